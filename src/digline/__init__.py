@@ -1,0 +1,1 @@
+"""Test LLM applications and decision models without their data leaving the place where it was made."""
