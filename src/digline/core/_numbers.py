@@ -1,0 +1,44 @@
+"""Checked numbers: ratios, amounts and counts."""
+
+import math
+from fractions import Fraction
+from numbers import Integral, Real
+
+Ratio = float | str
+"""A number from 0 to 1, which may be written as `"2/3"`."""
+
+
+def is_number(value: object) -> bool:
+    return type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+
+
+def unit(value: float, what: str) -> float:
+    if not is_number(value) or not 0 <= value <= 1:
+        raise ValueError(f"{what} must be a number from 0 to 1, got {value!r}.")
+    return float(value)
+
+
+def ratio(value: Ratio, what: str) -> float:
+    if isinstance(value, str):
+        try:
+            value = float(Fraction(value.replace(" ", "")))
+        except (ValueError, ZeroDivisionError):
+            raise ValueError(f'{what} must be a number or a ratio such as "2/3", got {value!r}.') from None
+    return unit(value, what)
+
+
+def amount(value: float, what: str) -> float:
+    if not is_number(value) or not 0 <= value < math.inf:
+        raise ValueError(f"{what} must be a finite number, 0 or more, got {value!r}.")
+    return float(value)
+
+
+def count(value: int, what: str, least: int = 0) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | Integral) or value < least:
+        raise ValueError(f"{what} must be a whole number, {least} or more, got {value!r}.")
+    return int(value)
+
+
+def meets(score: float, threshold: float) -> bool:
+    """Allows for rounding: the mean of three 0.7s meets 0.7."""
+    return score >= threshold - 1e-12
