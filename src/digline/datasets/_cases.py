@@ -1,0 +1,81 @@
+"""Rows and entries that are named like `Case` fields, to cases."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from digline.core import Case
+from digline.datasets import _cells
+from digline.datasets._names import column_name
+from digline.datasets._records import Entry, Records
+from digline.datasets._schema import CaseFields
+from digline.datasets._table import Table
+from digline.datasets._validate import free_fields, validated
+
+FIELDS = frozenset(CaseFields.__annotations__)
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("vars", "metadata", "decision", "messages"), _cells.from_json),
+    **dict.fromkeys(("context", "documents"), _cells.passages),
+    "follow_ups": _cells.lines,
+}
+
+
+def add_rows(table: Table, records: Records) -> None:
+    """An empty cell leaves a field unset, and is an empty variable."""
+    records.field_name = lambda location: " ".join(
+        [f"column {table.columns.get(str(location[0]), location[0])!r}"]
+        + [part for part in location[1:] if isinstance(part, str)]
+    )
+    _cells.report_leftovers(table, records)
+    readers = {name: read for name, read in _READERS.items() if name in table.columns}
+    for row in table.rows:
+        value = {name: cell for name, cell in row.cells.items() if cell or name == "id" or name not in FIELDS}
+        entry = Entry(row.line, row.place, value)
+        for name, read in readers.items():
+            if name in value:
+                try:
+                    value[name] = read(value.pop(name))
+                except ValueError as error:
+                    records.report(entry, (name,), str(error))
+        records.entries.append(entry)
+
+
+def plain_cases(records: Records) -> list[Case]:
+    entries = records.mappings()
+    has_ids = any("id" in _sorted_keys(tuple(entry.value))[0] for entry in entries)
+    cases = []
+    for number, entry in enumerate(entries, 1):
+        keys, others, twins = _sorted_keys(tuple(entry.value))
+        for key in twins:
+            records.report(entry, (key,), f"is a second spelling of {column_name(key)!r}. Keep one.")
+        given = {field: entry.value[key] for field, key in keys.items()}
+        if has_ids:
+            records.claim_name(entry._replace(value=given))
+        else:
+            given["id"] = f"row-{number}"
+        fields = validated(CaseFields, given, entry, records)
+        variables = free_fields(others, entry, records)
+        if isinstance(own := given.get("vars"), dict):
+            for name in (name for name in others if name in own):
+                records.report(entry, (name,), "is also given in vars. Keep one.")
+        if not records.problems:
+            fields["id"] = fields["id"].strip()
+            fields["vars"] = (fields.get("vars") or {}) | variables
+            fields["metadata"] = fields.get("metadata") or {}
+            cases.append(Case(**fields))
+    records.raise_problems()
+    return cases
+
+
+@lru_cache(maxsize=256)
+def _sorted_keys(keys: tuple[str, ...]) -> tuple[dict[str, str], list[str], list[str]]:
+    """The key that fills each field, the keys that are variables, and those that name a field again."""
+    fields: dict[str, str] = {}
+    others, twins = [], []
+    for key in keys:
+        if (name := column_name(key)) not in FIELDS:
+            others.append(key)
+        elif fields.setdefault(name, key) != key:
+            twins.append(key)
+    return fields, others, twins

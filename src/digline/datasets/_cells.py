@@ -1,0 +1,77 @@
+"""What one cell of a sheet holds, and the cells that a spreadsheet made and nobody typed."""
+
+import json
+import re
+from typing import Any
+
+from digline.datasets._json import Decoder
+from digline.datasets._names import folded
+from digline.datasets._records import Entry, Records
+from digline.datasets._table import Table
+from digline.datasets._values import Repeats, repeats, shown
+
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_FORMULA_ERRORS = frozenset({"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"})
+_TOTALS = frozenset({"total", "totals", "grand total", "sum"})
+_FIGURE = re.compile(r"[-+\d\s.,%]*")
+_JSON_LIST = re.compile(r"""\[\s*(?:["'{].*["'}]\s*)?\]""", re.DOTALL)
+_OPTION = re.compile(r"(.*?)\s*:(?:\s+(.*))?")
+
+
+def flag(cell: str) -> bool | str:
+    """A boolean, or the cell itself if it is not one."""
+    return _FLAGS.get(folded(cell), cell)
+
+
+def from_json(cell: str) -> Any:
+    try:
+        value = Decoder()(cell)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"is not valid JSON ({error.msg}). Write it as JSON, or rename the column.") from None
+    for _, key in repeats(value):
+        raise ValueError(f"has the key {shown(key)} more than once. Rename or remove one.")
+    return value
+
+
+def passages(cell: str) -> Any:
+    """A JSON list, or else the whole cell as one item."""
+    return from_json(cell) if _JSON_LIST.fullmatch(cell) else [cell]
+
+
+def lines(cell: str) -> Any:
+    """A JSON list, or else one item for each line."""
+    return from_json(cell) if _JSON_LIST.fullmatch(cell) else _parts(cell, "\n")
+
+
+def choices(cell: str) -> list[str]:
+    """One item for each line or, in a cell of one line, between `|`."""
+    return _parts(cell, "\n" if "\n" in cell else "|")
+
+
+def options(cell: str) -> dict[str, Any]:
+    """`key` or `key: description` for each choice."""
+    pairs = [
+        (found[1], found[2]) if ":" in item and (found := _OPTION.fullmatch(item)) else (item, None)
+        for item in choices(cell)
+    ]
+    criteria = dict(pairs)
+    return criteria if len(criteria) == len(pairs) else Repeats(pairs)
+
+
+def _parts(cell: str, separator: str) -> list[str]:
+    return [part for piece in cell.split(separator) if (part := piece.strip())]
+
+
+def report_leftovers(table: Table, records: Records) -> None:
+    """Reports failed formulas and a row of totals, which would otherwise be sent to a model."""
+    for row in table.rows:
+        for name, cell in row.cells.items():
+            if len(cell) < 8 and cell in _FORMULA_ERRORS:
+                message = f"column {table.columns[name]!r}: holds the spreadsheet error {cell}. Retype it as text."
+                records.problems.append((row.line, f"{records.file}, {row.place}, {message}"))
+    if len(table.rows) > 1 and len(table.columns) > 1:
+        last = table.rows[-1]
+        words = [cell for cell in last.cells.values() if not _FIGURE.fullmatch(cell)]
+        if len(words) == 1 and folded(words[0]).rstrip(":") in _TOTALS:
+            message = "looks like a row of totals. Delete it or, if it is not, move it up."
+            records.report(Entry(last.line, last.place, None), (), message)

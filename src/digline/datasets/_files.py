@@ -1,0 +1,59 @@
+"""A file as text, and the limits on what is read."""
+
+from pathlib import Path
+
+from digline.core import InputError
+
+MAX_MIB = 512
+MAX_BYTES = MAX_MIB * 2**20
+MAX_RECORDS = 1_000_000
+MAX_DEPTH = 32
+MAX_ALIASED_VALUES = 2_000_000
+
+TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep. Flatten it."
+
+_WORKBOOKS = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"})
+_SAVE_AS_UTF8 = "Save the file as UTF-8 (in Excel, as 'CSV UTF-8')."
+
+
+def check_file(path: Path) -> None:
+    """Refuses what is missing, too large, or not a text file by its name."""
+    try:
+        if not path.exists():
+            raise InputError(f"{path}: there is no such file. Check the path.")
+        if not path.is_file():
+            what = "a folder, not a file" if path.is_dir() else "not a regular file"
+            raise InputError(f"{path}: is {what}. Name the file to read.")
+        size = path.stat().st_size
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    if path.suffix.lower() in _WORKBOOKS:
+        raise InputError(f"{path}: is a spreadsheet workbook, which is not read. Save the sheet as 'CSV UTF-8'.")
+    if size > MAX_BYTES:
+        raise InputError(f"{path}: is larger than {MAX_MIB} MiB. Split it into several files.")
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 file, with every line end as `\\n`."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: is not UTF-8 text. {_SAVE_AS_UTF8}") from None
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    if (at := text.find("\0")) >= 0:
+        raise InputError(f"{path}, line {line_of(text, at)}: holds a NUL character. Remove it. {_SAVE_AS_UTF8}")
+    if not text or text.isspace():
+        raise InputError(f"{path}: is empty. Check that it was saved, or add its content.")
+    if text[:200].lstrip().startswith("```"):
+        raise InputError(f"{path}: starts with a Markdown code fence. Delete the ``` lines at both ends.")
+    return text
+
+
+def line_of(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be read ({error.strerror}). Check the path and its permissions.")

@@ -1,0 +1,187 @@
+"""What a scenario and a case may hold. Every `ValueError` here continues a sentence that starts with the field."""
+
+import re
+from contextlib import suppress
+from datetime import date
+from typing import Annotated, Any, Literal, NotRequired, Required
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Tag, ValidationInfo, with_config
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+from digline.core._case import SEVERITIES
+from digline.datasets._cells import flag
+from digline.datasets._names import folded
+from digline.datasets._values import Bare, data, shown
+
+TAGS = ("<text>", "<marked>")
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+def _filled(text: str) -> str:
+    if not text or text.isspace():
+        raise ValueError("is blank. Fill it in.")
+    return text
+
+
+def _none_if_blank(text: str | None) -> str | None:
+    return None if not text or text.isspace() else text
+
+
+def _spelt(value: Any) -> Any:
+    """A JSON integer or boolean has one spelling, so it can stand for that text. A fraction has many."""
+    return str(value).lower() if isinstance(value, int) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int) else value
+
+
+def _listed_or_empty(value: Any) -> Any:
+    return [] if value is None else [value] if isinstance(value, str) else value
+
+
+def _one_of(*words: str) -> AfterValidator:
+    def check(text: str | None) -> str | None:
+        if text is None or text in words:
+            return text
+        if (word := folded(text)) and word not in words:
+            raise ValueError(f"is {shown(text)}, which is not known. Use one of: {', '.join(words)}.")
+        return word or None
+
+    return AfterValidator(check)
+
+
+def _iso_date(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, str) and _ISO_DATE.fullmatch(value.strip()):
+        with suppress(ValueError):
+            return date.fromisoformat(value.strip()).isoformat()
+    raise ValueError(f"is {shown(value)}, which is not an ISO date. Write it as YYYY-MM-DD, such as 2024-01-31.")
+
+
+def _in_order(until: str | None, info: ValidationInfo) -> str | None:
+    if until and (since := info.data.get("valid_from")) and until < since:
+        raise ValueError(f"is {until}, before valid_from ({since}). Correct one of them.")
+    return until
+
+
+def _usable(decisive: bool | None, info: ValidationInfo) -> bool | None:
+    for mark in ("relevant", "true"):
+        if decisive and info.data.get(mark) is False:
+            raise ValueError(f"cannot be true while the mark {mark!r} is false. Change one of them.")
+    return decisive
+
+
+def _options(criteria: dict[str, str | None]) -> dict[str, str | None]:
+    if len(criteria) < 2:
+        found = f"only the option {shown(next(iter(criteria)))}" if criteria else "no options"
+        raise ValueError(f"has {found}. Give at least two (in a sheet, one on each line or with | between them).")
+    if not all(map(str.strip, criteria)):
+        raise ValueError("has an option with a blank key. Give it one.")
+    return criteria
+
+
+def _option(key: str, info: ValidationInfo) -> str:
+    criteria = info.data.get("criteria")
+    if criteria is None or key in criteria:
+        return key
+    alike = [option for option in criteria if folded(option) == folded(key)]
+    if len(alike) != 1:
+        keys = ", ".join(map(shown, alike or criteria))
+        cause = "could be more than one option" if alike else "is not an option"
+        raise ValueError(f"names {shown(key)}, which {cause}. Use one of: {keys}.")
+    return str(alike[0])
+
+
+def _some(accepted: list[str]) -> list[str]:
+    if not accepted:
+        raise ValueError("is empty. Name an option, or leave it out for an ungraded question.")
+    return accepted
+
+
+def _reason(value: Any) -> Any:
+    """`FALSE` in a column of reasons must not suspend the case."""
+    value = flag(value) if isinstance(value, str) else value
+    return None if value is False else "Suspended in the file." if value is True else value
+
+
+Filled = Annotated[str, AfterValidator(_filled)]
+Optional = Annotated[str | None, AfterValidator(_none_if_blank)]
+Name = Annotated[str, BeforeValidator(_spelt), AfterValidator(_filled)]
+Group = Annotated[Optional, BeforeValidator(_spelt)]
+Texts = Annotated[list[Filled], BeforeValidator(_listed_or_empty)]
+Mapping = Annotated[dict[str, Any], AfterValidator(data)]
+Severity = Annotated[str | None, _one_of(*SEVERITIES)]
+Date = Annotated[str | None, BeforeValidator(_iso_date)]
+Mark = Annotated[bool | None, BeforeValidator(lambda value: value.resolved() if type(value) is Bare else value)]
+Accepted = Annotated[str, BeforeValidator(_spelt), AfterValidator(_option)]
+
+
+@with_config(ConfigDict(strict=True, extra="forbid"))
+class DecisionFields(TypedDict):
+    id: NotRequired[Name]
+    type: NotRequired[Annotated[Literal["choice"], BeforeValidator(data)]]
+    instructions: Filled
+    criteria: Annotated[dict[str, str | None], AfterValidator(_options)]
+    accepted: NotRequired[Annotated[list[Accepted], BeforeValidator(_listed), AfterValidator(_some)]]
+    state: NotRequired[Mapping]
+
+
+@with_config(ConfigDict(strict=True, extra="forbid"))
+class DocumentFields(TypedDict, total=False):
+    text: Required[Filled]
+    relevant: Mark
+    true: Mark
+    decisive: Annotated[Mark, AfterValidator(_usable)]
+    valid_from: Date
+    valid_until: Annotated[Date, AfterValidator(_in_order)]
+    authority: Annotated[str | None, _one_of("statute", "regulation", "guidance", "other")]
+    source: str | None
+
+
+Document = Annotated[
+    Annotated[Filled, Tag(TAGS[0])] | Annotated[DocumentFields, Tag(TAGS[1])],
+    Discriminator(lambda value: TAGS[isinstance(value, dict)]),
+]
+Documents = Annotated[list[Document], BeforeValidator(_listed_or_empty)]
+
+
+@with_config(ConfigDict(strict=True, extra="ignore"))
+class ScenarioFields(TypedDict, total=False):
+    name: Required[Name]
+    test_prompt: Optional
+    category: Group
+    severity: Severity
+    documents: Documents
+    decision: DecisionFields | None
+    follow_ups: Texts
+    metadata: Mapping | None
+    description: str | None
+    expected_behavior: Texts
+    as_of: Date
+    schema_version: Annotated[Any, AfterValidator(lambda value: str(value) if type(value) is Bare else data(value))]
+
+
+@with_config(ConfigDict(strict=True, extra="forbid"))
+class MessageFields(TypedDict):
+    role: Annotated[Filled, _one_of("system", "user", "assistant")]
+    content: str
+
+
+@with_config(ConfigDict(strict=True, extra="forbid"))
+class CaseFields(TypedDict, total=False):
+    id: Required[Name]
+    vars: Mapping | None
+    expected: Annotated[Any, AfterValidator(data)]
+    context: Texts
+    metadata: Mapping | None
+    suspended: Annotated[Optional, BeforeValidator(_reason)]
+    label: Annotated[str | None, _one_of("positive", "negative")]
+    group: Group
+    documents: Documents
+    decision: DecisionFields | None
+    severity: Severity
+    prompt: Optional
+    follow_ups: Texts
+    messages: Annotated[list[MessageFields], BeforeValidator(_listed_or_empty)]

@@ -1,0 +1,128 @@
+"""The spreadsheet layout of a pack: each row to the scenario that a JSON pack would hold."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from digline.datasets import _cells
+from digline.datasets._names import misspelt
+from digline.datasets._records import Entry, Records, dotted
+from digline.datasets._table import Table
+from digline.datasets._values import Location, Numbered, Repeats
+
+
+class _Field(NamedTuple):
+    location: Location
+    read: Callable[[str], Any] = str
+
+
+_FIELDS = {
+    **{name: _Field((name,)) for name in ("name", "description", "category", "severity", "test_prompt", "as_of")},
+    **{name: _Field((name,)) for name in ("language", "file_uri")},
+    **{name: _Field((name,), _cells.lines) for name in ("expected_behavior", "judge_notes", "follow_ups")},
+    **{name: _Field(("decision", "instructions")) for name in ("question", "instructions")},
+    **{name: _Field(("decision", "criteria"), _cells.options) for name in ("options", "criteria")},
+    "accepted": _Field(("decision", "accepted"), _cells.choices),
+    "question_id": _Field(("decision", "id")),
+    "metadata": _Field(("metadata",), _cells.from_json),
+}
+_MARKS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("relevant", "true", "decisive"), _cells.flag),
+    **dict.fromkeys(("text", "valid_from", "valid_until", "authority", "source"), str),
+}
+_DOCUMENT = re.compile(r"documents?(?:_?([0-9]{1,6}))?(?:[_.](.+))?")
+
+PACK_COLUMNS = frozenset({*_FIELDS, "document", "documents"})
+_WORTH_CORRECTING = PACK_COLUMNS - {"description", "language", "metadata", "question_id"}
+
+
+def add_scenarios(table: Table, records: Records) -> None:
+    layout = _layout(table, records)
+    headings = {field.location: table.columns[name] for name, field in layout.items()}
+    usual = {field.location: name for name, field in reversed(_FIELDS.items())}
+    records.field_name = lambda location: _column(location, usual | headings)
+    _cells.report_leftovers(table, records)
+    for row in table.rows:
+        scenario: dict[Any, Any] = {}
+        entry = Entry(row.line, row.place, scenario)
+        for name, (location, read) in layout.items():
+            if cell := row.cells[name]:
+                into = scenario
+                for part in location[:-1]:
+                    into = into.setdefault(part, {})
+                try:
+                    into[location[-1]] = read(cell)
+                except ValueError as error:
+                    records.report(entry, location, str(error))
+        if "documents" in scenario:
+            scenario["documents"] = _documents(entry, records)
+        records.entries.append(entry)
+    if any(type(entry.value.get("decision", {}).get("criteria")) is Repeats for entry in records.entries):
+        records.report_repeated_keys()
+
+
+def _documents(entry: Entry, records: Records) -> Numbered:
+    documents = Numbered()
+    documents.numbers = []
+    for number, marks in sorted(entry.value["documents"].items()):
+        items = [marks]
+        if len(marks) == 1 and "text" in marks:
+            try:
+                items = _cells.passages(marks["text"])
+            except ValueError as error:
+                records.report(entry, ("documents", number), str(error))
+        documents += items
+        documents.numbers += [number] * len(items)
+    return documents
+
+
+def _layout(table: Table, records: Records) -> dict[str, _Field]:
+    """The field that each column fills."""
+    header = Entry(table.header_line, f"line {table.header_line}", None)
+    layout: dict[str, _Field] = {}
+    for name, heading in table.columns.items():
+        field, meant = _field(name), None
+        if field is None:
+            field = _Field((name,))
+            if (meant := _meant(name)) and (intended := _field(meant)) not in map(_field, table.columns):
+                field = intended or field
+                records.report(header, (), f"the column {heading!r} looks like {meant!r}. Correct it, or rename it.")
+            elif name == "decision":
+                advice = "Rename it: a closed question goes in the columns question, options and accepted."
+                records.report(header, (), f"the column {heading!r} has a reserved name. {advice}")
+                continue
+        if twin := next((other for other, taken in layout.items() if taken.location == field.location), None):
+            records.report(header, (), f"the columns {table.columns[twin]!r} and {heading!r} mean the same. Keep one.")
+        else:
+            layout[name] = field
+    if "name" not in layout:
+        found = ", ".join(map(repr, list(table.columns.values())[:12]))[:300]
+        records.report(header, (), f"has no 'name' column, only {found}. Add one that names each scenario.")
+        records.raise_problems()
+    return layout
+
+
+def _field(name: str) -> _Field | None:
+    if name.startswith("state."):
+        return _Field(("decision", "state", name.removeprefix("state.")))
+    if (document := _DOCUMENT.fullmatch(name)) and (mark := document[2] or "text") in _MARKS:
+        # Plain `document` is -1, so that it can stand beside `document_0` or `document_1`.
+        return _Field(("documents", int(document[1] or -1), mark), _MARKS[mark])
+    return _FIELDS.get(name)
+
+
+def _meant(name: str) -> str | None:
+    if document := _DOCUMENT.fullmatch(name):
+        mark = misspelt(document[2], _MARKS)
+        return mark and name.removesuffix(document[2]) + mark
+    stem = name.rstrip("_0123456789")
+    if stem != name and misspelt(stem, ["document"]):
+        return "document" + name.removeprefix(stem)
+    return misspelt(name, _WORTH_CORRECTING)
+
+
+def _column(location: Location, headings: dict[Location, str]) -> str:
+    for candidate in (location, (*location, "text"), location[:3], location[:2], (*location[:2], "text"), location[:1]):
+        if candidate in headings:
+            return f"column {headings[candidate]!r}"
+    return "column 'document'" if location[0] == "documents" else dotted(location)
