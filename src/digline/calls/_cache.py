@@ -1,0 +1,45 @@
+"""Replies kept between runs."""
+
+import json
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from digline.core import InputError
+from digline.core._plain import as_bytes
+
+
+class Cache:
+    """A SQLite file that several runs may share. The table's name carries the format's version."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+            self._db.executescript(
+                "PRAGMA synchronous = OFF;"
+                "CREATE TABLE IF NOT EXISTS replies_1 (key TEXT PRIMARY KEY, reply BLOB NOT NULL);"
+                "PRAGMA journal_mode = TRUNCATE;"
+            )
+        except sqlite3.Error as error:
+            raise InputError(
+                f"The cache {path} cannot be opened ({error}). Delete it, or run without --cache."
+            ) from None
+
+    def get(self, key: str) -> Any:
+        row = self._execute("SELECT reply FROM replies_1 WHERE key = ?", key)
+        return row and json.loads(row[0])
+
+    def put(self, key: str, reply: Any) -> None:
+        self._execute("INSERT OR REPLACE INTO replies_1 VALUES (?, ?)", key, as_bytes(reply))
+
+    def drop(self, key: str) -> None:
+        self._execute("DELETE FROM replies_1 WHERE key = ?", key)
+
+    def _execute(self, statement: str, *values: Any) -> Any:
+        try:
+            return self._db.execute(statement, values).fetchone()
+        except sqlite3.Error as error:
+            raise OSError(f"the cache failed: {error}") from None
+
+    def close(self) -> None:
+        self._db.close()

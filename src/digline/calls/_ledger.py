@@ -1,0 +1,178 @@
+"""One run's terms and accounts, and each call's place in them. All of it lives on the one loop."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from digline.calls._limiter import Limiter
+from digline.calls._perimeter import Host, Perimeter
+from digline.calls._record import Call, Contact, Entry, Side, Void
+from digline.core._plain import digest
+from digline.core._run import Bill, Spend
+
+if TYPE_CHECKING:
+    from digline.calls._cache import Cache
+
+
+class Stopped(Exception):
+    """The run is ending early, so this call was not made."""
+
+
+@dataclass(slots=True)
+class _Account:
+    calls: int = 0
+    usd: float = 0.0
+    unpriced: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def spend(self) -> Spend:
+        return Spend(self.calls, round(self.usd, 12), self.unpriced, self.input_tokens, self.output_tokens)
+
+
+@dataclass(eq=False)
+class Ledger:
+    """`write` receives every entry as it is made. `spent_elsewhere` counts towards `max_cost`, not the bill."""
+
+    concurrency: int = 16
+    perimeter: Perimeter = field(default_factory=Perimeter)
+    write: Callable[[Entry], None] | None = None
+    cache: "Cache | None" = None
+    max_cost: float | None = None
+    spent_elsewhere: float = 0.0
+    limiters: dict[object, Limiter] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.hosts: set[str] = set()
+        self.resolved: defaultdict[str, set[str]] = defaultdict(set)
+        self.warnings: dict[str, None] = {}
+        self.uninspected: dict[str, None] = {}
+        self.saved: dict[str, Call] = {}
+        self.reused = 0
+        self.cache_hits = 0
+        self.stopped: str | None = None
+        self._stopping = asyncio.Event()
+        self._accounts = {"target": _Account(), "judge": _Account()}
+
+    @property
+    def bill(self) -> Bill:
+        return Bill(self._accounts["target"].spend(), self._accounts["judge"].spend())
+
+    @property
+    def spent(self) -> float:
+        return self.spent_elsewhere + self._accounts["target"].usd + self._accounts["judge"].usd
+
+    def restore(self, entries: Iterable[Entry]) -> None:
+        """Take on an earlier attempt's bill and hosts, and keep its replies for reuse."""
+        for entry in entries:
+            self._count(entry)
+            if isinstance(entry, Void):
+                self.saved.pop(entry.void, None)
+            elif isinstance(entry, Call) and entry.reply is not None:
+                self.saved[entry.key] = entry
+
+    def enter(self, entry: Entry) -> None:
+        self._count(entry)
+        if self.write is not None:
+            try:
+                self.write(entry)
+            except OSError as error:
+                self.write = None
+                self.stop(f"The journal cannot be written ({error.strerror or error}), so no more calls were made.")
+
+    def _count(self, entry: Entry) -> None:
+        if isinstance(entry, Contact):
+            self.hosts.add(entry.host)
+        elif isinstance(entry, Call) and not entry.cached:
+            account = self._accounts[entry.side]
+            account.calls += entry.calls
+            account.usd += entry.usd or 0.0
+            account.unpriced += entry.usd is None
+            account.input_tokens += entry.input_tokens
+            account.output_tokens += entry.output_tokens
+
+    def with_cache(self, action: "Callable[[Cache], Any]") -> Any:
+        """A cache that fails is given up, since it must not cost a reply that was paid for."""
+        try:
+            return self.cache and action(self.cache)
+        except OSError as error:
+            self.cache = None
+            self.warn(f"The run went on without --cache, because {error}.")
+
+    def admit(self, route: Iterable[Host] = ()) -> None:
+        """The last word before a call starts."""
+        if self.max_cost is not None and self.spent >= self.max_cost - 1e-12:
+            self.stop(f"The cost limit of ${self.max_cost:g} was reached.")
+        for host in () if self.stopped else route:
+            if str(host) not in self.hosts:
+                self.enter(Contact(str(host)))
+        if self.stopped:
+            raise Stopped(self.stopped)
+
+    def limiter(self, endpoint: object, most: int | None = None) -> Limiter:
+        if endpoint not in self.limiters:
+            self.limiters[endpoint] = Limiter(min(self.concurrency, most or self.concurrency))
+        return self.limiters[endpoint]
+
+    def warn(self, message: str) -> None:
+        self.warnings[message] = None
+
+    def stop(self, reason: str) -> None:
+        """Start no more calls. Those in flight finish, since they are paid for. The first reason stands."""
+        self.stopped = self.stopped or reason
+        self._stopping.set()
+
+    async def pause(self, seconds: float) -> None:
+        """Sleep, unless the run stops first."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._stopping.wait()
+
+
+@dataclass(slots=True)
+class Slot:
+    """One target's turn or one judging. `draw` is the sample and repeat numbers, which keep repeats independent."""
+
+    ledger: Ledger
+    case: str = ""
+    side: Side = "target"
+    step: str = ""
+    draw: tuple[int, ...] = ()
+    used: list[tuple[str, str]] = field(default_factory=list)
+    """The journal key and cache key of each reply."""
+    model_usd: float = 0.0
+    _asked: Counter[str] | None = None
+
+    def keys(self, request: str, *, peek: bool = False) -> tuple[str, str]:
+        """The journal key and cache key of a request's fingerprint. Asking again gives a new pair."""
+        asked = self._asked = self._asked or Counter()
+        shared = f"{request}/{'.'.join(map(str, self.draw))}/{asked[request]}"
+        asked[request] += not peek
+        return digest(f"{shared}/{self.side}/{self.step}/{self.case}"), shared
+
+    def recall(self, key: str) -> Call | None:
+        """The reply that an earlier attempt at this run got."""
+        call = self.ledger.saved.pop(key, None)
+        if call is not None:
+            self.ledger.reused += 1
+            self.ledger.cache_hits += call.cached
+        return call
+
+    def void(self, *keys: tuple[str, str]) -> None:
+        for key, shared in keys:
+            self.ledger.enter(Void(key, self.case))
+            self.ledger.with_cache(lambda cache, shared=shared: cache.drop(shared))  # type: ignore[misc]
+
+
+SLOT: ContextVar[Slot | None] = ContextVar("digline_slot", default=None)
+
+_DIRECT_LIMITERS: dict[object, Limiter] = {}
+
+
+def current_slot() -> Slot:
+    """The running case's slot. A call made outside a run gets one that stores nothing."""
+    return SLOT.get() or Slot(Ledger(concurrency=256, limiters=_DIRECT_LIMITERS))

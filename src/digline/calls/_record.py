@@ -1,0 +1,39 @@
+"""The lines of a journal. A run's bill and hosts are sums of these."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Side = Literal["target", "judge"]
+
+
+@dataclass(slots=True)
+class Call:
+    """One answered call. `key` names the request and its place in the run; `reply` is what a resumed run reuses."""
+
+    key: str
+    case: str
+    side: Side
+    reply: Any = None
+    usd: float | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    calls: int = 1
+    cached: bool = False
+
+
+@dataclass(slots=True)
+class Contact:
+    """A host is about to receive its first request."""
+
+    host: str
+
+
+@dataclass(slots=True)
+class Void:
+    """A reply proved unusable. It stays on the bill and is never reused."""
+
+    void: str
+    case: str
+
+
+Entry = Call | Contact | Void

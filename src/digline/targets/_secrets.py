@@ -1,0 +1,92 @@
+"""Keeping keys out of replies, errors and logs."""
+
+import logging
+import re
+from base64 import b64encode
+from collections import deque
+from urllib.parse import quote
+from weakref import WeakSet
+
+from digline.core import InputError
+
+NO_KEY = "digline-no-key"
+"""Sent where an endpoint needs no key. Pass it as `api_key` to keep a key in the environment from being used."""
+
+HIDDEN = "[hidden]"
+_SHORTEST = 8
+"""Anything shorter is a placeholder such as `none`, and hiding it in a reply would change the answer."""
+
+_MASKED = re.compile(r"(?<![\w-])[\w-]*(?:\*{3,}|\.{3}|…)[\w-]*")
+_WORD = re.compile(r"[\w-]{8,}")
+
+
+class Secrets:
+    """One model's keys. It remembers the last few, since a token that has expired can still be echoed."""
+
+    def __init__(self) -> None:
+        self._fixed: list[str] = []
+        self._keys: deque[str] = deque(maxlen=64)
+        _ALL.add(self)
+
+    def add(self, secret: str) -> None:
+        if secret != NO_KEY and len(secret) >= 4:
+            self._fixed += {secret, quote(secret, safe="")}
+
+    def add_login(self, user: str, password: str) -> None:
+        self.add(password or user)
+        self.add(b64encode(f"{user}:{password}".encode()).decode())
+
+    def add_key(self, key: str) -> str:
+        """Remember a key, and return it as it can be sent."""
+        key = key.strip() if isinstance(key, str) else ""
+        if not re.fullmatch(r"[!-~]+", key):
+            raise InputError(
+                "The API key is empty, or holds a space, a line break or a character outside ASCII. "
+                "Copy it again, or pass NO_KEY if the endpoint needs none."
+            )
+        if key != NO_KEY and len(key) >= 4 and key not in self._keys:
+            self._keys.append(key)
+        return key
+
+    def _all(self) -> list[str]:
+        return sorted([*self._fixed, *self._keys], key=len, reverse=True)
+
+    def from_reply(self, text: str) -> str:
+        for secret in self._all():
+            if len(secret) >= _SHORTEST:
+                text = text.replace(secret, HIDDEN)
+        return text
+
+    def from_error(self, text: str) -> str:
+        """Also hides part of a key: some servers echo its first and last characters."""
+        secrets = self._all()
+
+        def hide(match: re.Match[str]) -> str:
+            parts = [part for part in re.split(r"[*.…]+", match[0]) if len(part) >= 4]
+            ends = any(secret.startswith(part) or secret.endswith(part) for secret in secrets for part in parts)
+            return HIDDEN if ends else match[0]
+
+        text = _WORD.sub(hide, _MASKED.sub(hide, self.from_reply(text)))
+        for secret in secrets:
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, text)
+        return text
+
+
+_ALL: WeakSet[Secrets] = WeakSet()
+
+
+def _scrub(record: logging.LogRecord) -> bool:
+    message = record.getMessage()
+    if record.exc_info:
+        message += "\n" + logging.Formatter().formatException(record.exc_info)
+    for secrets in list(_ALL):
+        message = secrets.from_reply(message)
+    record.msg, record.args, record.exc_info = message, None, None
+    return True
+
+
+def scrub_logs(*packages: str) -> None:
+    """HTTP libraries log URLs and headers. Filter the loggers that these packages have made so far."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] in packages:
+            logging.getLogger(name).addFilter(_scrub)
