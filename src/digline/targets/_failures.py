@@ -49,7 +49,8 @@ class ModelError(Exception):
         said, code = _read_body(body)
         if status < 300:
             status = code or status
-        kind, hint = _classify(status, body[:4000])
+        # A 422 quotes the request, whose words must not pass for the server's.
+        kind, hint = _classify(status, (said if status == 422 else body)[:4000])
         lead = f"HTTP {status}" if status >= 300 else f"HTTP {status}, but no usable reply"
         message = f"{lead}: {said.rstrip('.')}." if said else f"{lead}."
         return cls(f"{message} {hint}".strip(), kind, _retry_after(headers or {}))
