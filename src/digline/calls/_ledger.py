@@ -47,6 +47,7 @@ class Ledger:
     limiters: dict[object, Limiter] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self.journalled = self.write is not None
         self.hosts: set[str] = set()
         self.resolved: defaultdict[str, set[str]] = defaultdict(set)
         self.warnings: dict[str, None] = {}
@@ -145,6 +146,7 @@ class Slot:
     used: list[tuple[str, str]] = field(default_factory=list)
     """The journal key and cache key of each reply."""
     model_usd: float = 0.0
+    hit_cache: bool = False
     _asked: Counter[str] | None = None
 
     def keys(self, request: str, *, peek: bool = False) -> tuple[str, str]:
@@ -160,6 +162,7 @@ class Slot:
         if call is not None:
             self.ledger.reused += 1
             self.ledger.cache_hits += call.cached
+            self.hit_cache |= call.cached
         return call
 
     def void(self, *keys: tuple[str, str]) -> None:

@@ -48,6 +48,8 @@ class JudgeRole(Role):
 
 class TargetRole(Role):
     max_turns: int | None = None
+    _lists_options = False
+    """Whether it shows a closed question's options even when the case has a prompt of its own."""
 
     def __call__(self, case: Case, /) -> Response:
         case = blind(case)

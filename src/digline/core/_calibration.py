@@ -9,6 +9,7 @@ from digline.core._response import Answer
 BINS = 10
 SMALLEST_PROBABILITY = 1e-15
 """Log loss counts a smaller probability, such as a host's rounded 0, as this: 34.5 nats, not infinity."""
+WORST_LOG_LOSS = -log(SMALLEST_PROBABILITY)
 
 
 @dataclass(frozen=True, slots=True)

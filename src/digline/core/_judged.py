@@ -1,13 +1,13 @@
 """Assertions that ask a judge. Each is two pure halves, and the runner awaits the judge between them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Unpack
+from typing import Any, ClassVar, Unpack
 
 from digline.core._assertion import GRADED_TOLERANCE, Assertion, Limits, settled
 from digline.core._case import Case, not_blank
 from digline.core._judges import AsyncJudge, ClaimJudge, ClaimReply, Judge, JudgeReply, judge_prompt
 from digline.core._plain import as_text
-from digline.core._question import document_texts, input_text, paragraphs
+from digline.core._question import document_texts, input_text
 from digline.core._response import Response
 from digline.core._verdict import Verdict
 
@@ -16,7 +16,7 @@ CLAIMS_INSTRUCTION = "Count the factual claims that the output makes, and how ma
 
 
 class Judged(Assertion):
-    _threshold = None
+    _threshold: ClassVar[float | None] = None
     _tolerance = GRADED_TOLERANCE
     _reply: type = JudgeReply
 
@@ -55,22 +55,22 @@ class Judged(Assertion):
         )
 
 
-def _context(response: Response, case: Case | None) -> Sequence[str]:
+def context_of(response: Response, case: Case | None) -> Sequence[str]:
     if response.context is not None:
         return response.context
     return (case.context or document_texts(case)) if case else ()
 
 
-def _input(response: Response, case: Case | None) -> str | None:
+def input_of(response: Response, case: Case | None) -> str | None:
     return response.input or (input_text(case) if case else None)
 
 
-def _rubric_prompt(rubric: str, response: Response, case: Case | None) -> str:
-    asked = _input(response, case)
+def rubric_prompt(rubric: str, response: Response, case: Case | None) -> str:
+    asked = input_of(response, case)
     return judge_prompt(
         RUBRIC_INSTRUCTION,
         rubric=rubric,
-        context=[text for text in _context(response, case) if not _shown(text, asked, case)],
+        context=[text for text in context_of(response, case) if not _shown(text, asked, case)],
         input=asked,
         output=as_text(response.output),
     )
@@ -93,7 +93,7 @@ class LlmRubric(Judged):
         return self.rubric
 
     def _prompt(self, response: Response, case: Case | None) -> str | Verdict:
-        return _rubric_prompt(self.rubric, response, case)
+        return rubric_prompt(self.rubric, response, case)
 
 
 class Faithfulness(Judged):
@@ -105,34 +105,9 @@ class Faithfulness(Judged):
         super().__init__(judge, **limits)
 
     def _prompt(self, response: Response, case: Case | None) -> str | Verdict:
-        context, output = _context(response, case), as_text(response.output)
+        context, output = context_of(response, case), as_text(response.output)
         if not any(text.strip() for text in context):
             return self._error("There is no context to check claims against. Give the case or the response one.")
         if not output.strip():
             return self._error("The output is empty, so it has no claims to check.")
-        return judge_prompt(CLAIMS_INSTRUCTION, context=context, input=_input(response, case), output=output)
-
-
-class ExpectedBehavior(Judged):
-    """A judge scores a pack's open scenario against its own `expected_behavior` and `judge_notes`."""
-
-    def _prompt(self, response: Response, case: Case | None) -> str | Verdict:
-        if case is None or case.decision is not None:
-            return Verdict("ungraded", reason="A closed question is graded without a judge.", name=self.name)
-        expected = _bullets("The output should do all of this:", case.metadata.get("expected_behavior"))
-        if not expected:
-            return Verdict("ungraded", reason="The scenario has no expected_behavior.", name=self.name)
-        about = case.metadata.get("description")
-        as_of = case.metadata.get("as_of")
-        rubric = paragraphs(
-            expected,
-            about and f"What is being tested: {about}",
-            as_of and f"The question is asked on {as_of}.",
-            _bullets("Notes for the judge:", case.metadata.get("judge_notes")),
-        )
-        return _rubric_prompt(rubric, response, case)
-
-
-def _bullets(title: str, items: Any) -> str:
-    items = [items] if isinstance(items, str) else items
-    return title + "".join(f"\n- {as_text(item)}" for item in items) if items else ""
+        return judge_prompt(CLAIMS_INSTRUCTION, context=context, input=input_of(response, case), output=output)

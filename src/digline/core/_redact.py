@@ -26,7 +26,7 @@ def redact(run: Run, disclosure: Disclosure | None = None) -> Run:
         rejudged_from=run.rejudged_from,
         samples=run.samples,
         target=run.target,
-        assertions=run.assertions,
+        assertions=tuple(rule if allowed.inputs else replace(rule, rubric=None) for rule in run.assertions),
         run_assertions=run.run_assertions,
         verdicts=tuple(_verdict(verdict, allowed) for verdict in run.verdicts),
         bill=run.bill if allowed.judging_bill else Bill(target=run.bill.target),

@@ -62,7 +62,10 @@ class Actor:
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """An assertion as it was when the run was made. `settings` fingerprints its rubric, needle or the like."""
+    """An assertion as it was when the run was made. `settings` fingerprints its rubric, needle or the like.
+
+    `rubric` is payload, which redaction removes.
+    """
 
     name: str
     kind: str
@@ -71,6 +74,7 @@ class Rule:
     settings: str = ""
     judge: Actor | None = None
     over: str | None = None
+    rubric: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from math import fsum
 from typing import Any, ClassVar, Unpack
 
@@ -101,13 +102,17 @@ class _Calibration(RunAssertion):
 
     def __call__(self, results: Sequence[CaseResult]) -> Verdict:
         answers = [
-            forecast(response.decision, result.case.decision.accepted)
+            (sample, forecast(response.decision, result.case.decision.accepted))
             for result in results
             if result.case and result.case.decision and result.case.decision.accepted
-            for response in result.responses
+            for sample, response in enumerate(result.responses)
             if response
         ]
-        forecasts = [item for item in answers if item]
+        by_sample: dict[int, list[Forecast]] = {}
+        for sample, item in answers:
+            if item:
+                by_sample.setdefault(sample, []).append(item)
+        forecasts = [item for group in by_sample.values() for item in group]
         if not forecasts or len(forecasts) < len(answers):
             return self._error(
                 f"{self._title} needs probabilities for every graded closed question, "
@@ -115,7 +120,11 @@ class _Calibration(RunAssertion):
             )
         loss = self._loss(forecasts)
         reason = f"{self._title} is {loss:.3f} over {len(forecasts)} answers, and must be at most {self.maximum:g}."
-        return self._scored(max(0.0, 1 - loss / self._worst), reason, value=loss)
+        samples = tuple(self._score(self._loss(group)) for group in by_sample.values() if len(by_sample) > 1)
+        return replace(self._scored(self._score(loss), reason, value=loss), samples=samples)
+
+    def _score(self, loss: float) -> float:
+        return max(0.0, 1 - loss / self._worst)
 
     def _loss(self, forecasts: Sequence[Forecast]) -> float:
         raise NotImplementedError

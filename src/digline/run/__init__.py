@@ -1,0 +1,6 @@
+"""Driving a suite against a target."""
+
+from digline.core import Case, Response, Suite
+from digline.run._execute import execute, execute_async
+
+__all__ = ["Case", "Response", "Suite", "execute", "execute_async"]

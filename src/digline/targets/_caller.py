@@ -41,7 +41,7 @@ class Caller:
         ledger = slot.ledger
         request = self._with_options(request)
         ledger.perimeter.check(model.label, model._route())
-        stored = ledger.write is not None or ledger.cache is not None
+        stored = ledger.journalled or ledger.cache is not None
         keys = slot.keys(digest([model._identity, request])) if stored else ("", "")
         completion = self._recall(slot, keys) if stored else None
         fresh = completion is None
@@ -49,6 +49,8 @@ class Caller:
             completion = await self._obtain(slot, request, keys[0])
         slot.used.append(keys)
         slot.model_usd += completion.cost_usd or 0.0
+        for warning in completion.warnings:
+            ledger.warn(warning)
         if completion.model:
             ledger.resolved[model.label].add(completion.model)
         try:
@@ -85,6 +87,7 @@ class Caller:
         if (reply := slot.ledger.with_cache(lambda cache: cache.get(keys[1]))) is None:
             return None
         slot.ledger.cache_hits += 1
+        slot.hit_cache = True
         slot.ledger.enter(Call(keys[0], slot.case, slot.side, reply, cached=True))
         completion = _completions()(reply)
         # What the answer costs at today's price: a hit is not billed, but must not pass a budget for that.
@@ -194,6 +197,7 @@ class Caller:
             completion,
             text=completion.text and hide(completion.text),
             problem=completion.problem and model._secrets.from_error(completion.problem[:8000]),
+            warnings=tuple(map(model._secrets.from_error, completion.warnings)),
             model=completion.model and hide(completion.model),
             logprobs=completion.logprobs and [(hide(token), logprob) for token, logprob in completion.logprobs],
             cost_usd=cost_of(completion, model.name, model.pricing, model._price_list()),

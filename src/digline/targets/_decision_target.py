@@ -25,6 +25,7 @@ class DecisionTarget(Holder, TargetRole):
     """Answers `case.decision`. `Response.metadata["asked_by"]` says how the model was asked."""
 
     max_turns = 1
+    _lists_options = True
 
     def __init__(self, model: str | Model, **options: Unpack[ModelOptions]) -> None:
         super().__init__(model, **options)

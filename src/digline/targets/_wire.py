@@ -65,6 +65,7 @@ class Completion:
     `input_tokens` includes the cached ones, and a count that the host did not give is `None`. `answers`
     is keyed by question id; `levels` has the expected level where a host gave no probabilities for one.
     `logprobs` is the first token's alternatives. `cost_usd` is what the provider says it charged.
+    `warnings` are told to the user in every run that uses the reply, even from the journal or the cache.
     `latency_ms` is measured for you.
     """
 
@@ -81,3 +82,4 @@ class Completion:
     cache_write_tokens: int = 0
     cost_usd: float | None = None
     latency_ms: float | None = None
+    warnings: Sequence[str] = ()
