@@ -1,0 +1,7 @@
+"""Intervals and tests: comparing runs, scoring audits, and checking a judge against people."""
+
+from digline.analysis._agreement import Agreement, agreement
+from digline.analysis._audit import Audit, audit
+from digline.analysis._compare import Comparison, compare
+
+__all__ = ["Agreement", "Audit", "Comparison", "agreement", "audit", "compare"]

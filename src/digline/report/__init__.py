@@ -1,0 +1,1 @@
+"""Runs, comparisons and audits as text, JSON, HTML, Markdown and JUnit XML. Not public."""
