@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from digline.datasets._files import MAX_BYTES
 from digline.datasets._names import column_name
 
-_ROWS_SEARCHED = 30
+ROWS_SEARCHED = 30
 _LONGEST_HEADING = 100
 
 
@@ -32,11 +32,11 @@ def find_header(lines: Sequence[str], separators: str, known: Set[str]) -> Heade
         for separator in separators:
             rows: list[list[str]] = []
             with suppress(csv.Error):  # reported when the table is read
-                rows.extend(islice(csv_rows(lines, separator), _ROWS_SEARCHED))
+                rows.extend(islice(csv_rows(lines, separator), ROWS_SEARCHED))
             at = _header_row(rows, known)
             header = rows[at] if at < len(rows) else []
             even = sum(len(row) == len(header) for row in rows[at:]) if len(header) > 1 else 0
-            yield (_known(header, known), even, _filled(header)), Header(separator, at)
+            yield (count_known(header, known), even, _filled(header)), Header(separator, at)
 
     return max(candidates(), key=lambda candidate: candidate[0])[1]
 
@@ -49,13 +49,15 @@ def _header_row(rows: list[list[str]], known: Set[str]) -> int:
     used = [at for at, row in enumerate(rows) if _filled(row)]
     if not used:
         return len(rows)
-    best = used[0]
+    best, widest = used[0], _filled(rows[used[0]])
     for at in used[1:]:
-        row, top = rows[at], rows[best]
-        names, wider = _known(row, known), _filled(row) - _filled(top)
-        if names > _known(top, known) and (wider > 0 or (wider == 0 and names > 1 and not _known(top, known))):
-            best = at
-    if best == used[0] and not _known(rows[best], known):
+        if _filled(rows[at]) > widest:
+            names = count_known(rows[at], known)
+            # One known name may be a word in the data, so the rows above must then look like a title too.
+            if names > count_known(rows[best], known) and (names > 1 or widest == 1 or at - 1 not in used):
+                best = at
+            widest = _filled(rows[at])
+    if best == used[0] and not count_known(rows[best], known):
         # With no known name to go by, a title is lone cells above an empty row. One bare word may be a heading.
         wide = next((at for at in used if _filled(rows[at]) > 1), best)
         if wide > best and wide - 1 not in used and (len(rows[best]) > 1 or " " in rows[best][0].strip()):
@@ -67,5 +69,5 @@ def _filled(row: list[str]) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _known(row: list[str], known: Set[str]) -> int:
+def count_known(row: list[str], known: Set[str]) -> int:
     return len({column_name(cell) for cell in row if len(cell) <= _LONGEST_HEADING} & set(known))

@@ -106,8 +106,7 @@ def _field(name: str) -> _Field | None:
     if name.startswith("state."):
         return _Field(("decision", "state", name.removeprefix("state.")))
     if (document := _DOCUMENT.fullmatch(name)) and (mark := document[2] or "text") in _MARKS:
-        # Plain `document` is -1, so that it can stand beside `document_0` or `document_1`.
-        return _Field(("documents", int(document[1] or -1), mark), _MARKS[mark])
+        return _Field(("documents", int(document[1] or 1), mark), _MARKS[mark])
     return _FIELDS.get(name)
 
 
@@ -125,4 +124,4 @@ def _column(location: Location, headings: dict[Location, str]) -> str:
     for candidate in (location, (*location, "text"), location[:3], location[:2], (*location[:2], "text"), location[:1]):
         if candidate in headings:
             return f"column {headings[candidate]!r}"
-    return "column 'document'" if location[0] == "documents" else dotted(location)
+    return f"column 'document_{location[1]}'" if location[0] == "documents" else dotted(location)

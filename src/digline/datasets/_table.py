@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from digline.core import InputError
 from digline.datasets._files import check_file, read_text
-from digline.datasets._header import csv_rows, find_header
+from digline.datasets._header import ROWS_SEARCHED, count_known, csv_rows, find_header
 from digline.datasets._names import column_name
 from digline.datasets._records import Problem
 
@@ -55,7 +55,8 @@ def scan_table(path: Path, known_columns: Iterable[str]) -> tuple[Table, list[Pr
     separators, hidden = "\t,;" if path.suffix.lower() == ".tsv" else ",;\t", 0
     if declared := _SEPARATOR_LINE.fullmatch(lines[0]):
         separators, hidden, lines = declared[1], 1, lines[1:]
-    separator, rows_above = find_header(lines, separators, {column_name(name) for name in known_columns})
+    known = {column_name(name) for name in known_columns}
+    separator, rows_above = find_header(lines, separators, known)
 
     problems: list[Problem] = []
 
@@ -82,12 +83,16 @@ def scan_table(path: Path, known_columns: Iterable[str]) -> tuple[Table, list[Pr
     if len(body) > 1 and len({len(cells) for _, _, cells in body}) == 1 and len(body[0][2]) > named:
         widths.add(len(body[0][2]))
     unnamed = [at for at, name in enumerate(names) if not name]
+    unrecognised = known.isdisjoint(names)
     rows = []
     for line, number, cells in body:
         if len(cells) not in widths or any(cells[len(names) :]):
             report(line, number, _uneven(len(cells), len(names), header_line, separator))
         elif cells == headings:
             report(line, number, "repeats the header. Delete this row.")
+        elif unrecognised and number <= ROWS_SEARCHED and count_known(cells, known) > 1:
+            advice = "If it is the header, delete the rows above it."
+            report(line, number, f"looks more like the header than line {header_line} does. {advice}")
         else:
             for at in [at for at in unnamed if at < len(cells) and cells[at]]:
                 unnamed.remove(at)

@@ -57,7 +57,7 @@ def _message(finding: Mapping[str, Any], location: Location) -> str:
     if kind == "value_error":
         return str(finding["ctx"]["error"])
     if kind == "missing":
-        return "is missing. Add it."
+        return "is missing. Add it." if location[-1] != "text" else "has marks but no text. Add the text."
     if kind == "extra_forbidden":
         return _unknown(location[0], str(location[-1]))
     if kind == "string_unicode":
