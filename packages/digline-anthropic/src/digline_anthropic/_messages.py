@@ -1,0 +1,74 @@
+"""A request as the Messages API takes it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, Unpack
+
+from digline.targets import Completion, ModelError, ModelOptions, Request
+from digline_anthropic._client import AnthropicModel
+from digline_anthropic._enums import differs_only_in_case, with_schema_case
+
+MAX_TOKENS = 8192
+"""Models think by default, and their thinking counts toward the limit."""
+
+
+class MessagesModel(AnthropicModel):
+    asked_by = "schema"
+
+    def __init__(self, name: str, **options: Unpack[ModelOptions]) -> None:
+        if options.get("temperature") is not None:
+            raise TypeError(
+                "Anthropic's API takes no temperature. For a compatible server that does, "
+                'pass extra_body={"temperature": ...}.'
+            )
+        super().__init__(name, **options)
+        if not isinstance(self.extra_body.get("output_config", {}), Mapping):
+            raise TypeError('The output_config in extra_body must be a mapping, such as {"effort": "low"}.')
+
+    def _open(self) -> None:
+        super()._open()
+        import_module("digline_anthropic._reply")  # Here, so that the time it takes is not a call's latency.
+
+    def _price_list(self) -> str | None:
+        return "anthropic" if self.is_vendor else None
+
+    def _advice(self) -> str:
+        for ending in ("/v1", "/v1/messages"):
+            if self.url.endswith(ending):
+                return f"Leave {ending} out of the base URL: /v1/messages is added to it."
+        return ""
+
+    def _check(self, request: Request) -> None:
+        # The API takes a final assistant turn as a prefill, which newer models reject and older ones continue.
+        if [message["role"] for message in request.messages if message["role"] != "system"][-1:] != ["user"]:
+            raise ModelError("The conversation must end in a user's message.")
+
+    async def _complete(self, request: Request) -> Completion:
+        from digline_anthropic._reply import read
+
+        schema = None if request.schema is None or differs_only_in_case(request.schema) else request.schema
+        completion, extras = read(await self._post("/v1/messages", self._body(request, schema)), request)
+        if extras and self.is_vendor:
+            warning = f"{self.label} used {' and '.join(extras)}, whose extra charge the price list leaves out."
+            completion = replace(completion, warnings=(warning,))
+        if schema is not None and completion.text:
+            return replace(completion, text=with_schema_case(completion.text, schema))
+        return completion
+
+    def _body(self, request: Request, schema: Mapping[str, Any] | None) -> dict[str, Any]:
+        body = {"max_tokens": self.max_tokens or MAX_TOKENS, **self.extra_body, "model": self.name}
+        if request.max_tokens == 1:
+            body["max_tokens"] = 1
+        parts = [request.system, *(message["content"] for message in request.messages if message["role"] == "system")]
+        if system := "\n\n".join(part for part in parts if part):
+            own = body.get("system")
+            if isinstance(own, list | tuple):
+                body["system"] = [*own, {"type": "text", "text": system}]
+            else:
+                body["system"] = f"{own}\n\n{system}" if own else system
+        if schema is not None:
+            output = {"format": {"type": "json_schema", "schema": schema}}
+            body["output_config"] = {**body.get("output_config", {}), **output}
+        body["messages"] = [dict(message) for message in request.messages if message["role"] != "system"]
+        return body

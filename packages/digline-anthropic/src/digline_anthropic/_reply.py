@@ -1,0 +1,116 @@
+"""A Messages reply as a `Completion`. It needs pydantic, so it is imported on first use."""
+
+import json
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, OnErrorOmit, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from digline.targets import Completion, ModelError, Request
+
+_Count = Annotated[int, Field(ge=0, strict=True)]
+
+_UNUSABLE = {
+    "tool_use": "The model asked to use a tool instead of answering, and digline runs no tools.",
+    "pause_turn": "The server paused the turn before the model had answered.",
+    "model_context_window_exceeded": "The reply was cut off because the model's context window is full.",
+    "schema_enforcement_failed": "The server could not keep the reply to its schema.",
+}
+
+
+class _Usage(BaseModel):
+    input_tokens: _Count | None = None
+    output_tokens: _Count | None = None
+    cache_read_input_tokens: _Count | None = None
+    cache_creation_input_tokens: _Count | None = None
+    cache_creation: dict[str, Any] | None = None
+    server_tool_use: dict[str, Any] | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+
+    def billed(self, model: str | None) -> Completion:
+        """The wire counts cached tokens apart. A prompt of no tokens means that nothing was counted."""
+        read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
+        total = None if self.input_tokens is None else self.input_tokens + read + written
+        return Completion(
+            model=model,
+            input_tokens=total or None,
+            output_tokens=self.output_tokens,
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+        )
+
+    def extras(self) -> list[str]:
+        used = {
+            "one-hour cache writes": (self.cache_creation or {}).get("ephemeral_1h_input_tokens"),
+            "web search": (self.server_tool_use or {}).get("web_search_requests"),
+            "fast mode": self.speed == "fast",
+            "US-only inference": self.inference_geo == "us",
+        }
+        return [name for name, amount in used.items() if amount]
+
+
+class _Envelope(TypedDict, total=False):
+    """Read apart from the message, so that a fault in one does not lose the other."""
+
+    usage: OnErrorOmit[_Usage]
+    model: OnErrorOmit[str]
+    error: Any
+
+
+class _Block(BaseModel):
+    type: str
+    text: str | None = None
+
+
+class _StopDetails(BaseModel):
+    category: str | None = None
+    explanation: str | None = None
+
+
+class _Message(BaseModel):
+    content: list[_Block]
+    stop_reason: str | None = None
+    stop_details: _StopDetails | None = None
+
+
+_ENVELOPE = TypeAdapter(_Envelope)
+
+
+def read(raw: bytes, request: Request) -> tuple[Completion, list[str]]:
+    """The completion, and what it used that is charged beyond its tokens. Raises if nothing was served."""
+    try:
+        envelope = _ENVELOPE.validate_json(raw)
+    except ValidationError:
+        raise ModelError.from_http(200, raw.decode(errors="replace")) from None
+    usage = envelope.get("usage") or _Usage()
+    billed = usage.billed(envelope.get("model"))
+    try:
+        message = None if envelope.get("error") else _Message.model_validate_json(raw)
+    except ValidationError:
+        message = None
+    if message is not None:
+        return _completion(message, billed, request), usage.extras()
+    failure = ModelError.from_http(200, json.dumps({"error": envelope.get("error") or "The reply is not a message"}))
+    if billed.input_tokens is None and not billed.output_tokens:
+        raise failure
+    return replace(billed, problem=str(failure)), usage.extras()
+
+
+def _completion(message: _Message, billed: Completion, request: Request) -> Completion:
+    texts = [block.text for block in message.content if block.type == "text" and block.text is not None]
+    text, reason = "".join(texts) if texts else None, message.stop_reason
+    if reason in (None, "end_turn", "stop_sequence"):
+        return replace(billed, text=text)
+    if reason == "max_tokens":
+        return replace(billed, text=text, stop="length")
+    if reason != "refusal":
+        unknown = f"The reply stopped for a reason that is not known: {str(reason)[:80]!r}."
+        return replace(billed, problem=_UNUSABLE.get(str(reason), unknown))
+    # Words of refusal are a target's answer. Where a schema was asked for, the text is half an object.
+    if text and request.schema is None:
+        return replace(billed, text=text, stop="refusal")
+    details = message.stop_details or _StopDetails()
+    why = ": ".join(part for part in (details.category, details.explanation) if part).rstrip(".")
+    return replace(billed, stop="refusal", problem=f"The model refused to answer{why and f' ({why})'}.")
