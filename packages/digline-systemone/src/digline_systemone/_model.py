@@ -1,0 +1,121 @@
+"""A System One endpoint: its address, its limits and the one request."""
+
+import re
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, ClassVar, TypedDict, Unpack
+
+from digline.core import InputError
+from digline.targets import Completion, Model, ModelError, ModelOptions, Request
+from digline_systemone._body import encode
+from digline_systemone._errors import misleading_error
+from digline_systemone._truncation import checked_for_cuts
+
+PRICE_LISTS = {"api.typesafe.ai": "typesafe", "openrouter.ai": "openrouter"}
+
+
+class Limits(TypedDict, total=False):
+    """Options in a question, and bytes and questions in a request. `None` lifts a preset's limit."""
+
+    max_options: int | None
+    max_bytes: int | None
+    max_questions: int | None
+
+
+class Options(ModelOptions, Limits, total=False):
+    """The shared options, and the host's limits."""
+
+
+class SystemOneModel(Model):
+    provider = "systemone"
+    asked_by = "questions"
+
+    address: ClassVar[str | None] = None
+    limits: ClassVar[Limits] = {}
+    key_variable: ClassVar[str | None] = None
+    """Where users usually keep the key of a host that requires one. It is named in errors, and never read."""
+
+    def __init__(self, name: str, **options: Unpack[Options]) -> None:
+        given: dict[str, Any] = {**self.limits, **options}
+        self.max_options = _limit(given, "max_options", least=2)
+        self.max_bytes = _limit(given, "max_bytes", least=1)
+        # A judge sends its questions in batches of this size, so it never refuses anything.
+        self.max_questions = _limit(given, "max_questions", least=1) or Model.max_questions
+        if given.get("temperature") is not None:
+            raise TypeError("A System One model does not sample, so it takes no temperature.")
+        if self.key_variable and not given.get("api_key"):
+            raise InputError(
+                f"{self.provider}:{name} needs an API key. In Python, pass api_key with the value of "
+                f"{self.key_variable}; on the command line, set that variable."
+            )
+        super().__init__(name, **given)
+        if given.get("base_url") is None and self.address is None:
+            raise InputError(
+                f"{self.label} needs a base_url, such as http://localhost:8000 (on the command line: "
+                f"{self.label}@http://localhost:8000). The presets ollama, openrouter and typesafe have their own."
+            )
+
+    def _default_url(self) -> str | None:
+        return self.address
+
+    def _price_list(self) -> str | None:
+        return PRICE_LISTS.get(self.hostname)
+
+    def _reports_cost(self) -> bool:
+        return self._price_list() == "openrouter"
+
+    def _advice(self) -> str:
+        return "It takes a decision model on a System One server (Ollama: 0.35 or later)."
+
+    def _open(self) -> None:
+        import httpx2
+
+        self._client = httpx2.AsyncClient(headers={"content-type": "application/json"}, **self._client_options())
+        self._on_close(self._client.aclose)
+        self._address = _endpoint_url(self.url)
+        import_module("digline_systemone._reply")  # Here, so that the time it takes is not a call's latency.
+
+    def _check(self, request: Request) -> None:
+        for question in request.questions:
+            if self.max_options is not None and len(question.options) > self.max_options:
+                raise _over(f"The question has {len(question.options)} options", self.max_options, "max_options")
+        size = len(encode(self.name, request, self.extra_body))
+        if self.max_bytes is not None and size > self.max_bytes:
+            raise _over(f"The request is {size} bytes", self.max_bytes, "max_bytes")
+
+    async def _complete(self, request: Request) -> Completion:
+        import httpx2
+
+        from digline_systemone._reply import read
+
+        key = await self._key()
+        headers = httpx2.Headers({} if key is None else {"authorization": f"Bearer {key}"})
+        headers.update(self.headers)
+        body = encode(self.name, request, self.extra_body)
+        response = await self._client.post(self._address, content=body, headers=headers)
+        if not response.is_success and (error := misleading_error(response.status_code, response.text)):
+            raise error
+        completion = read(response.raise_for_status().content, request.questions)
+        if self._price_list() != "typesafe":  # It refuses what is too long.
+            completion = checked_for_cuts(completion, len(request.questions), len(body))
+        return replace(completion, warnings=tuple(f"{self.label}: {warning}" for warning in completion.warnings))
+
+
+def _limit(options: dict[str, Any], name: str, least: int) -> int | None:
+    """Takes the limit out of `options`."""
+    value = options.pop(name, None)
+    if value is None or (type(value) is int and value >= least):
+        return value
+    raise InputError(f"{name} must be a whole number of at least {least}, or None, got {value!r}.")
+
+
+def _over(what: str, limit: int, option: str) -> ModelError:
+    return ModelError(f"{what} and the limit is {limit}, so it was not sent. If the host takes more, raise `{option}`.")
+
+
+def _endpoint_url(base_url: str) -> str:
+    path = base_url.partition("://")[2].partition("/")[2]
+    last = path.rpartition("/")[2]
+    if last in ("systemone", "decisions"):
+        return base_url
+    return f"{base_url}/systemone" if re.fullmatch(r"v\d+", last) else f"{base_url}/v1/systemone"

@@ -1,0 +1,129 @@
+"""A System One reply as a `Completion`. It needs pydantic, so it is imported on first use."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field, OnErrorOmit, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from digline.core import Answer
+from digline.targets import Completion, ModelError, Question
+from digline_systemone._answers import read_answer
+
+_Count = OnErrorOmit[Annotated[int, Field(ge=0, strict=True)]]
+_Dollars = OnErrorOmit[Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]]
+
+_NO_LABEL = "uniform distribution"
+_NO_LOGPROBS = "no logprobs"
+_WARNINGS = {
+    _NO_LABEL: "for some questions the model named no option, and the server sent a uniform distribution instead. "
+    "Those answers are not the model's.",
+    _NO_LOGPROBS: "the server got no logprobs from the model, so some answers have no probabilities.",
+    "unreliable": "the server calls some answers unreliable, since little of the model's probability was on an option.",
+    "was ignored": "the server ignored the model's name and answered with its own model.",
+}
+"""What an adapter over a chat model says in `meta.warnings`, in words that do not quote the model's output."""
+
+
+class _InputDetails(TypedDict, total=False):
+    cached_tokens: _Count
+
+
+class _CostDetails(TypedDict, total=False):
+    upstream_inference_cost: _Dollars
+
+
+class _Usage(TypedDict, total=False):
+    input_tokens: _Count
+    output_tokens: _Count
+    input_tokens_details: OnErrorOmit[_InputDetails]
+    cost: _Dollars
+    cost_details: OnErrorOmit[_CostDetails]
+    is_byok: Any
+
+
+class _Meta(TypedDict, total=False):
+    model: OnErrorOmit[str]
+    warnings: OnErrorOmit[list[OnErrorOmit[str]]]
+
+
+class _Reply(TypedDict, total=False):
+    """A field that cannot be read counts as missing, so that a bad answer is still billed."""
+
+    answers: OnErrorOmit[dict[str, Any]]
+    usage: OnErrorOmit[_Usage]
+    model: OnErrorOmit[str]
+    meta: OnErrorOmit[_Meta]
+    error: Any
+    detail: Any
+
+
+_REPLY = TypeAdapter(_Reply)
+
+
+def read(raw: bytes, questions: Sequence[Question]) -> Completion:
+    """Raises `ModelError` if nothing was served."""
+    try:
+        reply = _REPLY.validate_json(raw)
+    except ValidationError:
+        raise ModelError.from_http(200, raw.decode(errors="replace")) from None
+    billed = _billed(reply)
+    if reply.get("error") or "answers" not in reply:
+        said = reply.get("error") or reply.get("detail") or "The reply has no answers"
+        failure = ModelError.from_http(200, json.dumps({"error": said}))
+        if billed.input_tokens is None and not billed.cost_usd:
+            raise failure
+        return replace(billed, problem=str(failure))
+    notes = reply.get("meta", {}).get("warnings", [])
+    billed = replace(billed, warnings=tuple(dict.fromkeys([*billed.warnings, *map(_in_our_words, notes)])))
+    try:
+        return _answered(billed, reply["answers"], questions, notes)
+    except ValueError as error:
+        return replace(billed, problem=str(error))
+
+
+def _billed(reply: _Reply) -> Completion:
+    usage = reply.get("usage", {})
+    cost, warnings = usage.get("cost"), []
+    if cost is not None and usage.get("is_byok"):
+        # With the user's own provider key, OpenRouter's `cost` is only its fee.
+        upstream = usage.get("cost_details", {}).get("upstream_inference_cost")
+        cost = None if upstream is None else cost + upstream
+        if upstream is None:
+            warnings.append("the host reported only its own fee, which the bill leaves out, and not the provider's.")
+    return Completion(
+        model=reply.get("meta", {}).get("model") or reply.get("model"),
+        input_tokens=usage.get("input_tokens") or None,  # A state of no tokens means that nothing was counted.
+        output_tokens=usage.get("output_tokens"),
+        cache_read_tokens=usage.get("input_tokens_details", {}).get("cached_tokens", 0),
+        cost_usd=cost,
+        warnings=warnings,
+    )
+
+
+def _answered(billed: Completion, given: dict[str, Any], questions: Sequence[Question], notes: list[str]) -> Completion:
+    answers: dict[str, Answer] = {}
+    levels: dict[str, float] = {}
+    for question in questions:
+        if question.id not in given:
+            raise ValueError("The reply does not answer the question.")
+        said = " ".join(note for note in notes if note.startswith(f"{question.id}: "))
+        answer = read_answer(given[question.id], question, measured=_NO_LOGPROBS not in said)
+        if answer is None:
+            return replace(billed, stop="refusal")
+        # Only judges ask these, and a verdict computed from a stand-in would pass or fail by its threshold alone.
+        if _NO_LABEL in said and question.type != "choice":
+            raise ValueError("The model gave no valid answer, and the server sent a uniform distribution instead.")
+        if isinstance(answer, Answer):
+            answers[question.id] = answer
+        else:
+            levels[question.id] = answer
+    return replace(billed, answers=answers, levels=levels)
+
+
+def _in_our_words(note: str) -> str:
+    known = next((ours for sign, ours in _WARNINGS.items() if sign in note), None)
+    return known or "the server warns: " + re.sub(r"""(?<!\w)(['"]).*\1""", "…", " ".join(note.split()))[:300]
