@@ -1,0 +1,160 @@
+"""What a report says about one case or verdict. All of it is plain text, still to be escaped."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from digline.analysis import Comparison
+from digline.analysis._compare import Shift
+from digline.core import Case, CaseResult, Response, Run, Verdict
+from digline.core._judged import input_of
+from digline.core._plain import as_text
+from digline.core._question import document_texts
+from digline.core._run import Rule
+
+LONG = 400
+"""Text of this many characters is reference material, shown apart from the question that quotes it."""
+
+STATUS_WORDS = {
+    "fail": "Failed",
+    "error": "Could not be judged",
+    "pass": "Passed",
+    "ungraded": "Not graded",
+    "skipped": "Skipped",
+}
+
+
+class Finding(NamedTuple):
+    """One sample's or repeat's own verdict. `label` is empty where there was only one."""
+
+    label: str
+    verdict: Verdict
+
+
+class Question(NamedTuple):
+    """`sources` are titled texts that came with the question. Where `text` quoted a long one, it names it."""
+
+    text: str
+    sources: Sequence[tuple[str, str]]
+
+
+def status_of(result: CaseResult) -> str:
+    return "skipped" if result.skipped else result.status
+
+
+def rules_of(run: Run) -> dict[str, Rule]:
+    return {rule.name: rule for rule in run.assertions + run.run_assertions}
+
+
+def apart(one: float, other: float) -> tuple[str, str]:
+    """Two scores, with enough digits that different ones never look equal."""
+    digits = next((n for n in range(2, 10) if f"{one:.{n}f}" != f"{other:.{n}f}"), 2)
+    return f"{one:.{digits}f}", f"{other:.{digits}f}"
+
+
+def scored(verdict: Verdict, rule: Rule | None) -> str:
+    """Empty for a plain yes or no, where a score would add nothing."""
+    if verdict.score is None or (verdict.score in (0, 1) and (rule is None or rule.threshold == 1)):
+        return ""
+    if rule is None:
+        return f"score {verdict.score:.2f}"
+    return f"score {apart(verdict.score, rule.threshold)[0]}, needs {rule.threshold:g}"
+
+
+def shifted(shift: Shift) -> str:
+    before, after = apart(shift.before, shift.after)
+    return f"{shift.assertion} {before} → {after}: {shift.finding}."
+
+
+def shifts_by_case(shifts: Sequence[Shift]) -> Mapping[str | None, Sequence[Shift]]:
+    """Those over the whole run are under `None`."""
+    found: dict[str | None, list[Shift]] = {}
+    for shift in shifts:
+        found.setdefault(shift.case_id, []).append(shift)
+    return found
+
+
+def movements(comparison: Comparison) -> dict[str, str]:
+    """By case id, how it stands against the baseline. Cases that did not move are left out."""
+    groups = {
+        "Passing now": comparison.newly_passing,
+        "Failing in both runs": comparison.still_failing,
+        "Failing, with no baseline": comparison.new_failing,
+        "Within noise": [shift.case_id for shift in comparison.within_noise if shift.case_id],
+        "Worse": [shift.case_id for shift in comparison.regressions if shift.case_id],
+    }
+    return {case_id: word for word, ids in groups.items() for case_id in ids}
+
+
+def findings(verdict: Verdict, samples: int) -> list[Finding]:
+    """Every sample and repeat behind a verdict. Where all say the same, they say it once."""
+    if not verdict.repeats:
+        return [Finding("", verdict)]
+    found = list(_leaves(verdict, "", "sample" if samples > 1 else "repeat"))
+    if all(item.verdict == found[0].verdict for item in found):
+        return [Finding(f"All {len(found)} times", found[0].verdict)]
+    return found
+
+
+def _leaves(verdict: Verdict, path: str, noun: str) -> Iterator[Finding]:
+    if not verdict.repeats:
+        yield Finding(path.capitalize(), verdict)
+    for number, repeat in enumerate(verdict.repeats, 1):
+        yield from _leaves(repeat, f"{path}{', ' * bool(path)}{noun} {number}", "repeat")
+
+
+def why_unfolded(verdict: Verdict) -> str:
+    """Why repeats that have verdicts of their own add up to an error. Their reasons follow this in `reason`."""
+    partly_judged = any(repeat.status != "error" for repeat in verdict.repeats)
+    return verdict.reason.partition(". ")[0] + "." if verdict.status == "error" and partly_judged else ""
+
+
+def unsupported(verdict: Verdict) -> list[str]:
+    claims = verdict.metadata.get("unsupported")
+    return [as_text(claim) for claim in claims] if isinstance(claims, list | tuple) else []
+
+
+def telling_response(result: CaseResult) -> Response | None:
+    """The first sample that failed, or else the first that has an answer."""
+    for verdict in result.verdicts if len(result.responses) > 1 else ():
+        for response, repeat in zip(result.responses, verdict.repeats, strict=False):
+            if response and verdict.status == repeat.status == "fail":
+                return response
+    return next(filter(None, result.responses), None)
+
+
+def question(result: CaseResult) -> Question:
+    case, response = result.case, telling_response(result) or Response("")
+    sources = list(_sources(case, response))
+    if case and case.decision and not case.follow_ups and not case.messages:
+        if case.prompt:
+            sources.append(("The question as put to chat models", case.prompt))
+        return Question(case.decision.instructions, sources)
+    text = input_of(response, case) or ""
+    for title, source in sources:
+        if len(source) >= LONG:
+            text = text.replace(source, f"[{title}]")
+    return Question(text, sources)
+
+
+def _sources(case: Case | None, response: Response) -> Iterator[tuple[str, str]]:
+    context = response.context if response.context is not None else case.context if case else ()
+    documents = document_texts(case) if case else ()
+    for noun, texts in (("Document", documents), ("Context", context)):
+        yield from ((f"{noun} {number}" if len(texts) > 1 else noun, text) for number, text in enumerate(texts, 1))
+    if case is None:
+        return
+    for name, value in case.vars.items():
+        if len(text := as_text(value)) >= LONG and text not in context:
+            yield str(name), text
+    if case.decision and case.decision.state:
+        yield from ((str(name), as_text(value)) for name, value in case.decision.state.items())
+
+
+def skipped_by_reason(runs: Sequence[Run]) -> dict[str, list[str]]:
+    found: dict[str, dict[str, None]] = {}
+    for run in runs:
+        for result in run.results:
+            if result.skipped:
+                reason = next((verdict.reason for verdict in result.verdicts), "")
+                found.setdefault(reason, {})[result.case_id] = None
+    return {reason: list(ids) for reason, ids in found.items()}
