@@ -7,7 +7,7 @@ from typing import NamedTuple
 from digline.analysis import Audit, Comparison
 from digline.core import CaseResult
 from digline.core._case import SEVERITIES
-from digline.report._case_view import CaseView
+from digline.report._case_view import CaseView, check_name
 from digline.report._findings import STATUS_WORDS, movements, question, rules_of, shifted, shifts_by_case, status_of
 from digline.report._nodes import Node, Nodes
 from digline.report._outcome import Subject, runs_of, target_of
@@ -68,12 +68,12 @@ class CaseList:
         case_id, asked = first.case_id, question(first)
         statuses = {index: status_of(result) for index, result in row.items()}
         worst = min(map(_STATUSES.index, statuses.values()))
-        group, moved = first.case and first.case.group, self._moved.get(case_id)
+        group, moved = first.case.group if first.case else None, self._moved.get(case_id)
         severity = first.severity or ("medium" if self._is_audit else None)
         summary = el(
             "summary",
             el("span.marks", *(self._mark(index, status) for index, status in statuses.items())),
-            el("span.title", el("bdi.id", case_id), asked.text and el("span.gist dir=auto", brief(asked.text, 140))),
+            el("span.title", el("bdi.id", case_id), asked.gist and el("span.gist dir=auto", brief(asked.gist, 140))),
             el(
                 "span.tags",
                 moved and el("span.tag.worse" if case_id in self._worse else "span.tag", moved),
@@ -83,7 +83,7 @@ class CaseList:
         )
         body = el("div.body", *self._shifts(case_id), *self._view.question(first, asked), *self._results(row))
         facets = [("status", self._words[status]) for status in statuses.values()]
-        facets += [("check", name) for name in self._unmet(row)]
+        facets += [("check", check_name(name)) for name in self._unmet(row)]
         others = {"severity": severity, "category": group, "change": moved, "disagree": self._disagree(row) and "yes"}
         facets += [(name, value) for name, value in others.items() if value]
         problem = worst <= _STATUSES.index("error") or case_id in self._worse

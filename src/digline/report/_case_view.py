@@ -1,9 +1,10 @@
 """What the page shows when a case is opened."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from digline.core import Answer, CaseResult, Decision, Response, Run, Verdict
-from digline.core._pack import CLOSED, scenario_rubric
+from digline.core._pack import CLOSED, OPEN, scenario_rubric
 from digline.core._plain import as_text
 from digline.core._question import option_text
 from digline.core._run import Rule
@@ -12,8 +13,13 @@ from digline.report._nodes import Child, Node, Nodes
 from digline.report._words import percent
 
 _SCROLLS_AT = 1500
+_PARAGRAPH_END = re.compile("(\n\n)")
 _MOST_BARS = 8
-_CHECK_NAMES = {CLOSED: "Answer key"}
+
+
+def check_name(name: str) -> str:
+    """An audit's own assertions have names that nobody chose, so the page uses plainer ones."""
+    return {CLOSED: "Answer key", OPEN: "Expected behaviour"}.get(name, name)
 
 
 class CaseView:
@@ -23,11 +29,13 @@ class CaseView:
     def badge(self, status: str, word: str | None = None) -> Node:
         return self._el(f"span.badge.{status}", word or STATUS_WORDS[status])
 
-    def _text(self, text: str) -> Node:
+    def _text(self, text: str, by_paragraph: bool = False) -> Node:
+        """`by_paragraph` stores the paragraphs apart, so that those of a shared prompt are stored once."""
         if not text.strip():
             return self._el("p.muted", "(empty)")
         scrolls = len(text) > _SCROLLS_AT or text.count("\n") > 20
-        return self._el("p.text.long dir=auto tabindex=0" if scrolls else "p.text dir=auto", text)
+        pieces = _PARAGRAPH_END.split(text) if by_paragraph else [text]
+        return self._el("p.text.long dir=auto tabindex=0" if scrolls else "p.text dir=auto", *pieces)
 
     def field(self, title: str, *content: Child) -> Node:
         return self._el("div.field", self._el("div.label", title), self._el("div", *content))
@@ -38,7 +46,7 @@ class CaseView:
             el("details.source", el("summary", el("bdi", name)), self._text(text)) for name, text in asked.sources
         ]
         if asked.text or sources:
-            yield self.field("Question", self._text(asked.text) if asked.text else None, *sources)
+            yield self.field("Question", self._text(asked.text, by_paragraph=True) if asked.text else None, *sources)
         if case is None:
             return
         if case.decision:
@@ -122,7 +130,7 @@ class CaseView:
         if verdict.errored:
             figures.append(f"{verdict.errored:,} could not be judged")
         said = " · ".join(filter(None, figures))
-        name = el("bdi.name", _CHECK_NAMES.get(verdict.name, verdict.name))
+        name = el("bdi.name", check_name(verdict.name))
         parts = [el("div.check", self.badge(verdict.status), name, said and el("span.muted", said))]
         if why := why_unfolded(verdict):
             parts.append(self._text(why))

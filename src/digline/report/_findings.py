@@ -31,9 +31,13 @@ class Finding(NamedTuple):
 
 
 class Question(NamedTuple):
-    """`sources` are titled texts that came with the question. Where `text` quoted a long one, it names it."""
+    """`sources` are titled texts that came with the question. Where `text` quoted a long one, it names it.
+
+    `gist` is the part that is this case's own, without the prompt around it.
+    """
 
     text: str
+    gist: str
     sources: Sequence[tuple[str, str]]
 
 
@@ -104,8 +108,10 @@ def _leaves(verdict: Verdict, path: str, noun: str) -> Iterator[Finding]:
 
 def why_unfolded(verdict: Verdict) -> str:
     """Why repeats that have verdicts of their own add up to an error. Their reasons follow this in `reason`."""
-    partly_judged = any(repeat.status != "error" for repeat in verdict.repeats)
-    return verdict.reason.partition(". ")[0] + "." if verdict.status == "error" and partly_judged else ""
+    if verdict.status != "error":
+        return ""
+    partly_judged = any(item.verdict.status != "error" for item in _leaves(verdict, "", ""))
+    return verdict.reason.partition(". ")[0] + "." if partly_judged else ""
 
 
 def unsupported(verdict: Verdict) -> list[str]:
@@ -128,12 +134,15 @@ def question(result: CaseResult) -> Question:
     if case and case.decision and not case.follow_ups and not case.messages:
         if case.prompt:
             sources.append(("The question as put to chat models", case.prompt))
-        return Question(case.decision.instructions, sources)
+        return Question(case.decision.instructions, case.decision.instructions, sources)
     text = input_of(response, case) or ""
     for title, source in sources:
         if len(source) >= LONG:
             text = text.replace(source, f"[{title}]")
-    return Question(text, sources)
+    if case is None or case.messages or case.prompt:
+        return Question(text, (case and case.prompt) or text, sources)
+    own = " · ".join(value for value in map(as_text, case.vars.values()) if len(value) < LONG)
+    return Question(own if own and len(case.vars) == 1 and not response.input else text, own or text, sources)
 
 
 def _sources(case: Case | None, response: Response) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ from digline.analysis import Audit, Comparison
 from digline.core._plain import compact
 from digline.report import _audit_table, _findings, _words
 from digline.report._case_list import CaseList, letter
+from digline.report._case_view import check_name
 from digline.report._confusion import option_sets
 from digline.report._outcome import Subject, notes, outcome, redaction_note, runs_of, target_of
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 _PAGE = 25
 """The cases in view at first, and all that a reader without JavaScript gets."""
-_OPEN = 3
 
 
 def to_html(subject: Subject) -> str:
@@ -28,7 +28,6 @@ def to_html(subject: Subject) -> str:
     numbers = {facet: number for number, facet in enumerate(facets)}
     data = {
         "page": _PAGE,
-        "open": _OPEN,
         "nodes": cases.nodes.table,
         "cases": [[item.node, int(item.problem), *(numbers[facet] for facet in item.facets)] for item in cases.entries],
     }
@@ -46,10 +45,7 @@ def to_html(subject: Subject) -> str:
             entries=cases.entries,
             menus=[(name, value, numbers[name, value], count) for (name, value), count in facets.items()],
             first_cases=_trusted(
-                "\n".join(
-                    cases.nodes.html(entry.node, opened=entry.problem and place < _OPEN)
-                    for place, entry in enumerate(cases.entries[:_PAGE])
-                )
+                "\n".join(cases.nodes.html(entry.node, opened=entry.problem) for entry in cases.entries[:_PAGE])
             ),
             page=_PAGE,
             # Without a "<" nothing in the data can end its script element or open a comment.
@@ -100,6 +96,7 @@ def _environment() -> "Environment":
         findings=_findings,
         tables=_audit_table,
         letter=letter,
+        check_name=check_name,
         option_sets=option_sets,
         target_of=target_of,
     )

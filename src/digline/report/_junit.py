@@ -152,7 +152,7 @@ def _case(result: CaseResult, run: Run, rules: Mapping[str, Rule]) -> _Test:
     if status == "ungraded":
         reasons = " ".join(dict.fromkeys(verdict.reason for verdict in result.verdicts if verdict.reason))
         return test._replace(kind="skipped", message=reasons or ("Suspended." if result.skipped else "Not graded."))
-    message = " ".join(_summary(verdict, rules) for verdict in result.verdicts if verdict.status == status)
+    message = " | ".join(_summary(verdict, rules) for verdict in result.verdicts if verdict.status == status)
     return test._replace(kind=_kind(status), message=message, detail=_detail(result, run, rules))
 
 
@@ -167,7 +167,7 @@ def _summary(verdict: Verdict, rules: Mapping[str, Rule]) -> str:
 
 def _detail(result: CaseResult, run: Run, rules: Mapping[str, Rule]) -> str:
     lines = []
-    if asked := question(result).text:
+    if asked := question(result).gist:
         lines.append(f"Question: {brief(asked, 1000)}")
     if response := telling_response(result):
         lines.append(f"Answer: {brief(as_text(response.output), 2000)}")

@@ -109,7 +109,7 @@ def _case(run: Run, result: CaseResult, named: bool = False) -> str:
 
 def _evidence(run: Run, result: CaseResult, verdicts: Sequence[Verdict]) -> list[str]:
     lines = []
-    if asked := question(result).text:
+    if asked := question(result).gist:
         lines.append(f"  - Question: {code(asked, 200)}")
     if response := telling_response(result):
         lines.append(f"  - Answer: {code(as_text(response.output))}")

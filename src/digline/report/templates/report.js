@@ -1,9 +1,10 @@
 "use strict";
 // `nodes` is the table that _nodes.py describes. A case is [its node, whether it is a problem, ...its facets].
-const { nodes, cases, page, open } = JSON.parse(document.getElementById("data").textContent);
+const { nodes, cases, page } = JSON.parse(document.getElementById("data").textContent);
 const [filters, search, shown, list, more] = ["filters", "search", "shown", "list", "more"].map((id) =>
   document.getElementById(id),
 );
+const OPEN = 5;
 const STEP = 100;
 const MOST_PRINTED = 1000;
 const problems = cases.filter(isProblem).length;
@@ -42,7 +43,7 @@ function holding(word) {
 function showUpTo(end) {
   for (let place = list.children.length; place < Math.min(end, matching.length); place++) {
     const element = list.appendChild(build(matching[place][0]));
-    element.open = matching.length === 1 || (place < open && isProblem(matching[place]));
+    element.open = matching.length === 1 || (place < OPEN && isProblem(matching[place]));
   }
   const count = list.children.length;
   const unseen = problems - matching.slice(0, count).filter(isProblem).length;
