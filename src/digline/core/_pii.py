@@ -13,10 +13,11 @@ from digline.core._verdict import Verdict
 
 _EMAIL = re.compile(r"(?<=[\w.+%-])@(?:[^\W_][\w-]{0,62}\.){1,8}(?!(?:png|jpe?g|gif|svg|webp)\b)[^\W\d_]{2,}")
 _IBAN = re.compile(r"(?<![A-Z0-9])(?=([A-Z]{2}\d{2}(?:[ -]?[A-Z0-9]){11,30}))", re.IGNORECASE | re.ASCII)
-_CARD = re.compile(r"(?<!\d)(?<!\d\.)(?=([2-6]\d{3}(?:[ -]?\d){9,15}))", re.ASCII)
+_CARD = re.compile(r"(?<!\d)(?<!\d\.)(?<![A-Z]{2}\d\d )(?=([2-6]\d{3}(?:[ -]?\d){9,15}))", re.ASCII)
 # National forms that are unmistakable without knowing the country.
 _NATIONAL_PHONE = re.compile(
-    r"(?<![\w.-])(?:(?:1[ .-])?(?:\([2-9]\d{2}\) ?|[2-9]\d{2}[.-])\d{3}[.-]\d{4}|\(?0[1-9]\d{0,3}\)?(?: \d{2,8}){1,4})"
+    r"(?<![\w.-])(?:(?:1[ .-])?(?:\([2-9]\d{2}\) ?|[2-9]\d{2}[.-])\d{3}[.-]\d{4}"
+    r"|(?<!\d )\(?0[1-9]\d{0,3}\)?(?: \d{2,8}){1,4})"
     r"(?![\w]|[.:/-]\d| \d)"
 )
 

@@ -104,6 +104,17 @@ class NotContains(_Needle):
     _wanted = False
 
 
+def _matches_anything(pattern: re.Pattern[str]) -> bool:
+    """What matches the empty string matches at the start or end of any text, unless it looks around or is
+    tied to both ends. One that is tied must also match a mixed sample, and exclude and count nothing."""
+    source = pattern.pattern
+    if not pattern.search("") or re.search(r"\(\?<?[=!]|\\B", source):
+        return False
+    if re.search(r"(?<!\[)\^|\\A", source) and re.search(r"\$|\\[Zz]", source):
+        return bool(pattern.search("a1 é\n字!")) and not re.search(r"\[\^|\{", source)
+    return True
+
+
 class Regex(Assertion):
     """`pattern` matches somewhere in the output."""
 
@@ -113,12 +124,8 @@ class Regex(Assertion):
             self.pattern = re.compile(pattern)
         except re.error as error:
             raise ValueError(f"Regex cannot compile {pattern!r}: {error}.") from None
-        # What matches the empty string matches at the start or the end of any text,
-        # unless it is tied to both or looks around.
-        source = self.pattern.pattern
-        tied = re.search(r"(?<!\[)\^|\\A", source) and re.search(r"\$|\\[Zz]", source)
-        if self.pattern.search("") and not tied and not re.search(r"\(\?<?[=!]|\\B", source):
-            raise self._cannot_fail(f"{source!r} matches any text")
+        if _matches_anything(self.pattern):
+            raise self._cannot_fail(f"{self.pattern.pattern!r} matches any text")
 
     def _settings(self) -> Any:
         return [self.pattern.pattern, self.pattern.flags]
