@@ -1,6 +1,7 @@
 """One run's terms and accounts, and each call's place in them. All of it lives on the one loop."""
 
 import asyncio
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -176,6 +177,13 @@ SLOT: ContextVar[Slot | None] = ContextVar("digline_slot", default=None)
 _DIRECT_LIMITERS: dict[object, Limiter] = {}
 
 
+class _Direct(Ledger):
+    """For a call made outside a run, which has no summary to carry a warning."""
+
+    def warn(self, message: str) -> None:
+        logging.getLogger("digline").warning(message)
+
+
 def current_slot() -> Slot:
     """The running case's slot. A call made outside a run gets one that stores nothing."""
-    return SLOT.get() or Slot(Ledger(concurrency=256, limiters=_DIRECT_LIMITERS))
+    return SLOT.get() or Slot(_Direct(concurrency=256, limiters=_DIRECT_LIMITERS))

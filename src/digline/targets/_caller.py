@@ -97,6 +97,7 @@ class Caller:
     async def _obtain(self, slot: Slot, request: Request, key: str) -> Completion:
         model = self.model
         if model._opened_in != os.getpid():
+            slot.ledger.admit()
             await asyncio.to_thread(model._ensure_open)
         try:
             model._check(request)

@@ -1,0 +1,78 @@
+import types
+
+import pytest
+from huggingface_hub import constants
+
+import digline_anthropic
+import digline_local
+import digline_openai
+import digline_systemone
+from digline.core import Decision
+from digline.testing import Conformance
+from tiny_t5 import build_tiny_t5
+from wire import chat, system_one
+
+
+class TestOpenAI(Conformance):
+    package = digline_openai
+    prefix = "OpenAI"
+
+    def respond(self, body, text, cut_off):
+        logprobs = {"A": 0.7, "B": 0.2} if body.get("logprobs") else None
+        return chat(text, finish="length" if cut_off else "stop", logprobs=logprobs)
+
+
+class TestAnthropic(Conformance):
+    package = digline_anthropic
+    prefix = "Anthropic"
+
+    def respond(self, body, text, cut_off):
+        return {
+            "type": "message",
+            "model": body["model"],
+            "content": [{"type": "thinking", "thinking": ""}, {"type": "text", "text": text}],
+            "stop_reason": "max_tokens" if cut_off else "end_turn",
+            "usage": {"input_tokens": 100, "output_tokens": 10},
+        }
+
+
+class TestSystemOne(Conformance):
+    package = digline_systemone
+    prefix = "SystemOne"
+    target_options = types.MappingProxyType({"decision": Decision("Is it a question?", {"yes": None, "no": None})})
+
+    def respond(self, body, text, cut_off):
+        return system_one(body)
+
+
+class TestLocal(Conformance):
+    package = digline_local
+    prefix = "Local"
+    in_process = True
+
+    @pytest.fixture(autouse=True)
+    def tiny_model(self, tmp_path, monkeypatch):
+        monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+        self.model = str(build_tiny_t5(tmp_path / "tiny"))
+
+
+def test_a_plugin_cannot_override_a_shared_test():
+    with pytest.raises(TypeError, match="test_judge_scores"):
+        type("Lax", (Conformance,), {"test_judge_scores": lambda self: None})
+
+
+def test_it_catches_a_plugin_that_ignores_a_cut_off():
+    class Careless(TestOpenAI):
+        def respond(self, body, text, cut_off):
+            return chat(text)
+
+    with pytest.raises(AssertionError, match="expected a ModelError"):
+        Careless().test_a_cut_off_reply_is_never_taken_for_a_whole_one()
+
+
+def test_it_catches_a_plugin_that_reads_the_environment(tmp_path):
+    (tmp_path / "nosy.py").write_text("from os import getenv\n")
+    suite = Conformance()
+    suite.package = types.SimpleNamespace(__file__=str(tmp_path / "nosy.py"))
+    with pytest.raises(AssertionError, match="getenv"):
+        suite.test_the_source_never_reads_the_environment()
