@@ -45,16 +45,25 @@ def _but(found: object) -> str:
     return "." if found is None else f", but it is a {'class' if isinstance(found, type) else type(found).__name__}."
 
 
+def forget_modules_beside(file: Path) -> None:
+    """Have the modules that an earlier suite imported from beside itself, and that `file` has too, imported anew."""
+    folder = file.resolve().parent
+    stale = set()
+    for name, module in list(sys.modules.items()):
+        origin = Path(vars(module).get("__file__") or "") if isinstance(module, ModuleType) else Path()
+        top, depth = name.partition(".")[0], name.count(".") + (origin.name == "__init__.py")
+        if _folders & set(origin.parents[depth : depth + 1]) and any(
+            (folder / item).exists() for item in (top, f"{top}.py")
+        ):
+            stale.add(top)
+    for name in [name for name in sys.modules if name.partition(".")[0] in stale]:
+        del sys.modules[name]
+
+
 def _look_beside(file: Path) -> None:
-    """Two suites in one process may each have an `app.py`, and each must get its own."""
     folder = file.parent
-    for name, module in list(sys.modules.items()) if _folders - {folder} else ():
-        top = name.partition(".")[0]
-        origin = Path(getattr(sys.modules.get(top), "__file__", None) or getattr(module, "__file__", None) or "")
-        home = origin.parent.parent if origin.name == "__init__.py" else origin.parent
-        if home != folder and home in _folders and ((folder / f"{top}.py").exists() or (folder / top).is_dir()):
-            for loaded in [known for known in sys.modules if known.partition(".")[0] == top]:
-                del sys.modules[loaded]
+    if _folders - {folder}:  # Two suites in one process may each have an `app.py`, and each must get its own.
+        forget_modules_beside(file)
     _folders.add(folder)
     sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
 

@@ -51,21 +51,25 @@ class Plan:
         roles: list[Role] = [callee for callee in callees if isinstance(callee, Role)]
         return list(dict.fromkeys(model for role in roles for model in role._models()))
 
-    def check(self, *, priced: bool = False) -> None:
-        """Raise `InputError` with every problem that can be known without a request."""
-        problems = list(self._case_problems())
+    def check(self) -> None:
+        if problems := list(self.problems()):
+            raise InputError(*problems)
+
+    def problems(self, *, priced: bool = False) -> Iterator[str]:
+        """All that stops a run and can be known without a request. With `priced`, an unknown price does."""
+        yield from self._case_problems()
+        found = []
         for model in self.models:
             try:
                 self.perimeter.check(model.label, model._route())
                 if priced and not model._is_priced():
-                    raise InputError(
+                    found.append(
                         f"--max-cost cannot be kept, because {model.label} has no known price. Give it one: "
-                        "`pricing=` in a suite, or --price MODEL=INPUT,OUTPUT in an audit."
+                        "`pricing=` in a suite, or --price MODEL=IN,OUT in an audit."
                     )
             except InputError as error:
-                problems += error.problems
-        if problems:
-            raise InputError(*dict.fromkeys(problems))
+                found += error.problems
+        yield from dict.fromkeys(found)
 
     def open(self) -> None:
         """Find keys, build clients and load weights."""

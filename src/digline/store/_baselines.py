@@ -7,7 +7,7 @@ from pathlib import Path
 from digline.core import InputError, Run, redact
 from digline.core._plain import digest
 from digline.core._run import Bill
-from digline.store._files import read_run, write_run
+from digline.store._files import read_run, run_chunks, write_atomically
 from digline.store._runs import ROOT
 
 
@@ -60,5 +60,5 @@ def write_baseline(run: Run) -> Path:
         bill=safe.bill if safe.disclosure.judging_bill else Bill(),
     )
     path = baseline_path(run.tenant, run.suite, run.spec)
-    write_run(path, stable, "baseline")
+    write_atomically(path, run_chunks(stable, "baseline"))
     return path

@@ -36,18 +36,14 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write_run(path: Path, run: Run, kind: Literal["run", "baseline"] = "run") -> None:
+def run_chunks(run: Run, kind: Literal["run", "baseline"]) -> Iterator[bytes]:
     """JSON with one case a line, so that a diff shows which cases changed."""
-
-    def chunks() -> Iterator[bytes]:
-        head = {"kind": kind, "format": FORMAT, **plain(replace(run, results=()))}
-        text = json.dumps(head, ensure_ascii=False, indent=1).removesuffix("\n}")
-        yield f'{text},\n "results": ['.encode(errors="replace")
-        for index, result in enumerate(run.results):
-            yield (b",\n  " if index else b"\n  ") + as_bytes(plain(result))
-        yield b"\n ]\n}\n"
-
-    write_atomically(path, chunks())
+    head = {"kind": kind, "format": FORMAT, **plain(replace(run, results=()))}
+    text = json.dumps(head, ensure_ascii=False, indent=1).removesuffix("\n}")
+    yield f'{text},\n "results": ['.encode(errors="replace")
+    for index, result in enumerate(run.results):
+        yield (b",\n  " if index else b"\n  ") + as_bytes(plain(result))
+    yield b"\n ]\n}\n"
 
 
 @dataclass

@@ -10,7 +10,7 @@ from digline.core import InputError, Run
 from digline.core._errors import did_you_mean
 from digline.core._plain import as_bytes, plain
 from digline.core._run import Bill
-from digline.store._files import FORMAT, read, read_run, write_atomically, write_run
+from digline.store._files import FORMAT, read, read_run, run_chunks, write_atomically
 
 ROOT = Path(".digline")
 
@@ -66,7 +66,7 @@ class StoredRun:
             lock.release()
 
     def finish(self, run: Run) -> None:
-        write_run(self.folder / "run.json", run)
+        write_atomically(self.folder / "run.json", run_chunks(run, "run"))
         counts = {str(status): number for status, number in run.counts.items()}
         replace(self, status="stopped" if run.stopped else run.status, counts=counts, bill=run.bill)._describe()
 
