@@ -8,7 +8,6 @@ from digline.analysis._changes import cases, changes, some
 from digline.analysis._intervals import holm
 from digline.analysis._noise import ROUNDING, Noise, Pair
 from digline.core import InputError, Run, Verdict
-from digline.core._numbers import unit
 from digline.core._run import Rule
 
 
@@ -81,8 +80,7 @@ def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05) -> Compa
     Where assertions have repeats, an unchanged suite is called worse at most about `false_alarm_rate` of
     the time. Where one has none, a pass that became a fail, or a drop beyond its tolerance, is a regression.
     """
-    if not 0 < unit(false_alarm_rate, "The false-alarm rate") <= 0.5:
-        raise InputError(f"The false-alarm rate must be over 0 and at most 0.5, got {false_alarm_rate:g}.")
+    check_rate(false_alarm_rate)
     if run.tenant != baseline.tenant:
         raise InputError(
             f"The runs belong to the tenants {run.tenant!r} and {baseline.tenant!r}, which are never compared."
@@ -112,6 +110,11 @@ def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05) -> Compa
         changes=list(changes(run, baseline)),
         sensitivity=gate.sensitivity,
     )
+
+
+def check_rate(rate: float) -> None:
+    if not 0 < rate <= 0.5:
+        raise InputError(f"The false-alarm rate must be over 0 and at most 0.5, such as 0.05; got {rate:g}.")
 
 
 def _rows(run: Run, baseline: Run) -> dict[str, list[_Row]]:

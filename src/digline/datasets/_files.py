@@ -33,10 +33,10 @@ def check_file(path: Path) -> None:
         raise InputError(f"{path}: is larger than {MAX_MIB} MiB. Split it into several files.")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     """The text of a UTF-8 file, with every line end as `\\n`."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig", errors=errors)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: is not UTF-8 text. {_SAVE_AS_UTF8}") from None

@@ -36,22 +36,22 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
-def read_table(path: str | PathLike[str], known_columns: Iterable[str]) -> Table:
+def read_table(path: str | PathLike[str], known_columns: Iterable[str], errors: str = "strict") -> Table:
     """The rows below the header, without the empty ones. Every row has every column, as trimmed text.
 
     Column names are lower-cased, with `_` for spaces and hyphens. `known_columns` helps to find the header and the
     separator, and none of them has to be present. Raises one `InputError` that lists every malformed row.
     """
     check_file(Path(path))
-    table, problems = scan_table(Path(path), known_columns)
+    table, problems = scan_table(Path(path), known_columns, errors)
     if problems:
         raise InputError(*(message for _, message in sorted(problems)))
     return table
 
 
-def scan_table(path: Path, known_columns: Iterable[str]) -> tuple[Table, list[Problem]]:
+def scan_table(path: Path, known_columns: Iterable[str], errors: str = "strict") -> tuple[Table, list[Problem]]:
     """As `read_table`, but returns the sound rows along with the problems of the others."""
-    lines = read_text(path).split("\n")
+    lines = read_text(path, errors).split("\n")
     separators, hidden = "\t,;" if path.suffix.lower() == ".tsv" else ",;\t", 0
     if declared := _SEPARATOR_LINE.fullmatch(lines[0]):
         separators, hidden, lines = declared[1], 1, lines[1:]

@@ -1,0 +1,67 @@
+"""Starting the command, and turning whatever ends it into a message and an exit code."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from typing import NoReturn
+
+FINE, FAILED, UNJUDGED, REFUSED, INTERRUPTED = 0, 1, 2, 64, 130
+
+
+def main() -> NoReturn:
+    # Imports and results make many objects and few cycles, so the default threshold wastes a tenth of a run.
+    gc.set_threshold(100_000, 20, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    code = _dispatch()
+    if code == INTERRUPTED:
+        sys.stderr.flush()
+        os._exit(code)  # A user's function or a model may still be busy in a thread, which `exit` would wait for.
+    gc.freeze()
+    sys.exit(code)
+
+
+def _dispatch() -> int:
+    try:
+        from typer.main import get_command
+
+        from digline.cli._commands import app
+
+        command = get_command(app)
+        with command.make_context("digline", sys.argv[1:] or ["--help"]) as context:
+            return int(command.invoke(context))
+    except KeyboardInterrupt as interruption:
+        print(f"\n{interruption}" if interruption.args else "\nInterrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return UNJUDGED
+    except Exception as error:
+        return _explain(error)
+
+
+def _explain(error: Exception) -> int:
+    if type(error).__module__.startswith(("typer", "click")):
+        if not hasattr(error, "show"):  # --help and --version end this way.
+            return int(getattr(error, "exit_code", FINE))
+        error.show()
+        return REFUSED
+    from digline.cli._output import refuse
+    from digline.core import InputError
+
+    if isinstance(error, InputError):
+        refuse(error)
+        return REFUSED
+    if isinstance(error, OSError):
+        refuse(InputError(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."))
+        return REFUSED
+    import traceback
+
+    # Python's own exit code for a crash is 1, which would read as a verdict.
+    traceback.print_exception(error)
+    return UNJUDGED

@@ -1,0 +1,118 @@
+"""From the command line's words to a plan. A recipe holds no key, so a Dask worker can be sent one."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from digline.core import Accuracy, Case, InputError, Suite
+from digline.core._assertion import Assertion
+from digline.core._errors import did_you_mean
+from digline.core._pack import CLOSED, OPEN, ClosedQuestions, ExpectedBehavior, scenario_rubric
+from digline.core._plain import digest
+from digline.run._load import forget_modules_beside, load_suite
+from digline.run._plan import Plan
+from digline.targets import ModelPrice, Pricing, Provider
+from digline.targets._registry import Spec, load_provider, pack_target
+
+NO_JUDGE = "An open scenario needs a judge. Add --judge SPEC, to the audit or to `digline rejudge`."
+
+
+@dataclass(frozen=True)
+class SuiteRecipe:
+    """Loads a suite file on a worker, at the same absolute path or else in its working directory."""
+
+    paths: tuple[Path, ...]
+    fingerprint: str
+    hosts: Sequence[str] | None
+
+    @classmethod
+    def of(cls, path: Path, hosts: Sequence[str] | None) -> "SuiteRecipe":
+        return cls((path.resolve(), path), digest(str(path.read_bytes())), hosts)
+
+    def __call__(self) -> Plan:
+        path = next((path for path in self.paths if path.exists()), self.paths[0])
+        forget_modules_beside(path)
+        suite, target = load_suite(path)
+        if digest(str(path.read_bytes())) != self.fingerprint:
+            raise InputError(f"its {path} differs from the one here. Give every worker the same files.")
+        return Plan(suite, target, self.hosts)
+
+
+@dataclass(frozen=True)
+class PackRecipe:
+    path: Path
+    tenant: str = "default"
+    judge: str | None = None
+    prices: Sequence[str] = ()
+    min_accuracy: str | float | None = None
+    shuffle: bool = False
+
+    def cases(self) -> list[Case]:
+        from digline.datasets import load_pack
+
+        if self.path.suffix.lower() == ".py":
+            raise InputError(f"{self.path} is a Python suite, not a pack. Use: digline run {self.path}")
+        return load_pack(self.path)
+
+    def on_worker(self, spec: Spec, hosts: Sequence[str] | None) -> Plan:
+        return self.plan(self.cases(), spec, hosts)
+
+    def plan(self, cases: Sequence[Case], spec: Spec, hosts: Sequence[str] | None) -> Plan:
+        provider = load_provider(spec.provider)
+        has_open = any(case.decision is None and not case.suspended for case in cases)
+        target = pack_target(spec, provider, has_open, **self._options(spec, provider))
+        suite = self.suite(cases)
+        if provider.target is None:
+            why = f"{spec.provider}'s decision models answer only closed questions."
+            suite = replace(suite, cases=[skipping(case, why) if case.decision is None else case for case in cases])
+        return Plan(suite, target, hosts, self.shuffle)
+
+    def suite(self, cases: Sequence[Case]) -> Suite:
+        live = [case for case in cases if not case.suspended]
+        assertions: list[Assertion] = [ClosedQuestions("" if self.judge else NO_JUDGE)]
+        if self.judge and any(case.decision is None for case in live):
+            spec = Spec.parse(self.judge)
+            provider = load_provider(spec.provider)
+            assertions.append(ExpectedBehavior(provider.judge(spec.model, **self._options(spec, provider))))
+        if self.min_accuracy is None:
+            return Suite(self.path.stem, cases, assertions, tenant=self.tenant)
+        closed = any(case.decision and case.decision.accepted for case in live)
+        if not closed and not (len(assertions) > 1 and any(map(scenario_rubric, live))):
+            raise InputError("--min-accuracy has nothing to gate: no question has `accepted`, and none is judged.")
+        try:
+            gate = Accuracy(CLOSED if closed else OPEN, threshold=self.min_accuracy)
+        except ValueError:
+            raise InputError(
+                f"--min-accuracy must be over 0 and at most 1, such as 0.8; got {self.min_accuracy}."
+            ) from None
+        return Suite(self.path.stem, cases, assertions, tenant=self.tenant, run_assertions=[gate])
+
+    def check_prices(self, specs: Sequence[Spec]) -> None:
+        models = [spec.model for spec in specs] + ([Spec.parse(self.judge).model] if self.judge else [])
+        for model in self._pricing().keys() - set(models):
+            raise InputError(
+                f"--price names {model!r}, but the models are {', '.join(models)}." + did_you_mean(model, models)
+            )
+
+    def _pricing(self) -> Pricing:
+        prices = {}
+        for text in self.prices:
+            match = re.fullmatch(r"(.+)=\s*(\d*\.?\d+)\s*,\s*(\d*\.?\d+)", text)
+            if match is None:
+                raise InputError(
+                    f"--price is MODEL=IN,OUT in dollars per million tokens, such as qwen3=0.1,0.4; got {text!r}."
+                )
+            prices[match[1]] = ModelPrice(float(match[2]), float(match[3]))
+        return Pricing(prices)
+
+    def _options(self, spec: Spec, provider: Provider) -> dict[str, Any]:
+        key = provider.key_variable and os.environ.get(provider.key_variable)
+        options = {"base_url": spec.url, "api_key": key, "pricing": self._pricing()}
+        return {name: value for name, value in options.items() if value}
+
+
+def skipping(case: Case, why: str) -> Case:
+    return case if case.suspended else replace(case, suspended=why)

@@ -1,0 +1,166 @@
+"""Carrying out plans with a journal, and storing their runs."""
+
+import concurrent.futures
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from digline.calls._journal import Journal, read_journal
+from digline.calls._ledger import Ledger
+from digline.calls._loop import LOOP, block
+from digline.cli._output import note, progress
+from digline.cli._terms import Terms
+from digline.core import CaseResult, InputError, Run
+from digline.run._driver import Driver, Progress
+from digline.run._execute import assemble, new_id
+from digline.run._plan import Plan
+from digline.store._runs import StoredRun, private_folder, source_of, stored_runs
+
+if TYPE_CHECKING:
+    from digline.calls._cache import Cache
+    from digline.run._cluster import Cluster
+
+GRACE_SECONDS = 0.8
+"""How long Ctrl-C waits for calls in flight, which are paid for either way."""
+
+RESUME = "Every answered call is kept. To finish, repeat the command with --resume."
+
+
+@dataclass
+class Job:
+    """One run to make. `spec` is an audited target, `build` remakes the plan on a Dask worker, and `earlier`
+    is the run whose answers are judged again."""
+
+    plan: Plan
+    spec: str | None = None
+    build: Callable[[], Plan] | None = None
+    earlier: Run | None = None
+
+
+def carry_out(jobs: Sequence[Job], source: Path, terms: Terms) -> list[Run]:
+    """Everything that can be refused is, for all the jobs, before the first request."""
+    _check(jobs, terms)
+    places = _places(jobs, source, terms.resume)
+    with ExitStack() as stack:
+        cluster = cache = None
+        if terms.scheduler:
+            from digline.run._cluster import Cluster
+
+            cluster = stack.enter_context(closing(Cluster(terms.scheduler, jobs[0].plan)))
+        else:
+            _open(jobs, knock=not (terms.resume or terms.cache))
+        if terms.cache:
+            from digline.calls._cache import Cache
+
+            cache = stack.enter_context(closing(Cache(private_folder(places[0].tenant, "cache") / "replies.sqlite")))
+        ledgers = [_ledger(job, place, terms, cache, stack) for job, place in zip(jobs, places, strict=True)]
+        try:
+            runs = []
+            for job, place, ledger in zip(jobs, places, ledgers, strict=True):
+                ledger.spent_elsewhere = sum(
+                    other.spent - other.spent_elsewhere for other in ledgers if other is not ledger
+                )
+                runs.append(_run(job, place, ledger, cluster))
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(f"Interrupted run {places[0].audit or places[0].id}. {RESUME}") from None
+    return runs
+
+
+def _check(jobs: Sequence[Job], terms: Terms) -> None:
+    if terms.max_cost is not None and not 0 < terms.max_cost < float("inf"):
+        raise InputError(f"--max-cost must be an amount in dollars over 0, got {terms.max_cost:g}.")
+    if terms.scheduler and terms.cache:
+        raise InputError("--cache is kept on one machine, so it cannot be used with --scheduler.")
+    if problems := [problem for job in jobs for problem in job.plan.problems(priced=terms.max_cost is not None)]:
+        raise InputError(*dict.fromkeys(problems))
+
+
+def _open(jobs: Sequence[Job], knock: bool) -> None:
+    for job in jobs:
+        job.plan.open()
+    for job in jobs if knock else ():
+        if problem := block(job.plan.unreachable()):
+            raise InputError(problem)
+
+
+def _places(jobs: Sequence[Job], source: Path, resume: bool) -> list[StoredRun]:
+    """Where each job's run is kept: a new folder, or that of the latest run of the same thing."""
+    first, started = jobs[0], datetime.now(UTC)
+    suite = first.plan.suite
+    name, known = new_id(started), []
+    if resume:
+        origins = {job.earlier and job.earlier.id for job in jobs}
+        alike = [
+            run
+            for run in stored_runs(suite.tenant, suite.name)
+            if run.rejudged_from in origins and run.spec in {job.spec for job in jobs}
+        ]
+        if not alike:
+            raise InputError(f"There is no run of {suite.name!r} to resume in {Path.cwd()}. Leave out --resume.")
+        name = alike[-1].audit or alike[-1].id
+        known = [run for run in stored_runs(suite.tenant) if name in (run.audit, run.id)]
+    places = []
+    for job in jobs:
+        place = next((run for run in known if run.spec == job.spec), None)
+        if place is None:
+            place = StoredRun(
+                id=f"{name}-{len(known) + 1}" if job.spec else name,
+                suite=suite.name,
+                tenant=suite.tenant,
+                started=started,
+                source=str(source_of(source)),
+                audit=job.spec and name,
+                spec=job.spec,
+                rejudged_from=job.earlier.id if job.earlier else None,
+            )
+            known.append(place)
+        places.append(replace(place, started=started))
+    return places
+
+
+def _ledger(job: Job, place: StoredRun, terms: Terms, cache: "Cache | None", stack: ExitStack) -> Ledger:
+    stack.enter_context(place.claim())
+    earlier = list(read_journal(place.journal)) if place.journal.exists() else []
+    journal = stack.enter_context(closing(Journal(place.journal)))
+    ledger = Ledger(terms.concurrency, job.plan.perimeter, journal.append, cache, terms.max_cost)
+    ledger.restore(earlier)
+    return ledger
+
+
+def _run(job: Job, place: StoredRun, ledger: Ledger, cluster: "Cluster | None") -> Run:
+    plan, started, kept = job.plan, datetime.now(UTC), len(ledger.saved)
+    with progress(job.spec or plan.suite.name, len(plan.suite.cases)) as advance:
+        if cluster is not None and job.build is not None:
+            results = cluster.drive(plan, job.build, ledger, advance)
+        else:
+            results = _drive(plan, ledger, advance)
+    if kept:
+        changed = f" {kept - ledger.reused:,} were for a case, prompt or model that has changed." * (
+            ledger.reused < kept and not ledger.stopped
+        )
+        note(f"Resumed {place.id}, reusing {ledger.reused:,} replies.{changed}")
+    run = replace(assemble(plan, ledger, results, place.id, started), audit=place.audit, spec=place.spec)
+    if job.earlier is not None:
+        hits = run.cache_hits + job.earlier.cache_hits
+        run = replace(run, rejudged_from=job.earlier.id, target=job.earlier.target, cache_hits=hits)
+    try:
+        place.finish(run)
+    except OSError as error:
+        return replace(run, stopped=run.stopped or f"The run could not be stored ({error.strerror or error}).")
+    return run
+
+
+def _drive(plan: Plan, ledger: Ledger, advance: Progress) -> list[CaseResult]:
+    work = LOOP.submit(
+        Driver(plan, ledger).drive(plan.suite.cases, lambda result: None if ledger.stopped else advance(result))
+    )
+    try:
+        return work.result()
+    except KeyboardInterrupt:
+        LOOP.loop.call_soon_threadsafe(ledger.stop, "The run was interrupted.")
+        concurrent.futures.wait([work], GRACE_SECONDS)
+        work.cancel()
+        raise

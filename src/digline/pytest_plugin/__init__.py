@@ -1,0 +1,16 @@
+"""The pytest plugin's hooks. pytest imports this at every start, so it imports nothing of digline's until used."""
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("digline")
+    group.addoption("--digline", action="append", metavar="SUITE", help="Run a digline suite, one item per case.")
+    group.addoption("--digline-concurrency", type=int, default=16, metavar="N", help="Most calls in flight (16).")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if names := config.getoption("digline"):
+        from digline.pytest_plugin._items import Suites
+
+        config.pluginmanager.register(Suites(config, names))

@@ -1,0 +1,94 @@
+"""What `--json` prints."""
+
+from dataclasses import asdict, fields, is_dataclass
+from typing import Any
+
+from digline.analysis import Audit, Comparison
+from digline.analysis._scorecard import Scorecard
+from digline.core import Run, Verdict
+from digline.core._run import Bill, Spend
+from digline.report._words import audit_headline, comparison_headline, contrast, run_notes
+
+
+def _spend(side: Spend | None) -> dict[str, Any] | None:
+    return side and {"calls": side.calls, "usd": side.usd}  # type: ignore[return-value]
+
+
+def cost_json(bill: Bill) -> dict[str, Any]:
+    return {"target": _spend(bill.target), "judge": _spend(bill.judge)}
+
+
+def _verdict(verdict: Verdict) -> dict[str, Any]:
+    return {"assertion": verdict.name, "status": verdict.status, "score": verdict.score, "reason": verdict.reason}
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    sides = {"target": run.bill.target, "judge": run.bill.judge}
+    return {
+        "run": run.id,
+        "suite": run.suite,
+        "tenant": run.tenant,
+        "status": run.status,
+        "counts": run.counts,
+        "cost": cost_json(run.bill),
+        "usage": {name: side and asdict(side) for name, side in sides.items()},
+        "hosts": run.hosts,
+        "uninspected": run.uninspected,
+        "cache_hits": run.cache_hits,
+        "stopped": run.stopped,
+        "skipped": [result.case_id for result in run.results if result.skipped],
+        "run_assertions": [_verdict(verdict) for verdict in run.verdicts],
+        "notes": list(run_notes(run)),
+    }
+
+
+def _scorecard(card: Scorecard) -> dict[str, Any]:
+    data = {field.name: _data(getattr(card, field.name)) for field in fields(card) if field.name != "confusion"}
+    accuracy, calibration = data.pop("accuracy"), data.pop("calibration") or {}
+    return {
+        "target": data.pop("target"),
+        "accuracy": accuracy and accuracy["value"],
+        "accuracy_interval": accuracy and [accuracy["low"], accuracy["high"]],
+        **{name: calibration.get(name) for name in ("brier", "log_loss", "ece", "coverage")},
+        "reliability": calibration.get("bins"),
+        "with_probabilities": calibration.get("answers", 0),
+        **{name: value for name, value in data.items() if name != "skipped"},
+        "confusion": [{"accepted": a, "choice": b, "count": count} for (a, b), count in card.confusion.items()],
+    }
+
+
+def _data(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return {name: _data(item) for name, item in value.items()} if isinstance(value, dict) else value
+
+
+def audit_json(audit: Audit) -> dict[str, Any]:
+    return {
+        "audit": audit.runs[0].audit,
+        "summary": audit_headline(audit),
+        "targets": [_scorecard(card) | run_json(run) for run, card in zip(audit.runs, audit.scorecards, strict=True)],
+        "contrasts": [asdict(item) | {"decided": item.decided, "summary": contrast(item)} for item in audit.contrasts],
+    }
+
+
+def comparison_json(comparison: Comparison) -> dict[str, Any]:
+    lists = (
+        "regressions",
+        "within_noise",
+        "still_failing",
+        "newly_passing",
+        "new_failing",
+        "gaps",
+        "changes",
+        "sensitivity",
+    )
+    return {
+        "run": comparison.run.id,
+        "status": comparison.status,
+        "has_regressions": comparison.has_regressions,
+        "summary": ". ".join(comparison_headline(comparison)),
+        "compared": comparison.compared,
+        "false_alarm_rate": comparison.false_alarm_rate,
+        **{name: [_data(item) for item in getattr(comparison, name)] for name in lists},
+    }

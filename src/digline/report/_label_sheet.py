@@ -1,0 +1,80 @@
+"""A run's judged answers as a spreadsheet for a person to mark, without the judge's verdicts."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from digline.core import CaseResult, Response, Run, Verdict
+from digline.core._judged import context_of, input_of
+from digline.core._pack import scenario_rubric
+from digline.core._plain import as_text, digest
+from digline.core._question import paragraphs
+from digline.core._run import Rule
+from digline.report._words import inert
+
+_CELL_LIMIT = 32_000
+"""Excel spills a cell of over 32,767 characters into the next row."""
+
+# A sheet opened with the wrong separator starts cells inside the text, so those places count too.
+_FORMULA = re.compile(r"\A(?=\s*[-+=@＝＋－＠])|(?<=[\n;\t])(?=[ \"]*(?:[=@＝＠]|[-+](?! \w)))")
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One answer as one assertion's judge saw it."""
+
+    run: str
+    result: CaseResult
+    rule: Rule
+    sample: int
+    response: Response
+    verdict: Verdict
+
+    @property
+    def id(self) -> str:
+        """Text that a spreadsheet will not take for a number or a date, and that changes with the answer."""
+        return f"run/{self.run}/{digest([self.result.case_id, self.rule.name, self.sample, self.response.output])}"
+
+
+def judged_items(run: Run) -> Iterator[Item]:
+    for result in run.results:
+        for rule, verdict in zip(run.assertions, result.verdicts, strict=True):
+            repeats = verdict.repeats if run.samples > 1 else (verdict,)
+            for sample, (response, repeat) in enumerate(zip(result.responses, repeats, strict=False)):
+                if rule.judge and response and repeat.score is not None:
+                    yield Item(run.id, result, rule, sample, response, repeat)
+
+
+def to_sheet(items: Sequence[Item]) -> str:
+    """CSV with a byte-order mark, by which Excel knows UTF-8."""
+    rows = [_row(item) for item in items]
+    columns = [name for name in rows[0] if name == "label" or any(row[name] for row in rows)]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows([_cell(row[name]) for name in columns] for row in rows)
+    return "\ufeff" + text.getvalue()
+
+
+def _row(item: Item) -> dict[str, str]:
+    case, response = item.result.case, item.response
+    criterion = item.rule.rubric or (case and scenario_rubric(case))
+    if item.rule.kind == "Faithfulness":
+        criterion = f"At least {item.rule.threshold:.0%} of the output's claims are supported by the context."
+    return {
+        "case": item.result.case_id,
+        "assertion": item.rule.name,
+        "criterion": criterion or "",
+        "context": paragraphs(*context_of(response, case)),
+        "input": input_of(response, case) or "",
+        "output": as_text(response.output),
+        "label": "",
+        "item": item.id,
+    }
+
+
+def _cell(text: str) -> str:
+    text = _FORMULA.sub("'", inert(text))
+    return text if len(text) <= _CELL_LIMIT else f"{text[:_CELL_LIMIT]} [cut here; the report has the rest]"

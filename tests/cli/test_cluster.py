@@ -1,0 +1,68 @@
+import os
+import signal
+import threading
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from distributed import Client, LocalCluster
+
+from wire import said, target_and_judge, verdict
+
+KEY = "sk-only-on-the-workers"
+ON_WORKERS = """
+    target = OpenAITarget("m", prompt="{q}", base_url=URL, pricing=PRICE, headers={"x-pid": str(os.getpid())})
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "env": {"OPENAI_API_KEY": KEY}, "silence_logs": 60}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
+        yield started
+
+
+def failing_sevens(got):
+    return verdict(0.1) if got.json["model"] == "judge" and said(got).endswith("7") else target_and_judge(got)
+
+
+def test_a_worker_killed_mid_run_changes_no_verdict_and_loses_no_case(digline, write_suite, server, cluster):
+    write_suite(ON_WORKERS, size=120)
+    server.answer = failing_sevens
+    alone = digline("run", "suite.py", "--json").json
+    server.received.clear()
+    with Client(cluster) as client:
+        workers = set(client.run(os.getpid).values())
+    once = threading.Lock()
+
+    def answer(got):
+        if len(server.received) > 90 and "x-pid" in got.headers and once.acquire(blocking=False):
+            assert int(got.headers["x-pid"]) in workers
+            os.kill(int(got.headers["x-pid"]), signal.SIGKILL)
+        return failing_sevens(got)
+
+    server.answer = answer
+    spread = digline("run", "suite.py", "--scheduler", cluster.scheduler_address, "--concurrency", 4, "--json").json
+    assert once.locked() and workers <= {int(got.headers.get("x-pid", 0)) for got in server.received}
+    assert (spread["counts"], spread["cost"], spread["hosts"]) == (alone["counts"], alone["cost"], alone["hosts"])
+    assert "worker was lost" in spread["notes"][0]
+    assert {got.headers["authorization"] for got in server.received} == {f"Bearer {KEY}"}
+    assert max(Counter(got.raw for got in server.received).values()) == 2
+    compared = digline("compare", spread["run"], alone["run"], "--json").json
+    assert (compared["status"], compared["compared"], len(compared["still_failing"])) == ("not worse", 120, 12)
+    assert not any(KEY.encode() in path.read_bytes() for path in Path(".digline").rglob("*.json*"))
+
+
+def test_the_cost_limit_holds_and_the_run_resumes_on_the_cluster(digline, write_suite, server, cluster):
+    write_suite(size=60)
+    options = ("--scheduler", cluster.scheduler_address, "--concurrency", 2)
+    assert digline("run", "suite.py", *options, "--max-cost", 0.2).code == 2
+    assert 20 <= len(server.received) < 60
+    assert digline("run", "suite.py", *options, "--resume").code == 0
+    assert len(server.received) == 120
+
+
+def test_a_worker_with_other_cases_stops_the_run(digline, write_suite, server, cluster):
+    write_suite("cases = [Case('c', {'q': os.getpid()})]")
+    result = digline("run", "suite.py", "--scheduler", cluster.scheduler_address)
+    assert result.code == 2 and "same files" in result.out and not server.received

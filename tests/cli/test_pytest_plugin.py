@@ -1,0 +1,55 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from wire import chat, said, target_and_judge, verdict
+
+
+def run_pytest(*arguments):
+    alone = ("--disable-plugin-autoload", "-p", "digline")
+    return subprocess.run([sys.executable, "-m", "pytest", *alone, *arguments], capture_output=True, text=True)
+
+
+def test_one_item_per_case_with_the_judges_reason(write_suite, server):
+    write_suite("cases.append(Case('later', suspended='Not yet.'))")
+    Path("test_other.py").write_text("def test_other(): assert False")
+    replies = {"1": verdict(0.1, "It is rude.\x1b[2J"), "2": chat("Turnips.")}
+    server.answer = lambda got: (got.json["model"] == "judge" and replies.get(said(got)[-1])) or target_and_judge(got)
+    result = run_pytest("--digline", "suite.py")
+    assert result.returncode == 1 and "1 failed, 1 passed, 1 skipped, 1 error" in result.stdout
+    assert "FAILED suite.py::c1" in result.stdout and r"It is rude.\x1b[2J" in result.stdout
+    assert "target 3 calls, $0.03" in result.stdout
+
+
+def test_k_selects_before_anything_is_paid_for(write_suite, server):
+    result = run_pytest("--digline", "suite.py", "-k", "c1")
+    assert "1 passed, 2 deselected" in result.stdout and len(server.received) == 2
+
+
+FUNCTION = """
+    def target(case): return case.id
+    assertions = [NotContains("c1")]
+    options["run_assertions"] = [Accuracy("not_contains", threshold="2/3")]
+"""
+
+
+def test_a_run_level_assertion_gates_only_a_whole_run(write_suite):
+    write_suite(FUNCTION)
+    assert "3 passed, 1 xfailed" in run_pytest("--digline", "suite.py").stdout
+    assert "1 failed, 1 skipped" in run_pytest("--digline", "suite.py", "-k", "c1 or accuracy").stdout
+
+
+def test_nothing_graded_or_a_broken_suite_is_never_green(write_suite):
+    write_suite("assertions = [Contains('x')]; target = lambda case: ''; cases = [Case('c', suspended='No.')]")
+    assert run_pytest("--digline", "suite.py").returncode == 5
+    write_suite("import nowhere")
+    result = run_pytest("--digline", "suite.py")
+    assert result.returncode == 2 and "suite.py, line 14" in result.stdout
+
+
+def test_unused_it_imports_nothing_else_of_diglines(digline):
+    Path("test_it.py").write_text(
+        "import sys\ndef test_it():\n"
+        "    assert [name for name in sys.modules if name.startswith('digline.')] == ['digline.pytest_plugin']"
+    )
+    assert run_pytest().returncode == 0
