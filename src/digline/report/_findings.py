@@ -138,11 +138,21 @@ def question(result: CaseResult) -> Question:
     text = input_of(response, case) or ""
     for title, source in sources:
         if len(source) >= LONG:
-            text = text.replace(source, f"[{title}]")
+            text = _abridged(text, source, f"[{title}]")
     if case is None or case.messages or case.prompt:
         return Question(text, (case and case.prompt) or text, sources)
     own = " · ".join(value for value in map(as_text, case.vars.values()) if len(value) < LONG)
     return Question(own if own and len(case.vars) == 1 and not response.input else text, own or text, sources)
+
+
+def _abridged(text: str, source: str, name: str) -> str:
+    # `replace` studies the whole source before it searches, which costs a second over 10,000 long ones.
+    start = text.find(source[:64])
+    if start < 0:
+        return text
+    if text.startswith(source, start):
+        return text[:start] + name + text[start + len(source) :].replace(source, name)
+    return text.replace(source, name)
 
 
 def _sources(case: Case | None, response: Response) -> Iterator[tuple[str, str]]:
