@@ -1,10 +1,15 @@
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
 from digline.testing._server import Server
+
+# The tests start many Python processes, and without bytecode each would spend seconds compiling the same SDKs.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")

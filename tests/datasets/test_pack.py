@@ -180,7 +180,7 @@ def test_the_documented_files_hold_one_pack(write):
 
 
 def test_the_example_pack_is_short_and_balanced():
-    cases = load_pack(ROOT / "examples" / "court-rulings" / "pack.json")
+    cases = load_pack(ROOT / "examples" / "court-rulings" / "court-rulings.json")
     rulings = {case.documents[0] for case in cases}
     assert (len(cases), len(rulings)) == (49, 40)
     assert all(text.isascii() and len(text.split()) < 90 for text in rulings)

@@ -127,7 +127,9 @@ def test_another_architecture_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("pack", "least"), [(CONTRACTS, 72 / 112), (ROOT / "examples/court-rulings/pack.json", 0.7)], ids=["nli", "court"]
+    ("pack", "least"),
+    [(CONTRACTS, 72 / 112), (ROOT / "examples/court-rulings/court-rulings.json", 0.7)],
+    ids=["nli", "court"],
 )
 def test_closed_questions(pack, least):
     if not pack.exists():

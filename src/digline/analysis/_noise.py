@@ -1,15 +1,18 @@
 """Telling a real drop from noise, for one assertion whose verdicts have repeats."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import comb, fsum, sqrt
-from statistics import median
+from statistics import NormalDist, fmean, median
 
 from digline.analysis._intervals import t_below, t_quantile
 
 ROUNDING = 1e-9
-_POWER = 0.8416212335729143
-"""The normal quantile for catching a drop four times in five."""
+POWER = 0.8
+"""How often a drop must be caught to count as detectable."""
+
+_NORMAL = NormalDist()
 
 
 @dataclass(slots=True)
@@ -78,13 +81,13 @@ class Noise:
         ]
 
     def _case_p(self, pair: Pair) -> float:
-        """From the larger of the case's own variance and the pooled one. The more its own stands out, the
-        less the other cases say about it, and the fewer the degrees of freedom."""
+        """From the larger of the case's own variance and the pooled one."""
         own = pair.squares / pair.freedom if pair.freedom else 0.0
-        freedom = float(self._freedom)
-        if own > self._pooled:
-            freedom = min(freedom, pair.freedom / (1 - self._pooled / own) ** 2)
-        return _below(pair.change, sqrt(max(own, self._pooled) * pair.scale), freedom)
+        return _below(pair.change, sqrt(max(own, self._pooled) * pair.scale), self._case_freedom(own, pair.freedom))
+
+    def _case_freedom(self, own: float, own_freedom: int) -> float:
+        """The more a case's own variance stands out, the less the other cases say about it."""
+        return min(self._freedom, own_freedom / (1 - self._pooled / own) ** 2) if own > self._pooled else self._freedom
 
     def _broken_checks(self, rate: float) -> list[int]:
         """Pass-or-fail repeats are too coarse for a t-test, so these are exact. A case is broken if Fisher's
@@ -105,7 +108,7 @@ class Noise:
         return sorted(found)
 
     def detectable_mean(self, rate: float) -> float:
-        return (t_quantile(1 - rate, self._mean_freedom) + _POWER) * self._mean_error
+        return (t_quantile(1 - rate, self._mean_freedom) + _NORMAL.inv_cdf(POWER)) * self._mean_error
 
     def detectable_case(self, rate: float) -> float | None:
         """`None` where the checks are so flaky that one broken case would not stand out."""
@@ -114,7 +117,18 @@ class Noise:
             steady = [pair for pair in self.pairs if pair.change != -1]
             trial = Noise([Pair([1.0] * len(first.before), [0.0] * len(first.after)), *steady])
             return 1.0 if 0 in trial.broken(rate) else None
-        drop = (t_quantile(1 - rate / len(self.pairs), self._freedom) + _POWER) * sqrt(self._pooled * self._scale)
+        from scipy.special import chdtri
+
+        # The drop that a case must show depends on its own variance, so power is averaged over that.
+        freedom = max(pair.freedom for pair in self.pairs)
+        ratios = [float(chdtri(freedom, (step + 0.5) / 20)) / freedom for step in range(20)]
+        bars = [
+            t_quantile(1 - rate / len(self.pairs), self._case_freedom(ratio * self._pooled, freedom))
+            * sqrt(max(1, ratio))
+            for ratio in ratios
+        ]
+        tenths = bisect_left(range(10_000), POWER, key=lambda size: fmean(_NORMAL.cdf(size / 10 - bar) for bar in bars))
+        drop = tenths / 10 * sqrt(self._pooled * self._scale)
         return drop if drop <= 1 else None
 
 

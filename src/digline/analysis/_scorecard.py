@@ -113,7 +113,7 @@ def scorecard(run: Run, main: str | None) -> Scorecard:
     skipped = sum(result.skipped for result in run.results)
     statuses = Counter(result.status for result in run.results)
     severities = Counter(result.severity or "medium" for result in run.results if result.status == "fail")
-    confusion = Counter(_pairs(graded))
+    confusion = Counter(choice_pairs(graded))
     responses = [response for result in run.results for response in result.responses if response]
     latencies = sorted(response.latency_ms for response in responses if response.latency_ms is not None)
     shuffles = list(_shuffles(run))
@@ -174,7 +174,7 @@ def _accepted(result: CaseResult) -> Sequence[str]:
     return (result.case and result.case.decision and result.case.decision.accepted) or ()
 
 
-def _pairs(graded: Graded) -> Iterator[tuple[str, str | None]]:
+def choice_pairs(graded: Graded) -> Iterator[tuple[str, str | None]]:
     """Where several options are accepted, the one that was chosen counts as the truth, or else the first."""
     for result, verdict in graded:
         if (accepted := _accepted(result)) and "choice" in verdict.metadata:

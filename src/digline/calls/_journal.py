@@ -1,5 +1,6 @@
 """An append-only file of a run's calls, written as each returns."""
 
+import json
 import os
 import threading
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from digline.calls._record import Entry
 from digline.core import InputError
-from digline.core._plain import as_bytes, plain
+from digline.core._plain import as_bytes
 
 FORMAT = 1
 
@@ -27,7 +28,7 @@ class Journal:
         self._syncer.start()
 
     def append(self, entry: Entry) -> None:
-        self._write(as_bytes(plain(entry)) + b"\n")
+        self._write(as_bytes(entry) + b"\n")
 
     def _write(self, line: bytes) -> None:
         while line:
@@ -48,13 +49,19 @@ class Journal:
 
 def read_journal(path: Path) -> Iterator[Entry]:
     """Every whole entry. A line torn by a crash or a full disk is passed over."""
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import TypeAdapter
 
-    headers, entries = TypeAdapter(dict[str, int | str]), TypeAdapter[Entry](Entry)
+    entries = TypeAdapter[Entry](Entry)
     with path.open("rb") as file:
-        with suppress(ValidationError):
-            if (found := headers.validate_json(file.readline()).get("format")) != FORMAT:
-                raise InputError(f"{path} is in journal format {found}, and this digline reads {FORMAT}. Upgrade it.")
         for line in file:
-            with suppress(ValidationError):
-                yield entries.validate_json(line)
+            try:
+                data = json.loads(line)
+            except ValueError:
+                continue
+            if data.get("format", FORMAT) != FORMAT:
+                raise InputError(
+                    f"{path} is in format {data['format']}, from a newer digline; this one reads {FORMAT}. "
+                    "Upgrade digline."
+                )
+            if "format" not in data:
+                yield entries.validate_python(data)

@@ -2,17 +2,17 @@
 
 import asyncio
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
 from digline.calls._limiter import Limiter
 from digline.calls._perimeter import Host, Perimeter
 from digline.calls._record import Call, Contact, Entry, Side, Void
-from digline.core._plain import digest
 from digline.core._run import Bill, Spend
 
 if TYPE_CHECKING:
@@ -148,14 +148,15 @@ class Slot:
     """The journal key and cache key of each reply."""
     model_usd: float = 0.0
     hit_cache: bool = False
-    _asked: Counter[str] | None = None
+    _asked: list[str] = field(default_factory=list)
 
     def keys(self, request: str, *, peek: bool = False) -> tuple[str, str]:
         """The journal key and cache key of a request's fingerprint. Asking again gives a new pair."""
-        asked = self._asked = self._asked or Counter()
-        shared = f"{request}/{'.'.join(map(str, self.draw))}/{asked[request]}"
-        asked[request] += not peek
-        return digest(f"{shared}/{self.side}/{self.step}/{self.case}"), shared
+        shared = f"{request}/{'.'.join(map(str, self.draw))}/{self._asked.count(request)}"
+        if not peek:
+            self._asked.append(request)
+        place = f"{shared}/{self.side}/{self.step}/{self.case}".encode(errors="backslashreplace")
+        return blake2b(place, digest_size=12).hexdigest(), shared
 
     def recall(self, key: str) -> Call | None:
         """The reply that an earlier attempt at this run got."""

@@ -19,6 +19,12 @@ def exit_code(statuses: Iterable[str]) -> int:
     return FINE if found <= {"pass", "not worse"} else UNJUDGED
 
 
+def comparison_code(comparisons: Sequence[Comparison]) -> int:
+    """Only getting worse fails, except that an audit's --min-accuracy was asked for in so many words."""
+    gates = [item.run.status for item in comparisons if item.run.audit and item.run.verdicts]
+    return exit_code([*gates, *(item.status for item in comparisons)])
+
+
 def summarise(runs: Sequence[Run], baselines: Sequence[Run] | None, terms: Terms) -> int:
     audited = audit(*runs) if runs[0].audit else None
     comparisons = [
@@ -42,11 +48,7 @@ def summarise(runs: Sequence[Run], baselines: Sequence[Run] | None, terms: Terms
     # A comparison is of one run, so an audit's is reported target by target.
     name = runs[0].id if comparisons else runs[0].audit or runs[0].id
     tell(f"Report: digline report {name}{' --compare' * bool(comparisons)}")
-    if not comparisons:
-        return exit_code(run.status for run in runs)
-    # --min-accuracy was asked for in so many words, so it still gates.
-    gates = [run.status for run in runs if run.audit and run.verdicts]
-    return exit_code([*gates, *(comparison.status for comparison in comparisons)])
+    return comparison_code(comparisons) if comparisons else exit_code(run.status for run in runs)
 
 
 def _lines(runs: Sequence[Run], audited: Audit | None, comparisons: Sequence[Comparison]) -> Iterator[Any]:

@@ -2,7 +2,6 @@
 
 from digline.core._assertion import Assertion
 from digline.core._case import Case, Decision
-from digline.core._choice_reader import read_choice
 from digline.core._errors import excerpt
 from digline.core._plain import as_text
 from digline.core._response import Response
@@ -13,6 +12,8 @@ def choice_of(response: Response, decision: Decision) -> str | None:
     """The option that a response chose, or `None` if that cannot be read."""
     if response.decision is not None:
         return response.decision.choice if response.decision.choice in decision.criteria else None
+    from digline.core._choice_reader import read_choice  # Its patterns take longer to compile than all the core.
+
     return read_choice(as_text(response.output), decision.criteria)
 
 

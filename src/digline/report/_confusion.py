@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from digline.analysis import Audit
-from digline.analysis._scorecard import Graded, _pairs, graded_by, main_assertion
+from digline.analysis._scorecard import Graded, choice_pairs, graded_by, main_assertion
 
 _WIDEST_GRID = 10
 
@@ -62,7 +62,7 @@ def option_sets(audit: Audit) -> list[OptionSet]:
         OptionSet(
             keys,
             len({result.case_id for graded in by_target.values() for result, _ in graded}),
-            [Matrix(index, keys, Counter(_pairs(graded))) for index, graded in by_target.items()],
+            [Matrix(index, keys, Counter(choice_pairs(graded))) for index, graded in by_target.items()],
         )
         for keys, by_target in groups.values()
     ]

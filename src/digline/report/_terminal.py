@@ -141,6 +141,8 @@ def comparison_lines(comparison: Comparison) -> Iterator[Text]:
         yield line(("NOT COMPARED ", "bold yellow"), brief(gap, 600))
     if run.status == "error" or run.counts["error"]:
         yield from unjudged_lines(run)
+    if run.audit and run.status == "fail":
+        yield from whole_run_lines(run)
     for change in comparison.changes:
         yield line(("CHANGED ", "bold"), brief(change, 600))
     if comparison.sensitivity:

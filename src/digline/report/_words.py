@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from digline.analysis import Audit, Comparison
-from digline.analysis._audit import Contrast
+from digline.analysis._audit import SIGNIFICANT, Contrast
 from digline.analysis._compare import Sensitivity
 from digline.analysis._intervals import Estimate
 from digline.analysis._scorecard import Calibration
@@ -163,11 +163,12 @@ def contrast(item: Contrast) -> str:
     points, low, high = (_points(x) for x in (item.difference.value, item.difference.low, item.difference.high))
     if item.decided:
         return f"{item.first} is better than {item.second} by {points} points, {low} to {high}."
-    several = ", allowing for the number of pairs" if item.p < 0.05 else ""
-    return (
-        f"{item.first} and {item.second} are too close to call with {plural(item.questions, 'question')}{several} "
-        f"(a difference of {points} points, {low} to {high})."
-    )
+    close = f"{item.first} and {item.second} are too close to call with {plural(item.questions, 'question')}"
+    if item.difference.low <= 0:
+        return f"{close} (a difference of {points} points, {low} to {high})."
+    # The interval is approximate and is for this pair alone, so it can exclude 0 where the test does not decide.
+    several = ", allowing for the number of pairs" if item.p < SIGNIFICANT else ""
+    return f"{close} (a difference of {points} points; p = {item.p_corrected:.2g}{several})."
 
 
 def _points(share: float) -> str:
@@ -186,7 +187,9 @@ def audit_headline(audit: Audit) -> str:
     own = [item for item in audit.contrasts if best.target in (item.first, item.second) and item.difference]
     if len(cards) == 2 and own:
         return contrast(own[0])
-    close = [item for item in own if not (item.decided and item.first == best.target)]
+    if beaten := next((item for item in own if item.decided and item.second == best.target), None):
+        return f"{best.target} has the highest accuracy, but on the questions that both answered, {contrast(beaten)}"
+    close = [item for item in own if not item.decided]
     if own and not close:
         return f"{best.target} is better than each of the others, with {scored}."
     rivals = " and ".join(item.second if item.first == best.target else item.first for item in close) or "the others"

@@ -12,7 +12,7 @@ from digline.calls._limiter import Limiter
 from digline.calls._loop import LOOP
 from digline.calls._record import Call, Entry
 from digline.core import Case, CaseResult, InputError
-from digline.core._plain import as_bytes, digest, plain
+from digline.core._plain import as_bytes, digest
 from digline.run._driver import Driver
 from digline.run._plan import Plan
 
@@ -93,7 +93,7 @@ def run_batch(batch: Batch) -> bytes:
         if digest(cases) != batch.cases_digest:
             raise InputError("its cases differ from those here. Give every worker the same files.")
     except InputError as error:
-        return as_bytes(plain(Outcome(stopped=f"A Dask worker cannot run the suite: {error}")))
+        return as_bytes(Outcome(stopped=f"A Dask worker cannot run the suite: {error}"))
     client = dask.get_client()
     entries, stop = dask.Queue(batch.token, client=client), dask.Event(batch.token, client=client)
     unsent: deque[Entry] = deque()
@@ -104,7 +104,7 @@ def run_batch(batch: Batch) -> bytes:
         while not work.done() or unsent:
             concurrent.futures.wait([work], POLL_SECONDS)
             if unsent:
-                entries.put(as_bytes(plain([unsent.popleft() for _ in range(len(unsent))])))
+                entries.put(as_bytes([unsent.popleft() for _ in range(len(unsent))]))
             if stop.is_set():
                 LOOP.loop.call_soon_threadsafe(ledger.stop, "The run was stopped.")
         results = [replace(result, case=None) for result in work.result()]
@@ -112,4 +112,4 @@ def run_batch(batch: Batch) -> bytes:
         work.cancel()
     resolved = {model: sorted(names) for model, names in ledger.resolved.items()}
     outcome = Outcome(results, ledger.stopped, list(ledger.warnings), list(ledger.uninspected), resolved, ledger.reused)
-    return as_bytes(plain(outcome))
+    return as_bytes(outcome)

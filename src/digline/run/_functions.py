@@ -14,7 +14,7 @@ from digline.calls._ledger import Ledger, Slot
 from digline.calls._loop import Background
 from digline.calls._record import Call
 from digline.core import Case, ClaimReply, JudgeReply, Response
-from digline.core._plain import digest, plain
+from digline.core._plain import digest
 from digline.core._response import as_response
 from digline.run._fingerprint import name_of
 
@@ -79,7 +79,7 @@ class Functions:
 
     def _enter(self, slot: Slot, key: str, reply: Any, usd: float | None, calls: int) -> None:
         # An answer that leant on the cache is asked for again, so that its hits are counted again.
-        kept = plain(reply) if key and not slot.hit_cache else None
+        kept = reply if key and not slot.hit_cache else None
         self._ledger.enter(Call(key, slot.case, slot.side, kept, usd, calls=calls))
         if usd is None and self._ledger.max_cost is not None:
             self._ledger.warn(f"The cost limit does not cover your own {slot.side} function, which reports no cost.")

@@ -42,7 +42,7 @@ def run_chunks(run: Run, kind: Literal["run", "baseline"]) -> Iterator[bytes]:
     text = json.dumps(head, ensure_ascii=False, indent=1).removesuffix("\n}")
     yield f'{text},\n "results": ['.encode(errors="replace")
     for index, result in enumerate(run.results):
-        yield (b",\n  " if index else b"\n  ") + as_bytes(plain(result))
+        yield (b",\n  " if index else b"\n  ") + as_bytes(result)
     yield b"\n ]\n}\n"
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from digline.calls._ledger import Slot, current_slot
 from digline.calls._record import Call
-from digline.core._plain import digest, plain
+from digline.core._plain import digest
 from digline.targets._failures import ModelError, diagnose
 from digline.targets._model import Model
 from digline.targets._pricing import cost_of
@@ -61,7 +61,7 @@ class Caller:
             problem = str(error)
         else:
             if fresh and ledger.cache is not None:
-                ledger.with_cache(lambda cache: cache.put(keys[1], plain(completion)))
+                ledger.with_cache(lambda cache: cache.put(keys[1], completion))
             return result
         slot.void(keys)
         raise model._own(ModelError(problem))
@@ -110,7 +110,7 @@ class Caller:
             self._bill(slot, completion, "")
             if await self._counts_no_more(slot, request, read):
                 return replace(completion, problem=_cut(read))
-            slot.ledger.enter(Call(key, slot.case, slot.side, plain(completion), usd=0.0, calls=0))
+            slot.ledger.enter(Call(key, slot.case, slot.side, completion, usd=0.0, calls=0))
             return completion
         if cut:
             completion = replace(completion, problem=_cut(read))
@@ -133,7 +133,7 @@ class Caller:
         self.unpriced_calls += cost is None
         self.spent_usd += cost or 0.0
         self.latency_ms += completion.latency_ms or 0.0
-        reply = plain(completion) if key and ledger.write else None
+        reply = completion if key and ledger.write else None
         tokens = completion.input_tokens or 0, completion.output_tokens or 0
         ledger.enter(Call(key, slot.case, slot.side, reply, cost, *tokens))
         if cost is None and ledger.max_cost is not None:

@@ -12,7 +12,7 @@ from digline.calls._ledger import current_slot
 from digline.calls._role import TargetRole
 from digline.core import Answer, Case, Decision, InputError, Response
 from digline.core._case import Message
-from digline.core._choice_reader import read_choice
+from digline.core._choice import choice_of
 from digline.core._question import opening, option_text, paragraphs, question_text, state_of, state_text, transcript
 from digline.targets._closed import answer_natively, chosen, text_of
 from digline.targets._failures import ModelError
@@ -97,7 +97,7 @@ class DecisionTarget(Holder, TargetRole):
             text = text_of(completion, decision)
             choice, way = _schema_choice(text, decision) if request.schema else None, "schema"
             if choice is None:
-                choice, way = read_choice(text, decision.criteria), "text"
+                choice, way = choice_of(Response(text), decision), "text"
             if choice is None:
                 return response_from(completion, text, asked, asked_by=way)
             return chosen(completion, decision, Answer(choice), asked, asked_by=way, text=text)

@@ -172,7 +172,7 @@ class Conformance:
         ways: list[dict[str, Any]] = [{}, {"api_key": KEY + "\n"}, {"api_key": lambda: KEY}, {"key_in_url": True}]
         for options in ways[:2] if self.in_process else ways:
             with self._rigged("Target", **options) as (target, rig):
-                rig.failures = [Sent(401, echo)] * 2
+                rig.failures = [Sent(401, {} if self.in_process else echo)] * 2
                 error = _error_from(target, Case("direct", CASE.vars))
                 suite = Suite("conformance", [Case("run", CASE.vars)], [Contains("yes")])
                 shown = [*traceback.format_exception(error), repr(error), as_text(execute(suite, target))]

@@ -82,7 +82,7 @@ class ChatModel(OpenAIModel):
         return self.hostname == "openrouter.ai"
 
     async def _complete(self, request: Request) -> Completion:
-        import openai
+        import httpx2
 
         quirks = self._quirks
         while True:
@@ -90,8 +90,9 @@ class ChatModel(OpenAIModel):
             try:
                 reply = await self._post("/chat/completions", body, _Reply)
                 break
-            except openai.APIStatusError as error:
-                quirk = _quirk_in(error.response.text, body, quirks) if error.status_code in (400, 422) else None
+            except httpx2.HTTPStatusError as error:
+                refusal = error.response
+                quirk = _quirk_in(refusal.text, body, quirks) if refusal.status_code in (400, 422) else None
                 if quirk is None:
                     raise
                 quirks |= {quirk}

@@ -1,0 +1,125 @@
+import random
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from digline.analysis import compare
+from digline.core import (
+    Accuracy,
+    Answer,
+    BrierScore,
+    Case,
+    CaseResult,
+    Check,
+    ChoiceMatch,
+    Decision,
+    InputError,
+    Response,
+    Suite,
+    Verdict,
+    redact,
+)
+from digline.run import execute
+
+SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "bench" / "gate.py"))
+
+
+def scored(*cases, whole=(), **limits):
+    """A run whose cases have these scores, or these lists of repeats."""
+    repeats = {f"c{n}": list(item) if isinstance(item, list) else [item] for n, item in enumerate(cases)}
+    check = Check(lambda response, case: float(response.output), name="score", **{"threshold": 0.5, **limits})
+    suite = Suite("s", [Case(name) for name in repeats], [check], samples=len(repeats["c0"]), run_assertions=whole)
+    return execute(suite, lambda case: repr(repeats[case.id].pop()))
+
+
+TEMPLATE = scored([1, 1, 1])
+
+
+def drawn(draws):
+    """As the simulation's runs, but made directly, which is quick enough for a thousand trials."""
+    results = []
+    for number, draw in enumerate(draws):
+        samples = (draw(), draw(), draw())
+        verdict = Verdict("pass", sum(samples) / 3, samples=samples, name="score")
+        results.append(CaseResult(f"c{number}", (verdict,)))
+    return replace(TEMPLATE, results=tuple(results))
+
+
+def rate(scenario, trials, **options):
+    pairs = (SIMULATION["SCENARIOS"][scenario](random.Random(seed)) for seed in range(trials))
+    return sum(compare(drawn(after), drawn(before), **options).has_regressions for before, after in pairs) / trials
+
+
+@pytest.mark.parametrize(
+    "scenario", [name for name in SIMULATION["SCENARIOS"] if "unchanged" in name and "500" not in name]
+)
+def test_an_unchanged_suite_is_seldom_called_worse(scenario):
+    assert rate(scenario, 250) <= 0.07
+
+
+def test_the_false_alarm_rate_is_adjustable():
+    scenario = "unchanged, 10 cases, noise 0.04"
+    assert rate(scenario, 300, false_alarm_rate=0.005) <= 0.01 < 0.1 <= rate(scenario, 300, false_alarm_rate=0.3) <= 0.3
+    with pytest.raises(InputError):
+        compare(TEMPLATE, TEMPLATE, false_alarm_rate=5)
+
+
+@pytest.mark.parametrize("scenario", ["0.02 off every one of 50 cases", "0.3 off one of 50 cases"])
+def test_a_real_drop_is_caught(scenario):
+    assert rate(scenario, 100) >= 0.9
+    assert SIMULATION["called_worse"](scenario, 2) == 1
+
+
+def test_the_stated_detectable_drop_is_caught_four_times_in_five():
+    before, _ = SIMULATION["scores"](random.Random(0), 50)
+    stated = [compare(drawn(before), drawn(before)).sensitivity[0] for _ in range(20)]
+    mean, one_case = (sum(getattr(item, name) for item in stated) / 20 for name in ("mean", "one_case"))
+    for drop in (lambda n: mean, lambda n: one_case * (n == 0)):
+        pairs = (SIMULATION["scores"](random.Random(seed), 50, drop) for seed in range(100))
+        assert 70 <= sum(compare(drawn(new), drawn(old)).has_regressions for old, new in pairs) <= 95
+
+
+@pytest.mark.parametrize("repeats", [2, 3, 5])
+@pytest.mark.parametrize("size", [1, 20])
+def test_one_steady_check_that_broke_is_a_regression(repeats, size):
+    steady = [[1] * repeats] * size
+    (shift,) = compare(scored([0] * repeats, *steady[1:]), scored(*steady)).regressions
+    assert (shift.case_id, shift.before, shift.after) == ("c0", 1, 0)
+
+
+def test_a_broken_check_is_found_beside_a_few_flaky_ones():
+    rest = [[1, 1, 0]] * 3 + [[1, 1, 1]] * 16
+    assert compare(scored([0, 0, 0], *rest), scored([1, 1, 1], *rest)).has_regressions
+
+
+def test_with_repeats_tolerance_plays_no_part_and_a_flip_within_noise_is_shown():
+    assert compare(scored([0.8] * 3, tolerance=0.5), scored([0.9] * 3, tolerance=0.5)).has_regressions
+    found = compare(scored([0.4, 0.55, 0.5], [0.7, 0.9, 0.8]), scored([0.45, 0.6, 0.5], [0.9, 0.7, 0.8]))
+    assert (found.status, [shift.case_id for shift in found.within_noise]) == ("not worse", ["c0"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "worse"),
+    [(0.9, 0.85, False), (0.9, 0.84, True), (0.5, 0.49, True), (0.3, 0.2, True), (0.2, 0.9, False)],
+)
+def test_without_repeats_a_flip_or_a_drop_beyond_tolerance_is_a_regression(before, after, worse):
+    assert compare(scored(after, tolerance=0.05), redact(scored(before, tolerance=0.05))).has_regressions is worse
+
+
+def test_vanished_cases_and_assertions_are_no_regression_and_no_green():
+    whole = [Accuracy("score", threshold=0.5)]
+    for found in (compare(scored(1), scored(1, 1)), compare(scored(1), scored(1, whole=whole))):
+        assert (found.has_regressions, found.status) == (False, "incomplete")
+
+
+@pytest.mark.parametrize("samples", [1, 3])
+def test_calibration_can_regress_while_every_answer_stays_right(samples):
+    def run(chance):
+        cases = [Case(f"c{n}", decision=Decision("?", {"a": None, "b": None}, ["a"])) for n in range(4)]
+        suite = Suite("s", cases, [ChoiceMatch()], samples=samples, run_assertions=[BrierScore(0.5)])
+        return execute(suite, lambda case: Response("a", decision=Answer("a", {"a": chance, "b": 1 - chance})))
+
+    assert [shift.assertion for shift in compare(run(0.7), run(0.95)).regressions] == ["brier_score"]
+    assert not compare(run(0.95), run(0.7)).has_regressions
