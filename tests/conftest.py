@@ -1,10 +1,14 @@
+import json
 import os
+import signal
 import sys
 from contextlib import ExitStack
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
+from digline.cli import main
 from digline.testing._server import Server
 
 # The tests start many Python processes, and without bytecode each would spend seconds compiling the same SDKs.
@@ -29,3 +33,33 @@ def serve():
     """`serve(answer)` starts a loopback server for this test."""
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(Server(*arguments, **options))
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def digline(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["digline", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        result = Result(ended.value.code, *capsys.readouterr())
+        assert "Traceback" not in result.err, result.err
+        return result
+
+    return run

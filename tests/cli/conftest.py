@@ -1,13 +1,8 @@
-import json
-import signal
-import sys
 import textwrap
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from digline.cli import main
 from wire import target_and_judge
 
 SUITE = """
@@ -26,36 +21,6 @@ name, options = "support", {{}}
 {changes}
 suite = Suite(name, cases, assertions, **options)
 """
-
-
-@dataclass
-class Result:
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-@pytest.fixture
-def digline(tmp_path, monkeypatch, capsys):
-    """Runs the command in this process, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["digline", *map(str, arguments)])
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as ended:
-            main()
-        result = Result(ended.value.code, *capsys.readouterr())
-        assert "Traceback" not in result.err, result.err
-        return result
-
-    return run
 
 
 @pytest.fixture

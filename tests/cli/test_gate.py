@@ -118,7 +118,8 @@ def test_reports_go_to_a_file_or_to_standard_output(digline, promoted, server):
 
 PLANTED = """
     M = "PLANTED"
-    decision = Decision(M + "instructions", {M + "a": M + "about", M + "b": None}, [M + "b"], {M + "state": M + "state"})
+    criteria = {M + "a": M + "about", M + "b": None}
+    decision = Decision(M + "instructions", criteria, [M + "b"], {M + "state": M + "state"})
     cases = [
         Case("c", {M + "name": M + "vars"}, M + "expected", context=M + "context", metadata={M + "meta": M + "meta"},
              group=M + "group", documents=[{"text": M + "doc", "source": M + "mark"}], decision=decision,
@@ -126,8 +127,8 @@ PLANTED = """
         Case("off", suspended=M + "reason"),
     ]
     def target(case):
-        return Response(M + "output", M + "input", 0.5, 1, {M + "usage": 1}, {M + "meta": M + "meta"}, [M + "context"],
-                        Answer(M + "a", {M + "a": 0.9, M + "b": 0.1}))
+        return Response(M + "output", M + "input", 0.5, 1, {M + "usage": 1}, {M + "meta": M + "meta"},
+                        [M + "context"], Answer(M + "a", {M + "a": 0.9, M + "b": 0.1}))
     assertions = [
         Repeated(LlmRubric(M + "rubric", judge, threshold=0.7), 2), ChoiceMatch(), Equals(), Contains(M + "needle"),
         Faithfulness(lambda prompt: ClaimReply(1, 2, M + "reason", [M + "claim"]), threshold=1),

@@ -135,7 +135,7 @@ def scorecard(run: Run, main: str | None) -> Scorecard:
         confusion=confusion,
         calibration=_calibration(list(_forecasts(graded))),
         asked_by=Counter(
-            str(response.metadata.get("asked_by", "text"))
+            str(response.metadata.get("asked_by", "its own code" if response.decision else "text"))
             for result, _ in graded
             for response in result.responses
             if response and (response.metadata or not run.redacted)

@@ -124,6 +124,7 @@ def _places(jobs: Sequence[Job], source: Path, resume: bool) -> list[StoredRun]:
 def _ledger(job: Job, place: StoredRun, terms: Terms, cache: "Cache | None", stack: ExitStack) -> Ledger:
     stack.enter_context(place.claim())
     earlier = list(read_journal(place.journal)) if place.journal.exists() else []
+    place.begin()
     journal = stack.enter_context(closing(Journal(place.journal)))
     ledger = Ledger(terms.concurrency, job.plan.perimeter, journal.append, cache, terms.max_cost)
     ledger.restore(earlier)

@@ -2,6 +2,8 @@
 
 import pytest
 
+__all__: list[str] = []
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("digline")

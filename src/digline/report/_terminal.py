@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from digline.analysis import Comparison
-from digline.core import CaseResult, Run, Verdict
+from digline.core import Case, CaseResult, Response, Run, Verdict
 from digline.core._judged import input_of
 from digline.core._plain import as_text
 from digline.report._words import (
@@ -63,7 +63,7 @@ def _failure(result: CaseResult, run: Run) -> Iterator[Text]:
     ]
     sample = _failing_sample(failing[0][1]) if run.samples > 1 else 0
     if response := next(iter(result.responses[sample:]), None):
-        yield line(("  asked     ", "dim"), brief(input_of(response, result.case) or "", 160))
+        yield line(("  asked     ", "dim"), _asked(response, result.case))
         yield line(("  answered  ", "dim"), brief(as_text(response.output), 240))
     for rule, verdict in failing:
         scored = f" {verdict.score:.2f}, needs {rule.threshold:g}" if rule.threshold < 1 or verdict.score else ""
@@ -73,6 +73,13 @@ def _failure(result: CaseResult, run: Run) -> Iterator[Text]:
         claims = verdict.metadata.get("unsupported")
         for claim in claims[:5] if isinstance(claims, list) else ():
             yield line(("    unsupported: ", "dim"), brief(as_text(claim), 200))
+
+
+def _asked(response: Response, case: Case | None) -> str:
+    """A long input starts with its documents and ends with its question, so the end is what is shown."""
+    own = case and not case.follow_ups and (case.prompt or (case.decision and case.decision.instructions))
+    text = own if isinstance(own, str) else input_of(response, case) or ""
+    return brief(text if len(text) <= 160 else f"…{text[-158:]}", 160)
 
 
 def _failing_sample(verdict: Verdict) -> int:

@@ -1,1 +1,3 @@
 """Runs and baselines on disk, under `.digline/<tenant>/`. Not public."""
+
+__all__: list[str] = []

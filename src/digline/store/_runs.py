@@ -49,7 +49,7 @@ class StoredRun:
 
     @contextmanager
     def claim(self) -> Iterator[None]:
-        """Mark the run as unfinished, and keep any other process from resuming it meanwhile."""
+        """Keep any other process from resuming this run meanwhile."""
         from filelock import FileLock, Timeout
 
         private_folder(self.tenant, "runs")
@@ -60,10 +60,12 @@ class StoredRun:
         except Timeout:
             raise InputError(f"Run {self.id} is still running in another process, so it cannot be resumed.") from None
         try:
-            replace(self, status="unfinished", counts={})._describe()
             yield
         finally:
             lock.release()
+
+    def begin(self) -> None:
+        replace(self, status="unfinished", counts={})._describe()
 
     def finish(self, run: Run) -> None:
         write_atomically(self.folder / "run.json", run_chunks(run, "run"))

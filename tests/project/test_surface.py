@@ -1,0 +1,58 @@
+"""Every name and flag here is a promise. Add to them; never take one away."""
+
+from importlib import import_module
+
+import pytest
+from typer.main import get_command
+
+from digline.cli._commands import app
+
+EXPORTS = {
+    "digline.core": """
+        Accuracy Answer AsyncJudge BrierScore CalibrationError Case CaseResult Check ChoiceMatch ClaimJudge ClaimReply
+        Contains CostBudget Decision Disclosure Equals F1 Faithfulness InputError IsJson JUDGE_OUTPUT_LABEL JsonSchema
+        Judge JudgeReply LatencyBudget Length Levenshtein LlmRubric NotContains PiiAbsent Precision Recall Regex
+        Repeated Response Run Suite Target Verdict judge_prompt redact""",
+    "digline.run": "Case Response Suite execute execute_async",
+    "digline.targets": """
+        ClaimCountJudge Completion DecisionTarget JudgeBase Model ModelError ModelOptions ModelPrice NO_KEY Pricing
+        Provider ProviderTarget Question Request ScoreJudge free""",
+    "digline.analysis": "Agreement Audit Comparison agreement audit compare",
+    "digline.datasets": "load_cases load_pack",
+    "digline.testing": "Conformance FakeModel",
+    "digline.cli": "main",
+    **{f"digline{private}": "" for private in ("", ".calls", ".report", ".store", ".pytest_plugin")},
+    **{
+        f"digline_{prefix.lower()}": f"{prefix}ClaimJudge {prefix}DecisionTarget {prefix}Judge {prefix}Target"
+        for prefix in ("Anthropic", "Local", "OpenAI", "SystemOne")
+    },
+}
+CALLING = "concurrency resume cache max-cost perimeter json"
+FLAGS = {
+    "run": f"{CALLING} compare false-alarm-rate scheduler",
+    "audit": f"{CALLING} compare scheduler target judge min-accuracy shuffle-options price tenant",
+    "rejudge": f"{CALLING} suite tenant judge price",
+    "check": "json",
+    "list": "suite tenant json",
+    "promote": "suite tenant json",
+    "compare": "suite tenant json false-alarm-rate",
+    "report": "suite tenant out format compare against false-alarm-rate redacted",
+    "redact": "suite tenant out",
+    "labels": "suite tenant out size assertion",
+    "agreement": "suite tenant json",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_exported_names(name):
+    module = import_module(name)
+    assert sorted(module.__all__) == sorted(EXPORTS[name].split())
+    assert all(hasattr(module, exported) for exported in module.__all__)
+
+
+def test_commands_and_flags():
+    found = {
+        name: {option[2:] for parameter in command.params for option in parameter.opts if option.startswith("--")}
+        for name, command in get_command(app).commands.items()
+    }
+    assert found == {name: set(flags.split()) for name, flags in FLAGS.items()}
