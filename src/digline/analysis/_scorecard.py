@@ -1,5 +1,6 @@
 """One target's figures in an audit."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -102,7 +103,8 @@ def graded_by(run: Run, name: str | None) -> Graded:
 def main_assertion(runs: Sequence[Run]) -> str | None:
     """The assertion that accuracy is about."""
     closed = next((rule.name for rule in runs[0].assertions if rule.kind in ("ChoiceMatch", "ClosedQuestions")), None)
-    return closed if any(graded_by(run, closed) for run in runs) else OPEN
+    verdicts = (verdict for run in runs for result in run.results for verdict in result.verdicts)
+    return closed if any(item.name == closed and item.score is not None for item in verdicts) else OPEN
 
 
 def scorecard(run: Run, main: str | None) -> Scorecard:
@@ -111,8 +113,9 @@ def scorecard(run: Run, main: str | None) -> Scorecard:
     unreadable = sum(verdict.metadata.get("choice", "") is None for _, verdict in failed)
     right = len(graded) - len(failed)
     skipped = sum(result.skipped for result in run.results)
-    statuses = Counter(result.status for result in run.results)
-    severities = Counter(result.severity or "medium" for result in run.results if result.status == "fail")
+    outcomes = [(result.status, result.severity) for result in run.results]
+    statuses = Counter(status for status, _ in outcomes)
+    severities = Counter(severity or "medium" for status, severity in outcomes if status == "fail")
     confusion = Counter(choice_pairs(graded))
     responses = [response for result in run.results for response in result.responses if response]
     latencies = sorted(response.latency_ms for response in responses if response.latency_ms is not None)
@@ -184,12 +187,14 @@ def choice_pairs(graded: Graded) -> Iterator[tuple[str, str | None]]:
 
 def _majority(graded: Graded) -> float | None:
     """Questions with other options are another task, with a commonest answer of their own."""
-    tasks: dict[frozenset[str], Counter[str]] = {}
-    for result, _ in graded:
-        if result.case is None or result.case.decision is None:
-            return None
-        tasks.setdefault(frozenset(result.case.decision.criteria), Counter()).update(_accepted(result))
-    return sum(max(answers.values()) for answers in tasks.values()) / len(graded) if graded else None
+    decisions = [result.case.decision for result, _ in graded if result.case and result.case.decision]
+    if not graded or len(decisions) < len(graded):
+        return None
+    commonest: dict[frozenset[str], int] = {}
+    times = Counter((frozenset(item.criteria), key) for item in decisions for key in item.accepted or ())
+    for (task, _), number in times.items():
+        commonest[task] = max(number, commonest.get(task, 0))
+    return sum(commonest.values()) / len(graded)
 
 
 def _macro_f1(confusion: Mapping[tuple[str, str | None], int]) -> float | None:
@@ -213,13 +218,12 @@ def _calibration(forecasts: Sequence[Forecast]) -> Calibration | None:
     if not forecasts:
         return None
     bins = reliability(forecasts)
+    tops, right = sorted(item.top for item in forecasts), sorted(item.top for item in forecasts if item.right)
     coverage = []
-    kept = forecasts
     for threshold in COVERAGE_STEPS:
-        if kept := [item for item in kept if item.top >= threshold - 1e-9]:
-            coverage.append(
-                Coverage(threshold, len(kept) / len(forecasts), sum(item.right for item in kept) / len(kept))
-            )
+        kept, kept_right = (len(found) - bisect_left(found, threshold - 1e-9) for found in (tops, right))
+        if kept:
+            coverage.append(Coverage(threshold, kept / len(tops), kept_right / kept))
     return Calibration(
         answers=len(forecasts),
         brier=fsum(item.brier for item in forecasts) / len(forecasts),

@@ -150,8 +150,8 @@ def compare(
     """Say whether a run is worse than its baseline."""
     from digline.cli._stored import compare_runs, select
 
-    baselines = None if other is None else select(other, tenant, None)
-    return compare_runs(select(run, tenant, suite), baselines, false_alarm_rate, json)
+    baselines = None if other is None else select(other, tenant, None, verdicts_only=True)
+    return compare_runs(select(run, tenant, suite, verdicts_only=True), baselines, false_alarm_rate, json)
 
 
 @app.command()

@@ -15,13 +15,13 @@ from digline.store._files import read_run, run_chunks
 from digline.store._runs import StoredRun, find, no_runs_here, stored_runs
 
 
-def select(name: str | None, tenant: str | None, suite: str | None) -> list[Run]:
+def select(name: str | None, tenant: str | None, suite: str | None, verdicts_only: bool = False) -> list[Run]:
     """The run that a command names, or an audit's runs. A suite's or pack's file stands for its latest run."""
     if name is not None and Path(name).is_file():
         if Path(name).suffix.lower() != ".py" and not stored_runs(tenant, name):
-            return [read_run(Path(name))]
+            return [read_run(Path(name), verdicts_only)]
         name, suite = None, name
-    return [stored.load() for stored in find(name, tenant, suite)]
+    return [stored.load(verdicts_only) for stored in find(name, tenant, suite)]
 
 
 def only(runs: Sequence[Run], why: str) -> Run:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import fsum, log
+from typing import NamedTuple
 
 from digline.core._response import Answer
 
@@ -12,8 +13,7 @@ SMALLEST_PROBABILITY = 1e-15
 WORST_LOG_LOSS = -log(SMALLEST_PROBABILITY)
 
 
-@dataclass(frozen=True, slots=True)
-class Forecast:
+class Forecast(NamedTuple):
     """One answer's probabilities, scored. `top` is the probability of the option that it chose."""
 
     top: float
@@ -37,16 +37,16 @@ def forecast(answer: Answer | None, accepted: Sequence[str] | None) -> Forecast 
     """Score an answer, scaled to add up to 1. Several accepted options count as one outcome."""
     if answer is None or answer.probabilities is None or accepted is None:
         return None
-    total = fsum(answer.probabilities.values())
-    shares = {key: p / total for key, p in answer.probabilities.items()}
-    on_accepted = min(1.0, fsum(shares.get(key, 0.0) for key in accepted))
-    right = answer.choice in accepted
-    return Forecast(
-        top=shares.get(answer.choice, 0.0),
-        right=right,
-        brier=(1 - on_accepted) ** 2 + fsum(p * p for key, p in shares.items() if key not in accepted),
-        log_loss=abs(log(max(on_accepted, SMALLEST_PROBABILITY))),
-    )
+    total = sum(answer.probabilities.values())
+    on_accepted = squares = 0.0
+    for key, probability in answer.probabilities.items():
+        if key in accepted:
+            on_accepted += probability / total
+        else:
+            squares += (probability / total) ** 2
+    top = answer.probabilities.get(answer.choice, 0.0) / total
+    log_loss = abs(log(max(on_accepted, SMALLEST_PROBABILITY)))
+    return Forecast(top, answer.choice in accepted, (1 - on_accepted) ** 2 + squares, log_loss)
 
 
 def reliability(forecasts: Sequence[Forecast]) -> list[Bin]:

@@ -10,6 +10,7 @@ from digline.core._numbers import meets, unit
 
 Status = Literal["pass", "fail", "error", "ungraded"]
 STATUSES: tuple[Status, ...] = get_args(Status)
+_BADNESS = {"ungraded": 0, "pass": 1, "fail": 2, "error": 3}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +45,11 @@ class Verdict:
 
 def worst(verdicts: Iterable[Verdict]) -> Status:
     """Error, then fail, then pass. `ungraded` only when nothing was graded."""
-    found = {verdict.status for verdict in verdicts}
-    order: tuple[Status, ...] = ("error", "fail", "pass")
-    return next((status for status in order if status in found), "ungraded")
+    found: Status = "ungraded"
+    for verdict in verdicts:
+        if _BADNESS[verdict.status] > _BADNESS[found]:
+            found = verdict.status
+    return found
 
 
 def fold(repeats: Sequence[Verdict], threshold: float, min_agreement: float | None) -> Verdict:

@@ -1,11 +1,10 @@
 """The two loaders, and the choice of a reader by a file's extension."""
 
-import gc
-from collections.abc import Callable, Iterator, Set
-from contextlib import contextmanager
+from collections.abc import Callable, Set
 from os import PathLike
 from pathlib import Path
 
+from digline.calls._collector import collector_paused
 from digline.core import Case, InputError
 from digline.datasets import _sheet
 from digline.datasets._files import MAX_RECORDS, check_file, read_text
@@ -21,7 +20,7 @@ def load_pack(path: str | PathLike[str]) -> list[Case]:
     """
     from digline.datasets._pack import pack_cases
 
-    with _collector_paused():
+    with collector_paused():
         return pack_cases(_read(Path(path), "scenario", "name", _sheet.PACK_COLUMNS, _sheet.add_scenarios))
 
 
@@ -32,7 +31,7 @@ def load_cases(path: str | PathLike[str]) -> list[Case]:
     """
     from digline.datasets._cases import FIELDS, add_rows, plain_cases
 
-    with _collector_paused():
+    with collector_paused():
         return plain_cases(_read(Path(path), "case", "id", FIELDS, add_rows))
 
 
@@ -62,15 +61,3 @@ def _read(path: Path, noun: str, key: str, columns: Set[str], add_rows: Callable
     if not records.entries and not records.problems:
         raise InputError(f"{path}: holds no {noun}s. Add at least one.")
     return records
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    # Loading makes millions of objects and no cycles, which the collector would scan again and again.
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

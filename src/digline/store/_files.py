@@ -1,16 +1,17 @@
 """The stored form of a run, written atomically."""
 
-import gc
 import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from digline.calls._collector import collector_paused
 from digline.core import InputError, Run
 from digline.core._plain import as_bytes, plain
 
@@ -59,12 +60,11 @@ def _adapter(shape: Any) -> Any:
     return TypeAdapter(shape)
 
 
-def read(path: Path, shape: type[T], *kinds: str) -> T:
+@collector_paused()
+def read(path: Path, shape: type[T], *kinds: str, trim: Callable[[Any], None] | None = None) -> T:
     """Read a stored file of one of `kinds`. One from a newer digline is refused."""
     from pydantic import ValidationError
 
-    collecting = gc.isenabled()
-    gc.disable()  # Nothing here is cyclic, and collecting doubles the time for a large run.
     try:
         data = json.loads(path.read_bytes())
         stamp = _adapter(_Stamp).validate_python(data)
@@ -74,6 +74,8 @@ def read(path: Path, shape: type[T], *kinds: str) -> T:
             raise InputError(
                 f"{path} is in format {stamp.format}, from a newer digline; this one reads {FORMAT}. Upgrade digline."
             )
+        if trim is not None:
+            trim(data)
         found: T = _adapter(shape).validate_python(data)  # type: ignore[arg-type]
     except InputError:
         raise
@@ -86,11 +88,16 @@ def read(path: Path, shape: type[T], *kinds: str) -> T:
     except (ValueError, RecursionError) as error:
         conflict = " It has git conflict markers." if re.search(rb"^<{7}", path.read_bytes(), re.MULTILINE) else ""
         raise InputError(f"{path} is damaged ({error}).{conflict} Restore it, or make it again.") from None
-    finally:
-        if collecting:
-            gc.enable()
     return found
 
 
-def read_run(path: Path) -> Run:
-    return read(path, Run, "run", "baseline")
+def read_run(path: Path, verdicts_only: bool = False) -> Run:
+    """With `verdicts_only`, the cases and answers, which are most of the work, are left out."""
+    return read(path, Run, "run", "baseline", trim=_without_answers if verdicts_only else None)
+
+
+def _without_answers(data: Any) -> None:
+    with suppress(AttributeError, TypeError):  # It is damaged, and validation will say where.
+        for result in data.get("results", ()):
+            for name in ("case", "responses", "shuffled"):
+                result.pop(name, None)

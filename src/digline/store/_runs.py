@@ -39,13 +39,13 @@ class StoredRun:
     def journal(self) -> Path:
         return self.folder / "journal.jsonl"
 
-    def load(self) -> Run:
+    def load(self, verdicts_only: bool = False) -> Run:
         if self.status == "unfinished":
             raise InputError(
                 f"Run {self.id} has not finished. If it is no longer running, repeat its command with --resume; "
                 "or name another run (see `digline list`)."
             )
-        return read_run(self.folder / "run.json")
+        return read_run(self.folder / "run.json", verdicts_only)
 
     @contextmanager
     def claim(self) -> Iterator[None]:

@@ -23,6 +23,12 @@ _ABOUT_CONTENT = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_FORMAT = re.compile(r"schema|grammar|response_format|output_config|logprobs|parameters", re.IGNORECASE)
+_NO_CONNECTION = {"ConnectionRefusedError", "gaierror", "ConnectError", "ProxyError"} | {
+    "ClientConnectorError",
+    "ConnectionTimeoutError",
+    "ClientHttpProxyError",
+}
+"""The names of the standard library's and httpx2's exceptions for it, and of aiohttp's."""
 
 
 class ModelError(Exception):
@@ -135,9 +141,7 @@ def diagnose(error: Exception) -> ModelError:
         return ModelError(f"Its certificate is not trusted ({detail}). For a private CA, pass `verify`.", "fatal")
     if "WRONG_VERSION_NUMBER" in detail or "RECORD_LAYER_FAILURE" in detail:
         return ModelError("It does not speak TLS. Try http:// in the base URL.", "fatal")
-    if any(isinstance(link, ConnectionRefusedError | socket.gaierror) for link in chain) or (
-        families & {"ConnectError", "ConnectionTimeoutError", "ProxyError"} and "ConnectionResetError" not in families
-    ):
+    if families & _NO_CONNECTION and "ConnectionResetError" not in families:
         return unreachable(chain[-1])
     if families & {"TimeoutError", "ReadTimeout", "WriteTimeout"}:
         return ModelError("It did not answer in time. Raise `timeout`, or lower the concurrency.", "timeout")

@@ -58,6 +58,8 @@ class Model:
         self.temperature = options.get("temperature")
         timeout = options.get("timeout")
         self.timeout = 300.0 if timeout is None else amount(timeout, "timeout")
+        if not self.timeout:
+            raise ValueError("timeout must be more than 0 seconds.")
         pricing = options.get("pricing")
         self.pricing = None if pricing is None else Pricing(pricing)
         self.extra_body = dict(options.get("extra_body") or {})

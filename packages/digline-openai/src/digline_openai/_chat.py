@@ -7,6 +7,7 @@ from typing import Any, Literal, Unpack
 
 from digline.targets import Completion, ModelError, ModelOptions, Request
 from digline_openai._client import OpenAIModel
+from digline_openai._transport import StatusError
 from digline_openai._usage import Usage
 
 _AZURE = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
@@ -82,15 +83,13 @@ class ChatModel(OpenAIModel):
         return self.hostname == "openrouter.ai"
 
     async def _complete(self, request: Request) -> Completion:
-        import httpx2
-
         quirks = self._quirks
         while True:
             body = self._body(request, quirks)
             try:
                 reply = await self._post("/chat/completions", body, _Reply)
                 break
-            except httpx2.HTTPStatusError as error:
+            except StatusError as error:
                 refusal = error.response
                 quirk = _quirk_in(refusal.text, body, quirks) if refusal.status_code in (400, 422) else None
                 if quirk is None:
