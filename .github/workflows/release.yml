@@ -22,7 +22,7 @@ jobs:
             grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" "$project" || { echo "$project has another version"; exit 1; }
           done
       - run: scripts/lint.sh
-      - run: uv run pytest
+      - run: uv run pytest -n 2
       - name: Build, check and install
         run: scripts/check-install.sh
       - uses: actions/upload-artifact@v4

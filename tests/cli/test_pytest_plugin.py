@@ -21,8 +21,8 @@ def test_one_item_per_case_with_the_judges_reason(write_suite, server):
     assert "target 3 calls, $0.03" in result.stdout
 
 
-def test_k_selects_before_anything_is_paid_for(write_suite, server):
-    result = run_pytest("--digline", "suite.py", "-k", "c1")
+def test_k_selects_before_anything_is_paid_for_and_xdist_does_not_pay_twice(write_suite, server):
+    result = run_pytest("--digline", "suite.py", "-k", "c1", "-p", "xdist.plugin", "-n", "2")
     assert "1 passed, 2 deselected" in result.stdout and len(server.received) == 2
 
 

@@ -17,8 +17,6 @@ from digline.run._load import load_suite
 
 class Suites:
     def __init__(self, config: pytest.Config, names: Sequence[str]) -> None:
-        if getattr(config.option, "numprocesses", None):
-            raise pytest.UsageError("--digline runs its cases concurrently, and each xdist worker would pay. Add -n 0.")
         self._paths = [(config.invocation_params.dir / name).resolve() for name in names]
         self._files: list[SuiteFile] = []
         given = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
