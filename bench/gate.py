@@ -50,10 +50,26 @@ def checks(rng, size, chance, broken=0):
     return before, [flaky(rng, 0)] * broken + before[broken:]
 
 
+def marks(rng, size, unsure, broken=0):
+    """As real judges score: full marks for most cases every time, and now and then a round number for some."""
+
+    def wavering(low, chance):
+        return lambda: low if rng.random() < chance else 1.0
+
+    before = [wavering(rng.choice([0.9, 0.8, 0.5]), rng.uniform(0.1, 0.6) * (n >= size - unsure)) for n in range(size)]
+    return before, [flaky(rng, 0)] * broken + before[broken:]
+
+
 SCENARIOS = {
     **{f"unchanged, {size} cases, noise 0.04": lambda rng, size=size: scores(rng, size) for size in (10, 50, 500)},
     "unchanged, 50 cases, scores in tenths": lambda rng: scores(rng, 50, step=0.1),
     "unchanged, 50 cases, 5 of them noisy": lambda rng: scores(rng, 50, noise=lambda n: 0.1 * (n < 5)),
+    **{
+        f"unchanged, {size} cases at full marks, {unsure} wavering": lambda rng, size=size, unsure=unsure: marks(
+            rng, size, unsure
+        )
+        for size, unsure in ((50, 5), (50, 15), (500, 50))
+    },
     **{
         f"unchanged, {size} checks, pass chance 0.5 to 0.97": lambda rng, size=size: checks(
             rng, size, lambda rng: rng.uniform(0.5, 0.97)
@@ -66,6 +82,7 @@ SCENARIOS = {
     },
     "0.02 off every one of 50 cases": lambda rng: scores(rng, 50, drop=lambda n: 0.02),
     "0.3 off one of 50 cases": lambda rng: scores(rng, 50, drop=lambda n: 0.3 * (n == 0)),
+    "one of 50 cases at full marks fell to 0, 15 wavering": lambda rng: marks(rng, 50, 15, broken=1),
     "one of 50 checks broke, the rest at 0.97": lambda rng: checks(rng, 50, lambda rng: 0.97, broken=1),
 }
 

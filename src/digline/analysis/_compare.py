@@ -146,6 +146,7 @@ class _Gate:
         # A test that cannot raise an alarm, because nothing moved, needs no share of the rate.
         moved = [name for name, noise in noises.items() if noise.moved]
         share = rate / 2 / max(1, len(moved))
+        self._flip_rate = rate / 2 if all(noise.flips_are_steady for noise in noises.values()) else 0.0
         means = dict(zip(moved, holm([noises[name].mean_p() for name in moved]), strict=True))
         for rule, rows in tested:
             if rule.name in noises:
@@ -156,7 +157,7 @@ class _Gate:
                 self._without_repeats(rule, rows)
 
     def _with_repeats(self, rule: Rule, rows: list[_Row], noise: Noise, mean_fell: bool, share: float) -> None:
-        broken = set(noise.broken(share)) or ({0} if mean_fell and len(rows) == 1 else set())
+        broken = noise.broken(share, self._flip_rate) or ({0} if mean_fell and len(rows) == 1 else set())
         if mean_fell and len(rows) > 1:
             before = sum(old.score or 0.0 for _, old, _ in rows) / len(rows)
             finding = f"the mean over {cases(len(rows))} fell by more than noise explains"
@@ -171,7 +172,7 @@ class _Gate:
         if rows[0][0] is not None:
             mean = noise.detectable_mean(share)
             self.sensitivity.append(
-                Sensitivity(rule.name, True, mean if mean <= 1 else None, noise.detectable_case(share))
+                Sensitivity(rule.name, True, mean if mean <= 1 else None, noise.detectable_case(share, self._flip_rate))
             )
 
     def _without_repeats(self, rule: Rule, rows: list[_Row]) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -19,7 +19,15 @@ if TYPE_CHECKING:
     from digline.calls._cache import Cache
 
 
-class Stopped(Exception):
+Keys = tuple[str, str]
+"""A reply's journal key and cache key."""
+
+
+class CallFailed(Exception):
+    """A model call gave no reply to use."""
+
+
+class Stopped(CallFailed):
     """The run is ending early, so this call was not made."""
 
 
@@ -32,7 +40,7 @@ class _Account:
     output_tokens: int = 0
 
     def spend(self) -> Spend:
-        return Spend(self.calls, round(self.usd, 12), self.unpriced, self.input_tokens, self.output_tokens)
+        return Spend(self.calls, max(0.0, round(self.usd, 12)), self.unpriced, self.input_tokens, self.output_tokens)
 
 
 @dataclass(eq=False)
@@ -93,7 +101,7 @@ class Ledger:
             account = self._accounts[entry.side]
             account.calls += entry.calls
             account.usd += entry.usd or 0.0
-            account.unpriced += entry.usd is None
+            account.unpriced += (entry.usd is None) - entry.priced
             account.input_tokens += entry.input_tokens
             account.output_tokens += entry.output_tokens
 
@@ -105,7 +113,7 @@ class Ledger:
             self.cache = None
             self.warn(f"The run went on without --cache, because {error}.")
 
-    def admit(self, route: Iterable[Host] = ()) -> None:
+    def admit(self, route: Sequence[Host] = ()) -> None:
         """The last word before a call starts."""
         if self.max_cost is not None and self.spent >= self.max_cost - 1e-12:
             self.stop(f"The cost limit of ${self.max_cost:g} was reached.")
@@ -144,14 +152,13 @@ class Slot:
     side: Side = "target"
     step: str = ""
     draw: tuple[int, ...] = ()
-    used: list[tuple[str, str]] = field(default_factory=list)
-    """The journal key and cache key of each reply."""
+    used: list[Keys] = field(default_factory=list)
     model_usd: float = 0.0
     hit_cache: bool = False
     _asked: list[str] = field(default_factory=list)
 
-    def keys(self, request: str, *, peek: bool = False) -> tuple[str, str]:
-        """The journal key and cache key of a request's fingerprint. Asking again gives a new pair."""
+    def keys(self, request: str, *, peek: bool = False) -> Keys:
+        """The keys of a request's fingerprint. Asking again gives a new pair."""
         shared = f"{request}/{'.'.join(map(str, self.draw))}/{self._asked.count(request)}"
         if not peek:
             self._asked.append(request)
@@ -167,7 +174,7 @@ class Slot:
             self.hit_cache |= call.cached
         return call
 
-    def void(self, *keys: tuple[str, str]) -> None:
+    def void(self, *keys: Keys) -> None:
         for key, shared in keys:
             self.ledger.enter(Void(key, self.case))
             self.ledger.with_cache(lambda cache, shared=shared: cache.drop(shared))  # type: ignore[misc]
@@ -175,11 +182,23 @@ class Slot:
 
 SLOT: ContextVar[Slot | None] = ContextVar("digline_slot", default=None)
 
+WATCHING: set[Ledger] = set()
+"""The runs that are calling the user's functions. A thread that one of those starts does not inherit its slot."""
+
 _DIRECT_LIMITERS: dict[object, Limiter] = {}
 
 
 class _Direct(Ledger):
     """For a call made outside a run, which has no summary to carry a warning."""
+
+    def admit(self, route: Sequence[Host] = ()) -> None:
+        for ledger in WATCHING:
+            ledger.perimeter.check("A call from another thread, during a run,", route)
+            ledger.admit(route)
+            ledger.warn(
+                "The bill and the journal leave out model calls that were made from threads of your own. "
+                "Start those with `contextvars.copy_context().run`."
+            )
 
     def warn(self, message: str) -> None:
         logging.getLogger("digline").warning(message)

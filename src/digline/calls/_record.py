@@ -8,7 +8,10 @@ Side = Literal["target", "judge"]
 
 @dataclass(slots=True)
 class Call:
-    """One answered call. `key` names the request and its place in the run; `reply` is what a resumed run reuses."""
+    """One answered call. `key` names the request and its place in the run; `reply` is what a resumed run reuses.
+
+    With no `calls`, it only adds to the bill. `priced` then says that it gives a price to a call that had none.
+    """
 
     key: str
     case: str
@@ -19,6 +22,7 @@ class Call:
     output_tokens: int = 0
     calls: int = 1
     cached: bool = False
+    priced: bool = False
 
 
 @dataclass(slots=True)

@@ -1,8 +1,9 @@
 """From the command line's words to a plan. A recipe holds no key, so a Dask worker can be sent one."""
 
+import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,7 @@ from digline.core import Accuracy, Case, InputError, Suite
 from digline.core._assertion import Assertion
 from digline.core._errors import did_you_mean
 from digline.core._pack import CLOSED, OPEN, ClosedQuestions, ExpectedBehavior, scenario_rubric
-from digline.core._plain import digest
-from digline.run._load import forget_modules_beside, load_suite
+from digline.run._load import files_of, forget_modules_beside, load_suite
 from digline.run._plan import Plan
 from digline.targets import ModelPrice, Pricing, Provider
 from digline.targets._registry import Spec, load_provider, pack_target
@@ -25,20 +25,32 @@ class SuiteRecipe:
     """Loads a suite file on a worker, at the same absolute path or else in its working directory."""
 
     paths: tuple[Path, ...]
-    fingerprint: str
+    files: Mapping[Path, str]
+    outline: str
     hosts: Sequence[str] | None
 
     @classmethod
-    def of(cls, path: Path, hosts: Sequence[str] | None) -> "SuiteRecipe":
-        return cls((path.resolve(), path), digest(str(path.read_bytes())), hosts)
+    def of(cls, path: Path, plan: Plan) -> "SuiteRecipe":
+        files = {name: _content(path.resolve().parent / name) for name in files_of(path)}
+        return cls((path.resolve(), path), files, plan.outline(), plan.narrower)
 
     def __call__(self) -> Plan:
         path = next((path for path in self.paths if path.exists()), self.paths[0])
         forget_modules_beside(path)
-        suite, target = load_suite(path)
-        if digest(str(path.read_bytes())) != self.fingerprint:
-            raise InputError(f"its {path} differs from the one here. Give every worker the same files.")
-        return Plan(suite, target, self.hosts)
+        plan = Plan(*load_suite(path), self.hosts)
+        for name, content in self.files.items():
+            if _content(path.resolve().parent / name) != content:
+                raise InputError(f"its {name} differs from the one here. Give every worker the same files.")
+        if plan.outline() != self.outline:
+            raise InputError(
+                "its models, prompts or assertions differ from those here. "
+                "Give every worker the same files and settings."
+            )
+        return plan
+
+
+def _content(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ from digline.targets._registry import Spec
 def run_suite(path: Path, terms: Terms) -> int:
     with redirect_stdout(sys.stderr):
         suite, target = load_suite(path)
-    return finish([Job(Plan(suite, target, terms.hosts), build=SuiteRecipe.of(path, terms.hosts))], path, terms)
+    plan = Plan(suite, target, terms.hosts)
+    return finish([Job(plan, build=SuiteRecipe.of(path, plan) if terms.scheduler else None)], path, terms)
 
 
 def run_audit(recipe: PackRecipe, targets: Sequence[str], terms: Terms) -> int:

@@ -97,9 +97,14 @@ def _places(jobs: Sequence[Job], source: Path, resume: bool) -> list[StoredRun]:
             run
             for run in stored_runs(suite.tenant, suite.name)
             if run.rejudged_from in origins and run.spec in {job.spec for job in jobs}
+            if run.environment == suite.environment
         ]
         if not alike:
-            raise InputError(f"There is no run of {suite.name!r} to resume in {Path.cwd()}. Leave out --resume.")
+            raise InputError(
+                f"There is no run of {suite.name!r} in the environment {suite.environment!r} to resume "
+                f"in {Path.cwd()}. Leave out --resume."
+            )
+        alike = [run for run in alike if run.source == str(source_of(source))] or alike
         name = alike[-1].audit or alike[-1].id
         known = [run for run in stored_runs(suite.tenant) if name in (run.audit, run.id)]
     places = []
@@ -110,6 +115,7 @@ def _places(jobs: Sequence[Job], source: Path, resume: bool) -> list[StoredRun]:
                 id=f"{name}-{len(known) + 1}" if job.spec else name,
                 suite=suite.name,
                 tenant=suite.tenant,
+                environment=suite.environment,
                 started=started,
                 source=str(source_of(source)),
                 audit=job.spec and name,
@@ -139,19 +145,29 @@ def _run(job: Job, place: StoredRun, ledger: Ledger, cluster: "Cluster | None") 
         else:
             results = _drive(plan, ledger, advance)
     if kept:
-        changed = f" {kept - ledger.reused:,} were for a case, prompt or model that has changed." * (
-            ledger.reused < kept and not ledger.stopped
-        )
+        changed = " The cases, prompts or models have changed." * (not ledger.reused and not ledger.stopped)
         note(f"Resumed {place.id}, reusing {ledger.reused:,} replies.{changed}")
     run = replace(assemble(plan, ledger, results, place.id, started), audit=place.audit, spec=place.spec)
     if job.earlier is not None:
-        hits = run.cache_hits + job.earlier.cache_hits
-        run = replace(run, rejudged_from=job.earlier.id, target=job.earlier.target, cache_hits=hits)
+        run = _rejudged(run, job.earlier)
     try:
         place.finish(run)
     except OSError as error:
         return replace(run, stopped=run.stopped or f"The run could not be stored ({error.strerror or error}).")
     return run
+
+
+def _rejudged(run: Run, earlier: Run) -> Run:
+    """What qualified the answers still does, but not what was said of the judges that have been replaced."""
+    judges = tuple({f"{rule.judge.name} " for rule in earlier.assertions if rule.judge} - {f"{earlier.target.name} "})
+    warnings = [warning for warning in earlier.warnings if not warning.startswith(judges)]
+    return replace(
+        run,
+        rejudged_from=earlier.id,
+        target=earlier.target,
+        cache_hits=run.cache_hits + earlier.cache_hits,
+        warnings=tuple(dict.fromkeys([*warnings, *run.warnings])),
+    )
 
 
 def _drive(plan: Plan, ledger: Ledger, advance: Progress) -> list[CaseResult]:

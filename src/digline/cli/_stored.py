@@ -6,7 +6,7 @@ from pathlib import Path
 from digline.analysis import compare
 from digline.cli._main import FINE
 from digline.cli._output import say, show, show_json, write_out
-from digline.cli._summary import comparison_code
+from digline.cli._summary import exit_code
 from digline.core import InputError, Run, redact
 from digline.report._json import comparison_json, cost_json
 from digline.report._words import brief, money, tally
@@ -101,7 +101,7 @@ def compare_runs(runs: Sequence[Run], others: Sequence[Run] | None, rate: float,
 
         for number, comparison in enumerate(comparisons):
             show([*[line()] * bool(number), *comparison_lines(comparison)])
-    return comparison_code(comparisons)
+    return exit_code(comparisons)
 
 
 def redact_run(runs: Sequence[Run], out: Path | None) -> int:

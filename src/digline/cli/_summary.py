@@ -1,6 +1,6 @@
 """What a finished run or audit prints, and its exit code."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from digline.analysis import Audit, Comparison, audit, compare
@@ -10,19 +10,11 @@ from digline.cli._session import RESUME
 from digline.cli._terms import Terms
 from digline.core import Run
 from digline.report._json import audit_json, comparison_json, run_json
+from digline.report._outcome import tone_of
 
 
-def exit_code(statuses: Iterable[str]) -> int:
-    found = set(statuses)
-    if found & {"fail", "worse"}:
-        return FAILED
-    return FINE if found <= {"pass", "not worse"} else UNJUDGED
-
-
-def comparison_code(comparisons: Sequence[Comparison]) -> int:
-    """Only getting worse fails, except that an audit's --min-accuracy was asked for in so many words."""
-    gates = [item.run.status for item in comparisons if item.run.audit and item.run.verdicts]
-    return exit_code([*gates, *(item.status for item in comparisons)])
+def exit_code(subjects: Sequence[Run | Comparison]) -> int:
+    return {"pass": FINE, "fail": FAILED, "error": UNJUDGED}[tone_of(subjects)]
 
 
 def summarise(runs: Sequence[Run], baselines: Sequence[Run] | None, terms: Terms) -> int:
@@ -48,7 +40,7 @@ def summarise(runs: Sequence[Run], baselines: Sequence[Run] | None, terms: Terms
     # A comparison is of one run, so an audit's is reported target by target.
     name = runs[0].id if comparisons else runs[0].audit or runs[0].id
     tell(f"Report: digline report {name}{' --compare' * bool(comparisons)}")
-    return comparison_code(comparisons) if comparisons else exit_code(run.status for run in runs)
+    return exit_code(comparisons or runs)
 
 
 def _lines(runs: Sequence[Run], audited: Audit | None, comparisons: Sequence[Comparison]) -> Iterator[Any]:

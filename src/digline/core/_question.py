@@ -71,10 +71,15 @@ def question_text(case: Case, closing: str = KEY_FIRST) -> str | None:
     )
 
 
+def asked_in(messages: Sequence[Message]) -> Message | None:
+    """The message to answer, if the conversation ends in one."""
+    return messages[-1] if messages and messages[-1]["role"] == "user" else None
+
+
 def opening(case: Case) -> tuple[Message, ...]:
     """The conversation up to the first answer: the case's own `messages`, ending in a question."""
     messages = tuple(case.messages)
-    if messages and messages[-1]["role"] == "user":
+    if asked_in(messages):
         return messages
     text = question_text(case)
     return messages if text is None else (*messages, {"role": "user", "content": text})

@@ -28,6 +28,7 @@ class Rate(RunAssertion):
 
     def __init__(self, over: str | Assertion, **limits: Unpack[Limits]) -> None:
         super().__init__(**limits)
+        self._over = over if isinstance(over, Assertion) else None
         self.over = over.name if isinstance(over, Assertion) else over
         not_blank(self.over, f"{type(self).__name__}'s over, which names an assertion,")
 

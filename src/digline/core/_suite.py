@@ -3,7 +3,7 @@
 import copy
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeVar
 
@@ -55,7 +55,8 @@ class Suite:
         )
         put(self, "assertions", _named_apart(assertions))
         whole = _all_of(RunAssertion, self.run_assertions, "run_assertions must hold Accuracy and its kin")
-        put(self, "run_assertions", _named_apart(whole))
+        names = {id(given): named.name for given, named in zip(assertions, self.assertions, strict=True)}
+        put(self, "run_assertions", _named_apart(tuple(_bound(item, names) for item in whole)))
         put(self, "disclosure", self.disclosure or Disclosure())
         _all_of(Disclosure, [self.disclosure], "disclosure must be a Disclosure")
         if self.min_agreement is not None:
@@ -93,6 +94,15 @@ def _all_of(kind: type[T], items: Iterable[T], rule: str) -> tuple[T, ...]:
             hint = f" Call it: {item.__name__}(...)." if isinstance(item, type) else ""
             raise TypeError(f"A suite's {rule}, got {item!r}.{hint}")
     return items
+
+
+def _bound(whole: RunAssertion, names: Mapping[int, str]) -> RunAssertion:
+    """A rate that was given an assertion itself is over that one, under whatever name the suite gave it."""
+    if not isinstance(whole, Rate) or id(whole._over) not in names:
+        return whole
+    bound = copy.copy(whole)
+    bound.over, bound._over = names[id(whole._over)], None
+    return bound
 
 
 def _named_apart(gates: tuple[G, ...]) -> tuple[G, ...]:

@@ -75,8 +75,9 @@ def fold(repeats: Sequence[Verdict], threshold: float, min_agreement: float | No
 
     if len(errors) == len(repeats):
         return folded("error", _reasons(errors))
-    if 2 * len(errors) >= len(repeats):
-        return folded("error", f"{len(errors)} of {len(repeats)} repeats could not be judged. {_reasons(repeats)}")
+    if 2 * len(errors) >= len(repeats) or 0 < 2 * len(judged) <= len(repeats):
+        missing = len(repeats) - len(judged)
+        return folded("error", f"{missing} of {len(repeats)} repeats could not be judged. {_reasons(repeats)}")
     if not judged:
         return folded("ungraded", _reasons(repeats))
     if min_agreement is not None and not meets(max(tally.values()) / len(judged), min_agreement):

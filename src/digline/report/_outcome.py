@@ -43,19 +43,19 @@ def outcome(subject: Subject) -> Outcome:
     run = runs_of(subject)[0]
     cautions = [_stopped(run)] if run.stopped else []
     if isinstance(subject, Run):
-        return Outcome(_tone([run.status]), *run_headline(run), cautions)
-    statuses: list[str] = [subject.status]
+        return Outcome(tone_of([run]), *run_headline(run), cautions)
     answer, detail = comparison_headline(subject)
     if gates_comparison(run) and run.status == "fail":
-        statuses.append("fail")
         answer, detail = "Failed", f"{_short_of(run)} Against the baseline: {answer.lower()}. {detail}"
-    return Outcome(_tone(statuses), answer, detail, cautions)
+    return Outcome(tone_of([subject]), answer, detail, cautions)
 
 
-def _tone(statuses: Sequence[str]) -> Tone:
-    if {"fail", "worse"}.intersection(statuses):
+def tone_of(subjects: Sequence[Run | Comparison]) -> Literal["pass", "fail", "error"]:
+    statuses: set[str] = {subject.status for subject in subjects}
+    statuses |= {item.run.status for item in subjects if isinstance(item, Comparison) and gates_comparison(item.run)}
+    if statuses & {"fail", "worse"}:
         return "fail"
-    return "pass" if {"pass", "not worse"}.issuperset(statuses) else "error"
+    return "pass" if statuses <= {"pass", "not worse"} else "error"
 
 
 def _stopped(run: Run) -> str:
@@ -79,7 +79,7 @@ def _audit(audit: Audit) -> Outcome:
             cautions.append(f"{target_of(run)}: {plural(errors, 'question')} could not be judged.")
         elif run.status == "ungraded":
             cautions.append(f"{target_of(run)}: nothing was graded.")
-    tone = _tone([run.status for run in audit.runs])
+    tone = tone_of(audit.runs)
     if tone == "pass":  # Wrong answers do not fail an audit, so finishing one is not a pass either.
         return Outcome("neutral", audit_headline(audit), "", cautions)
     return Outcome(tone, "Failed" if tone == "fail" else "Incomplete", audit_headline(audit), cautions)

@@ -135,7 +135,7 @@ class _Dispatch:
 
     def _submit(self, worker: str, indices: range, tries: int) -> None:
         ledger, cases = self._ledger, self._cases[indices.start : indices.stop]
-        ledger.admit(host for host in (self._cluster._scheduler, self._cluster._allowed(worker)) if host)
+        ledger.admit([host for host in (self._cluster._scheduler, self._cluster._allowed(worker)) if host])
         saved = [call for case in cases for call in self._saved.get(case.id, {}).values()]
         batch = Batch.of(self._token, self._build, indices, cases, saved, ledger)
         # Pinned, so that no worker outside the perimeter that joins later is handed it.

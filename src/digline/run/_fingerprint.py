@@ -2,19 +2,37 @@
 
 import hashlib
 import inspect
+import re
 import sys
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache, partial
-from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from functools import partial
+from logging import Handler, Logger
+from pathlib import PurePath
+from types import (
+    BuiltinMethodType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
+from uuid import UUID
 
 from digline.calls._role import Role
 from digline.core import Case, Suite
 from digline.core._run import Actor
+from digline.run._own_code import Source, codes, imported, is_own, source_of
 
-_MOST_VALUES = 200_000
+_SHOWN_WHOLE = date | time | timedelta | Decimal | Fraction | Enum | UUID | complex | range | bytearray
+_NOT_BEHAVIOUR = re.compile(r"^_|(?:^|_)(?:key|token|secret|password|auth|credentials|headers)$")
+"""Attributes of a library's object that are its own business, or that change when a key is renewed."""
 
 
 def name_of(function: Any) -> str:
@@ -30,15 +48,14 @@ def actor_of(callee: Any) -> Actor:
 def fingerprint(function: Any) -> str:
     """Covers its source, and the user's own functions, classes, modules and values that it names.
 
-    It cannot see what the function reads as it runs: a file, the environment or a service.
+    Of a library's object it sees the public attributes. It cannot see what the function reads as it
+    runs: a file, the environment or a service.
     """
     hashed = hashlib.blake2b(digest_size=12)
     # Holding each value keeps its id from being used again by a later one.
     seen: dict[int, Any] = {}
     pending = [function]
-    for _ in range(_MOST_VALUES):
-        if not pending:
-            break
+    while pending:
         value = pending.pop()
         if isinstance(value, str | bytes | int | float | PurePath | None):
             hashed.update(ascii(value).encode())
@@ -51,22 +68,30 @@ def fingerprint(function: Any) -> str:
 def _parts(value: Any) -> Iterator[Any]:
     if isinstance(value, Role):
         yield repr([value._actor(), *(model._route() for model in value._models())])
-    if isinstance(value, Suite | Case):
-        return  # A case is fingerprinted with the call that it is for.
-    if isinstance(value, dict):
+    if isinstance(value, Suite | Case | Logger | Handler):
+        return  # A case is fingerprinted with the call that it is for, and logging changes no answer.
+    if isinstance(value, dict | MappingProxyType):
         yield from list(value.items())
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, list | tuple | deque):
         yield from list(value)
     elif isinstance(value, set | frozenset):
-        yield from sorted(item for item in value if isinstance(item, str))
+        yield from sorted(ascii(item) for item in value if isinstance(item, str | int | float | tuple | _SHOWN_WHOLE))
+    elif isinstance(value, _SHOWN_WHOLE):
+        yield from (repr(value), type(value))
+    elif isinstance(value, re.Pattern):
+        yield from (value.pattern, value.flags)
+    elif isinstance(value, Source):
+        yield from value.parts()
     elif isinstance(value, partial):
         yield from (value.func, value.args, value.keywords)
     elif isinstance(value, MethodType):
         yield from (value.__func__, value.__self__)
+    elif isinstance(value, BuiltinMethodType):
+        yield from (value.__name__, value.__self__)
     elif isinstance(value, FunctionType):
         yield from _function_parts(value)
     elif isinstance(value, ModuleType):
-        yield _public(vars(value)) if _is_own(getattr(value, "__file__", None)) else value.__name__
+        yield _public(vars(value)) if is_own(getattr(value, "__file__", None)) else value.__name__
     elif isinstance(value, type):
         yield value.__name__
         if _is_own_class(value):
@@ -77,56 +102,44 @@ def _parts(value: Any) -> Iterator[Any]:
         yield value.fget
     else:
         yield from (type(value), inspect.getattr_static(value, "__wrapped__", None))
-        if not isinstance(value, Role) and _is_own_class(type(value)):
-            yield getattr(value, "__dict__", None)
+        if not isinstance(value, Role):
+            yield _attributes(value)
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    """Read without running a property, which could do anything."""
+    try:
+        found = dict(object.__getattribute__(value, "__dict__"))
+    except AttributeError:
+        found = {}
+    for kind in type(value).__mro__:
+        for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
+            if isinstance(slot, MemberDescriptorType):
+                with suppress(AttributeError):
+                    found[name] = slot.__get__(value)
+    if _is_own_class(type(value)):
+        return found
+    return {name: item for name, item in found.items() if not _NOT_BEHAVIOUR.search(str(name))}
 
 
 def _function_parts(function: FunctionType) -> Iterator[Any]:
     code = function.__code__
-    if not _is_own(code.co_filename):
-        yield from (function.__qualname__, getattr(function, "__wrapped__", None))
-        return
-    yield from (_source(code), function.__defaults__, function.__kwdefaults__)
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # The variable is not set yet.
-            yield cell.cell_contents
-    yield {name: function.__globals__[name] for name in _names(code) if name in function.__globals__}
+            if is_own(code.co_filename) or callable(cell.cell_contents):
+                yield cell.cell_contents
+    if not is_own(code.co_filename):
+        yield from (function.__qualname__, getattr(function, "__wrapped__", None))
+        return
+    yield from (source_of(code), function.__defaults__, function.__kwdefaults__, *imported(code))
+    names = (name for inner in codes(code) for name in inner.co_names)
+    yield {name: function.__globals__[name] for name in names if name in function.__globals__}
 
 
 def _is_own_class(kind: type) -> bool:
     module = sys.modules.get(kind.__module__)
-    return not kind.__module__.startswith("digline_") and _is_own(getattr(module, "__file__", None))
+    return not kind.__module__.startswith("digline_") and is_own(getattr(module, "__file__", None))
 
 
 def _public(names: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in names.items() if not name.startswith("__")}
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-def _source(code: CodeType) -> Any:
-    """Source is the same on every Python version. A lambda's is its whole line, so its bytecode stands in."""
-    if code.co_name != "<lambda>":
-        try:
-            return inspect.getsource(code)
-        except OSError:
-            pass
-    return (
-        code.co_code,
-        code.co_names,
-        [_source(item) if isinstance(item, CodeType) else item for item in code.co_consts],
-    )
-
-
-@cache
-def _is_own(file: str | None) -> bool:
-    if file is None or file.startswith("<frozen"):
-        return False
-    path = Path(file)
-    libraries = (Path(inspect.__file__).parent, Path(__file__).parents[1])
-    return not ({"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, libraries)))

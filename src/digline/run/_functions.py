@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from digline.calls._ledger import Ledger, Slot
+from digline.calls._ledger import WATCHING, CallFailed, Ledger, Slot
 from digline.calls._loop import Background
 from digline.calls._record import Call
 from digline.core import Case, ClaimReply, JudgeReply, Response
@@ -36,18 +36,21 @@ class Functions:
         self._places = asyncio.Semaphore(ledger.concurrency)
 
     def close(self) -> None:
+        WATCHING.discard(self._ledger)
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def check(self, function: Callable[..., Any], response: Response, case: Case) -> Any:
+        self._note(function)
         async with self._places:
             return (await self._call(function, response, case))[0]
 
     async def answer(self, slot: Slot, function: Callable[..., Any], identity: str, case: Case) -> Response:
+        self._note(function)
         key, saved = self._recall(slot, identity, case)
         if saved is not None:
             return _reader(Response)(saved)  # type: ignore[no-any-return]
         before = len(slot.used), slot.model_usd
-        reply, milliseconds = await self._paid_call(function, case)
+        reply, milliseconds = await self._paid_call(slot, function, case)
         response = as_response(reply)
         if response.latency_ms is None:
             response = replace(response, latency_ms=round(milliseconds, 3))
@@ -60,15 +63,20 @@ class Functions:
         return response
 
     async def judge(self, slot: Slot, function: Callable[..., Any], identity: str, prompt: str) -> Any:
+        self._note(function)
         key, saved = self._recall(slot, identity, prompt)
         if saved is not None:
             return _reader(JudgeReply | ClaimReply)(saved)
-        reply, _ = await self._paid_call(function, prompt)
+        reply, _ = await self._paid_call(slot, function, prompt)
         billed = bool(slot.used)
         kept = reply if isinstance(reply, JudgeReply | ClaimReply) else None
         self._enter(slot, key, kept, 0.0 if billed else None, calls=int(not billed))
         slot.used.append((key, ""))
         return reply
+
+    def _note(self, function: Callable[..., Any]) -> None:
+        self._ledger.uninspected[name_of(function)] = None
+        WATCHING.add(self._ledger)
 
     def _recall(self, slot: Slot, identity: str, argument: Any) -> tuple[str, Any]:
         if not self._ledger.journalled:
@@ -84,13 +92,19 @@ class Functions:
         if usd is None and self._ledger.max_cost is not None:
             self._ledger.warn(f"The cost limit does not cover your own {slot.side} function, which reports no cost.")
 
-    async def _paid_call(self, function: Callable[..., Any], argument: Any) -> tuple[Any, float]:
+    async def _paid_call(self, slot: Slot, function: Callable[..., Any], argument: Any) -> tuple[Any, float]:
+        earlier = len(slot.used)
         async with self._places:
             self._ledger.admit()
-            return await self._call(function, argument)
+            try:
+                return await self._call(function, argument)
+            except Exception as error:
+                # It may have choked on a model's reply, and would again each time that was replayed.
+                if not isinstance(error, CallFailed) and not self._ledger.stopped:
+                    slot.void(*slot.used[earlier:])
+                raise
 
     async def _call(self, function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-        self._ledger.uninspected[name_of(function)] = None
         if inspect.iscoroutinefunction(function):
             result, milliseconds = function(*arguments), 0.0
         else:

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -45,17 +46,26 @@ def _but(found: object) -> str:
     return "." if found is None else f", but it is a {'class' if isinstance(found, type) else type(found).__name__}."
 
 
+def _imported_from(folders: set[Path]) -> Iterator[tuple[str, Path]]:
+    """The top-level name and the file of each module that was imported from beside a suite in `folders`."""
+    for name, module in list(sys.modules.items()):
+        origin = Path(vars(module).get("__file__") or "") if isinstance(module, ModuleType) else Path()
+        depth = name.count(".") + (origin.name == "__init__.py")
+        if folders & set(origin.parents[depth : depth + 1]):
+            yield name.partition(".")[0], origin
+
+
+def files_of(suite: Path) -> set[Path]:
+    """A loaded suite's file and the modules that it imported from beside itself, relative to its folder."""
+    file = suite.resolve()
+    found = (origin for top, origin in _imported_from({file.parent}) if not top.startswith(("_digline", "__m")))
+    return {path.relative_to(file.parent) for path in (file, *found)}
+
+
 def forget_modules_beside(file: Path) -> None:
     """Have the modules that an earlier suite imported from beside itself, and that `file` has too, imported anew."""
     folder = file.resolve().parent
-    stale = set()
-    for name, module in list(sys.modules.items()):
-        origin = Path(vars(module).get("__file__") or "") if isinstance(module, ModuleType) else Path()
-        top, depth = name.partition(".")[0], name.count(".") + (origin.name == "__init__.py")
-        if _folders & set(origin.parents[depth : depth + 1]) and any(
-            (folder / item).exists() for item in (top, f"{top}.py")
-        ):
-            stale.add(top)
+    stale = {top for top, _ in _imported_from(_folders) if (folder / top).exists() or (folder / f"{top}.py").exists()}
     for name in [name for name in sys.modules if name.partition(".")[0] in stale]:
         del sys.modules[name]
 

@@ -109,6 +109,19 @@ class Plan:
                 if getattr(case, str(need)) is None and not case.suspended:
                     yield f"Case {case.id!r}: {assertion.name} needs `{need}`, and the case has none."
 
+    def outline(self) -> str:
+        """A digest of who is asked and by which rules, which is the same on any machine. It leaves out the
+        fingerprints of the user's functions, since the values that those name may be a machine's own."""
+
+        def known(actor: Actor | None) -> object:
+            return actor and (actor if actor.settings else actor.name)
+
+        rules = [
+            (replace(rule, judge=None, settings=rule.settings * (rule.kind != "Check")), known(rule.judge))
+            for rule in self.rules
+        ]
+        return digest([known(self.actor), self.suite.samples, rules])
+
     def described(self, ledger: Ledger) -> dict[str, Any]:
         """The fields of a `Run` that say who was asked and by which rules."""
 

@@ -22,6 +22,7 @@ class StoredRun:
     id: str
     suite: str
     tenant: str
+    environment: str
     started: datetime
     source: str
     audit: str | None = None

@@ -6,19 +6,21 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
-from digline.calls._ledger import Slot, current_slot
+from digline.calls._ledger import Keys, Slot, current_slot
 from digline.calls._record import Call
 from digline.core._plain import digest
 from digline.targets._failures import ModelError, diagnose
 from digline.targets._model import Model
 from digline.targets._pricing import cost_of
 from digline.targets._retry import LONGEST_WAIT, Retries
+from digline.targets._secrets import HIDDEN
 from digline.targets._truncation import fills_a_context, padded, was_cut
 from digline.targets._wire import Completion, Request
 
 T = TypeVar("T")
+Source = Literal["model", "journal", "cache"]
 
 GIVE_UP_AFTER = 20
 """Calls in a row that run out of retries before an endpoint counts as down."""
@@ -41,18 +43,15 @@ class Caller:
         ledger = slot.ledger
         request = self._with_options(request)
         ledger.perimeter.check(model.label, model._route())
-        stored = ledger.journalled or ledger.cache is not None
-        keys = slot.keys(digest([model._identity, request])) if stored else ("", "")
-        completion = self._recall(slot, keys) if stored else None
-        fresh = completion is None
-        if completion is None:
-            completion = await self._obtain(slot, request, keys[0])
-        slot.used.append(keys)
+        completion, keys, source = await self._reply(slot, request)
+        spent = [keys]
         slot.model_usd += completion.cost_usd or 0.0
         for warning in completion.warnings:
             ledger.warn(warning)
         if completion.model:
             ledger.resolved[model.label].add(completion.model)
+        if source != "cache" and not completion.problem and await self._was_cut(slot, request, completion, spent):
+            completion = replace(completion, problem=_cut(completion.input_tokens))
         try:
             if completion.problem:
                 raise ValueError(completion.problem)
@@ -60,10 +59,10 @@ class Caller:
         except ValueError as error:
             problem = str(error)
         else:
-            if fresh and ledger.cache is not None:
+            if source == "model" and ledger.cache is not None:
                 ledger.with_cache(lambda cache: cache.put(keys[1], completion))
             return result
-        slot.void(keys)
+        slot.void(*spent)
         raise model._own(ModelError(problem))
 
     def remembers(self, request: Request) -> bool:
@@ -81,20 +80,39 @@ class Caller:
             request = replace(request, max_tokens=model.max_tokens)
         return request if model.temperature is None else replace(request, temperature=model.temperature)
 
-    def _recall(self, slot: Slot, keys: tuple[str, str]) -> Completion | None:
+    async def _reply(self, slot: Slot, request: Request) -> tuple[Completion, Keys, Source]:
+        ledger = slot.ledger
+        stored = ledger.journalled or ledger.cache is not None
+        keys = slot.keys(digest([self.model._identity, request])) if stored else ("", "")
+        source: Source
         if saved := slot.recall(keys[0]):
-            return _completions()(saved.reply)
-        if (reply := slot.ledger.with_cache(lambda cache: cache.get(keys[1]))) is None:
-            return None
-        slot.ledger.cache_hits += 1
-        slot.hit_cache = True
-        slot.ledger.enter(Call(keys[0], slot.case, slot.side, reply, cached=True))
-        completion = _completions()(reply)
-        # What the answer costs at today's price: a hit is not billed, but must not pass a budget for that.
-        own = cost_of(replace(completion, cost_usd=None), self.model.name, self.model.pricing, None)
-        return completion if own is None else replace(completion, cost_usd=own)
+            completion, source = self._repriced(slot, saved), "cache" if saved.cached else "journal"
+        elif (reply := ledger.with_cache(lambda cache: cache.get(keys[1]))) is not None:
+            ledger.cache_hits += 1
+            slot.hit_cache = True
+            ledger.enter(hit := Call(keys[0], slot.case, slot.side, reply, cached=True))
+            completion, source = self._repriced(slot, hit), "cache"
+        else:
+            completion, source = await self._obtain(slot, request), "model"
+            self._bill(slot, completion, keys[0])
+        slot.used.append(keys)
+        return completion, keys, source
 
-    async def _obtain(self, slot: Slot, request: Request, key: str) -> Completion:
+    def _repriced(self, slot: Slot, call: Call) -> Completion:
+        """A kept reply at the user's price of today. A cache hit is not billed, but must not pass a budget for that."""
+        kept = _completions()(call.reply)
+        own = cost_of(replace(kept, cost_usd=None), self.model.name, self.model.pricing, None)
+        if own is None or own == kept.cost_usd:
+            return kept
+        completion = replace(kept, cost_usd=own)
+        if not call.cached:
+            more = own - (kept.cost_usd or 0.0)
+            slot.ledger.enter(
+                Call(call.key, call.case, call.side, completion, more, calls=0, priced=kept.cost_usd is None)
+            )
+        return completion
+
+    async def _obtain(self, slot: Slot, request: Request) -> Completion:
         model = self.model
         if model._opened_in != os.getpid():
             slot.ledger.admit()
@@ -103,28 +121,24 @@ class Caller:
             model._check(request)
         except ModelError as error:
             raise model._own(error) from None
-        completion = await self._with_fallback(slot, request)
-        read = completion.input_tokens or 0
-        cut = bool(model._route()) and was_cut(request, read)
-        if not cut and model._route() and not model._price_list() and fills_a_context(request, read):
-            self._bill(slot, completion, "")
-            if await self._counts_no_more(slot, request, read):
-                return replace(completion, problem=_cut(read))
-            slot.ledger.enter(Call(key, slot.case, slot.side, completion, usd=0.0, calls=0))
-            return completion
-        if cut:
-            completion = replace(completion, problem=_cut(read))
-        self._bill(slot, completion, key)
-        return completion
+        return await self._with_fallback(slot, request)
 
-    async def _counts_no_more(self, slot: Slot, request: Request, read: int) -> bool:
+    async def _was_cut(self, slot: Slot, request: Request, completion: Completion, spent: list[Keys]) -> bool:
+        """Whether the server read only part of the prompt. Finding out may take a call, whose keys join `spent`."""
+        model, read = self.model, completion.input_tokens or 0
+        if not model._route():
+            return False
+        if was_cut(request, read):
+            return True
+        if model._price_list() or not fills_a_context(request, read):
+            return False
         try:
-            longer = await self._with_retries(slot, padded(request))
+            longer, keys, _ = await self._reply(slot, padded(request))
         except ModelError as error:
             if error.kind in ("call", "rejected"):  # A server that refuses a long prompt does not cut one.
                 return False
             raise
-        self._bill(slot, longer, "")
+        spent.append(keys)
         return (longer.input_tokens or 0) <= read
 
     def _bill(self, slot: Slot, completion: Completion, key: str) -> None:
@@ -194,11 +208,14 @@ class Caller:
         model = self.model
         model._has_answered = True
         hide = model._secrets.from_reply
+        text, warnings = completion.text and hide(completion.text), list(completion.warnings)
+        if text != completion.text:
+            warnings.append(f"Some replies of {model.label} held its key, and were graded with {HIDDEN} in its place.")
         return replace(
             completion,
-            text=completion.text and hide(completion.text),
+            text=text,
             problem=completion.problem and model._secrets.from_error(completion.problem[:8000]),
-            warnings=tuple(map(model._secrets.from_error, completion.warnings)),
+            warnings=tuple(map(model._secrets.from_error, warnings)),
             model=completion.model and hide(completion.model),
             logprobs=completion.logprobs and [(hide(token), logprob) for token, logprob in completion.logprobs],
             cost_usd=cost_of(completion, model.name, model.pricing, model._price_list()),
@@ -206,7 +223,7 @@ class Caller:
         )
 
 
-def _cut(read: int) -> str:
+def _cut(read: int | None) -> str:
     return (
         f"The prompt was truncated: the server read only {read} tokens of it, and answered on those. "
         "Raise its context length (on Ollama: num_ctx or OLLAMA_CONTEXT_LENGTH)."

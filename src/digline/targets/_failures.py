@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Literal
 
+from digline.calls._ledger import CallFailed
+
 Kind = Literal["call", "rejected", "throttled", "transient", "timeout", "unreachable", "missing", "fatal"]
 
 _NO_CREDIT = re.compile(
@@ -22,7 +24,8 @@ _ABOUT_CONTENT = re.compile(
     r"|prompt is too long|maximum model length|max_tokens_exceeded",
     re.IGNORECASE,
 )
-_ABOUT_FORMAT = re.compile(r"schema|grammar|response_format|output_config|logprobs|parameters", re.IGNORECASE)
+_ABOUT_FORMAT = re.compile(r"schema|grammar|response_format|output_config|logprobs", re.IGNORECASE)
+_TRY_AGAIN = re.compile(r"retry ?(?:in|after|delay)|try again in", re.IGNORECASE)
 _NO_CONNECTION = {"ConnectionRefusedError", "gaierror", "ConnectError", "ProxyError"} | {
     "ClientConnectorError",
     "ConnectionTimeoutError",
@@ -31,7 +34,7 @@ _NO_CONNECTION = {"ConnectionRefusedError", "gaierror", "ConnectError", "ProxyEr
 """The names of the standard library's and httpx2's exceptions for it, and of aiohttp's."""
 
 
-class ModelError(Exception):
+class ModelError(CallFailed):
     """A model call that gave no usable reply. It never holds a key.
 
     `kind` says what is done about it:
@@ -54,15 +57,25 @@ class ModelError(Exception):
         """Read any host's error reply. For an error sent with 200, the status in its body counts."""
         said, code = _read_body(body)
         if status < 300:
-            status = code or status
+            status, body = code or status, _failure_in(body)
         # A 422 quotes the request, whose words must not pass for the server's.
-        kind, hint = _classify(status, (said if status == 422 else body)[:4000])
+        wait = _retry_after(headers or {})
+        kind, hint = _classify(status, (said if status == 422 else body)[:4000], wait is not None)
         lead = f"HTTP {status}" if status >= 300 else f"HTTP {status}, but no usable reply"
         message = f"{lead}: {said.rstrip('.')}." if said else f"{lead}."
-        return cls(f"{message} {hint}".strip(), kind, _retry_after(headers or {}))
+        return cls(f"{message} {hint}".strip(), kind, wait)
 
 
-def _classify(status: int, body: str) -> tuple[Kind, str]:
+def _failure_in(body: str) -> str:
+    """The part of a body sent with 200 that is the server's own words, and not a model's answer."""
+    try:
+        data = json.loads(body)
+    except (ValueError, RecursionError):
+        return "" if body.lstrip().startswith(("{", "[", "data:")) else body
+    return json.dumps([data.get(name) for name in ("error", "detail")] if isinstance(data, dict) else None)
+
+
+def _classify(status: int, body: str, names_a_wait: bool = False) -> tuple[Kind, str]:
     if status < 300:
         if re.search(r"unexpected endpoint|^\s*<", body, re.IGNORECASE):
             return "missing", "That is not a model's reply, so check the base URL."
@@ -71,6 +84,8 @@ def _classify(status: int, body: str) -> tuple[Kind, str]:
         return ("transient" if re.search(r"overloaded|rate.limit|server_error", body) else "call"), ""
     if status < 400:
         return "missing", "Redirects are never followed, so set the base URL to the final address."
+    if status == 429 and (names_a_wait or _TRY_AGAIN.search(body)) and "insufficient_quota" not in body:
+        return "throttled", ""  # Some hosts call a limit for each minute a quota.
     if status == 402 or (status < 500 and _NO_CREDIT.search(body)):
         return "fatal", "The account's quota or credit is used up."
     if status in (401, 407) or (status < 500 and _BAD_KEY.search(body)):
@@ -79,7 +94,8 @@ def _classify(status: int, body: str) -> tuple[Kind, str]:
         return "throttled", ""
     if status == 413 or _ABOUT_CONTENT.search(body):
         return "call", ""
-    if status in (400, 422) or (status in (404, 500, 501) and _ABOUT_FORMAT.search(body)):
+    about_format = _ABOUT_FORMAT.search(body) or (status != 500 and "parameters" in body.lower())
+    if status in (400, 422) or (status in (404, 500, 501) and about_format):
         return "rejected", ""
     if status == 403:
         return "missing", "Check that the API key may use this model."

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import re
 import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
@@ -22,7 +23,7 @@ from digline.targets._pricing import Pricing, cost_of
 from digline.targets._secrets import Secrets, scrub_logs
 from digline.targets._wire import Completion, Request
 
-_PLAIN_HEADERS = ("content-type", "accept", "user-agent", "x-title", "http-referer", "anthropic-beta")
+_CREDENTIAL = re.compile("auth|key|token|secret|cookie|passw|signature", re.IGNORECASE)
 
 
 class ModelOptions(TypedDict, total=False):
@@ -84,8 +85,10 @@ class Model:
         for name, value in self.headers.items():
             if not value.isascii() or not value.isprintable():
                 raise InputError(f"The header {name!r} holds a line break or a character outside ASCII.")
-            if name.lower() not in _PLAIN_HEADERS:
+            if _CREDENTIAL.search(name):
                 self._secrets.add(value.removeprefix("Bearer ").removeprefix("Basic "))
+            else:
+                self._secrets.add_doubtful(value)
 
     # What a plugin writes. Only `_complete` is required.
 
@@ -190,9 +193,7 @@ class Model:
         routing = {
             name: value
             for name, value in self.headers.items()
-            if not any(
-                word in name.lower() for word in ("auth", "key", "token", "secret", "cookie", "request", "trace")
-            )
+            if not _CREDENTIAL.search(name) and not re.search("request|trace", name, re.IGNORECASE)
         }
         return digest([self.label, self._endpoint and self._endpoint.url, routing, self._settings()])
 

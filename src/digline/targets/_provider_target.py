@@ -7,12 +7,17 @@ from digline.calls._ledger import current_slot
 from digline.calls._role import TargetRole
 from digline.core import Case, Decision, InputError, Response
 from digline.core._case import Message
-from digline.core._question import opening, paragraphs, transcript
+from digline.core._question import asked_in, opening, paragraphs, transcript
 from digline.targets._closed import answer_natively, text_of
 from digline.targets._holder import Holder, response_from
 from digline.targets._model import Model, ModelOptions
 from digline.targets._template import PathLike, Template
 from digline.targets._wire import Completion, Request
+
+_UNFINISHED = {
+    "length": "hit its token limit on some answers, which were graded as far as they got",
+    "refusal": "refused some cases, and its words of refusal were graded as the answers",
+}
 
 
 class ProviderTarget(Holder, TargetRole):
@@ -50,7 +55,8 @@ class ProviderTarget(Holder, TargetRole):
             self._system.fill(case)
         messages = opening(case)
         if self._prompt:
-            return (*messages[:-1], {"role": "user", "content": self._prompt.around(case)})
+            earlier = messages[:-1] if asked_in(messages) else messages
+            return (*earlier, {"role": "user", "content": self._prompt.around(case)})
         if not messages:
             raise InputError(f"{self!r} has no prompt, and the case has no prompt, decision or messages.")
         return messages
@@ -63,10 +69,8 @@ class ProviderTarget(Holder, TargetRole):
 
         def read(completion: Completion) -> Response:
             text = text_of(completion, case.decision)
-            if completion.stop == "length":
-                current_slot().ledger.warn(
-                    f"{self._model.label} hit its token limit on some answers, which were graded as far as they got."
-                )
+            if completion.stop != "end":
+                current_slot().ledger.warn(f"{self._model.label} {_UNFINISHED[completion.stop]}.")
             notes = {} if completion.stop == "end" else {"stop": completion.stop}
             return response_from(completion, text, asked, None, **notes)
 

@@ -13,8 +13,8 @@ NO_KEY = "digline-no-key"
 """Sent where an endpoint needs no key. Pass it as `api_key` to keep a key in the environment from being used."""
 
 HIDDEN = "[hidden]"
-_SHORTEST = 8
-"""Anything shorter is a placeholder such as `none`, and hiding it in a reply would change the answer."""
+_KEY_LIKE = re.compile(r".{12,}|(?=.*\d).{8,}")
+"""Anything else is a placeholder such as `anything`, and hiding it in a reply would change the answer."""
 
 _MASKED = re.compile(r"(?<![\w-])[\w-]*(?:\*{3,}|\.{3}|…)[\w-]*")
 _WORD = re.compile(r"[\w-]{8,}")
@@ -25,12 +25,18 @@ class Secrets:
 
     def __init__(self) -> None:
         self._fixed: list[str] = []
+        self._doubtful: list[str] = []
         self._keys: deque[str] = deque(maxlen=64)
         _ALL.add(self)
 
     def add(self, secret: str) -> None:
         if secret != NO_KEY and len(secret) >= 4:
             self._fixed += {secret, quote(secret, safe="")}
+
+    def add_doubtful(self, text: str) -> None:
+        """Text that may be a key or may be a customer's name. It is hidden in errors, and left in answers."""
+        if len(text) >= 8:
+            self._doubtful.append(text)
 
     def add_login(self, user: str, password: str) -> None:
         self.add(password or user)
@@ -53,13 +59,13 @@ class Secrets:
 
     def from_reply(self, text: str) -> str:
         for secret in self._all():
-            if len(secret) >= _SHORTEST:
+            if secret in text and _KEY_LIKE.fullmatch(secret):
                 text = text.replace(secret, HIDDEN)
         return text
 
     def from_error(self, text: str) -> str:
         """Also hides part of a key: some servers echo its first and last characters."""
-        secrets = self._all()
+        secrets = [*self._all(), *self._doubtful]
 
         def hide(match: re.Match[str]) -> str:
             parts = [part for part in re.split(r"[*.…]+", match[0]) if len(part) >= 4]

@@ -7,7 +7,7 @@ from pathlib import Path
 from digline.core import Case, InputError
 from digline.core._errors import did_you_mean
 from digline.core._plain import as_text
-from digline.core._question import document_texts, opening, paragraphs, state_text
+from digline.core._question import asked_in, document_texts, opening, paragraphs, state_text
 
 _SLOT = re.compile(r"\{\{([^\W\d]\w*)\}\}|\{([^\W\d]\w*)\}")
 
@@ -50,8 +50,8 @@ class Template:
             return paragraphs(*case.context)
         if name == "documents" and case.documents:
             return state_text({"documents": list(document_texts(case))})
-        if name == "prompt" and (messages := opening(case)):
-            return messages[-1]["content"]
+        if name == "prompt" and (asked := asked_in(opening(case))):
+            return asked["content"]
         raise InputError(
             f"The {self._what} needs the variable {{{name}}}, and the case's vars are {list(case.vars)}."
             + did_you_mean(name, map(str, case.vars))
@@ -62,8 +62,8 @@ class Template:
         text = self.fill(case)
         if "prompt" in self.slots and "prompt" not in case.vars:
             return text
-        if messages := opening(case):
-            return paragraphs(text, messages[-1]["content"])
+        if asked := asked_in(opening(case)):
+            return paragraphs(text, asked["content"])
         if case.documents and "documents" not in self.slots:
             return paragraphs(self._value("documents", case), text)
         return text

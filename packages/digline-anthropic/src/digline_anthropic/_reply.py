@@ -81,8 +81,10 @@ _ENVELOPE = TypeAdapter(_Envelope)
 def read(raw: bytes, request: Request) -> tuple[Completion, list[str]]:
     """The completion, and what it used that is charged beyond its tokens. Raises if nothing was served."""
     try:
+        # Half a character, as when a reply is cut inside an emoji, becomes `?`.
+        raw = json.dumps(json.loads(raw.decode(errors="replace")), ensure_ascii=False).encode(errors="replace")
         envelope = _ENVELOPE.validate_json(raw)
-    except ValidationError:
+    except (ValueError, RecursionError):
         raise ModelError.from_http(200, raw.decode(errors="replace")) from None
     usage = envelope.get("usage") or _Usage()
     billed = usage.billed(envelope.get("model"))

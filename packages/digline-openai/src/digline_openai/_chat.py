@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 from digline.targets import Completion, ModelError, ModelOptions, Request
 from digline_openai._client import OpenAIModel
@@ -11,10 +11,11 @@ from digline_openai._transport import StatusError
 from digline_openai._usage import Usage
 
 _AZURE = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
-_STOPS: dict[str | None, Literal["end", "length", "refusal"]] = {
-    "length": "length",
-    "max_tokens": "length",
-    "content_filter": "refusal",
+_CUT_OFF = ("length", "max_tokens", "model_length")
+_UNUSABLE = {
+    "content_filter": "The endpoint's content filter refused the reply, or cut it short.",
+    "tool_calls": "The model asked to use a tool instead of answering, and digline runs no tools.",
+    "function_call": "The model asked to use a tool instead of answering, and digline runs no tools.",
 }
 _QUIRKS = {
     "temperature": r"temperature",
@@ -57,7 +58,7 @@ class _Logprobs:
 class _Choice:
     message: _Message = field(default_factory=_Message)
     finish_reason: str | None = None
-    logprobs: _Logprobs | None = None
+    logprobs: _Logprobs | list[Any] | None = None
     error: Any = None
 
 
@@ -141,14 +142,16 @@ def _completion(reply: _Reply) -> Completion:
         if not counts.get("input_tokens") and not counts.get("cost_usd"):
             raise failure
         return Completion(problem=str(failure), model=reply.model, **counts)
+    if problem := _UNUSABLE.get(choice.finish_reason or ""):
+        return Completion(problem=problem, model=reply.model, **counts)
     content, refusal = choice.message.content, choice.message.refusal
     if isinstance(content, list):
         content = "".join(part.text or "" for part in content if part.type in ("text", "output_text"))
-    tokens = choice.logprobs.content if choice.logprobs else None
+    tokens = choice.logprobs.content if isinstance(choice.logprobs, _Logprobs) else None
     alternatives = (tokens[0].top_logprobs or []) if tokens else []
     return Completion(
         text=refusal or content,
-        stop="refusal" if refusal else _STOPS.get(choice.finish_reason, "end"),
+        stop="refusal" if refusal else "length" if choice.finish_reason in _CUT_OFF else "end",
         logprobs=tuple((item.token, item.logprob) for item in alternatives if item.logprob is not None),
         model=reply.model,
         **counts,

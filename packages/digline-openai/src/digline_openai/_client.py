@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -74,5 +75,21 @@ class OpenAIModel(Model):
         try:
             parsed: T = _reader(shape)(reply)  # type: ignore[arg-type]
         except ValueError:
-            raise ModelError.from_http(200, reply.decode(errors="replace")) from None
+            parsed = _sound_parts(shape, reply)
         return parsed
+
+
+def _sound_parts(shape: Any, reply: bytes) -> Any:
+    """A reply without the fields that are malformed, so that a fault in the answer does not lose the bill,
+    nor one in the counts the answer. Half a character, as when a reply is cut inside an emoji, becomes `?`."""
+    text = reply.decode(errors="replace")
+    try:
+        fields = json.loads(text).items()
+    except (ValueError, AttributeError, RecursionError):
+        raise ModelError.from_http(200, text) from None
+    sound = {}
+    for name, value in fields:
+        with suppress(ValueError):
+            _reader(shape)(_encode({name: value}).encode(errors="replace"))
+            sound[name] = value
+    return _reader(shape)(_encode(sound).encode(errors="replace"))
