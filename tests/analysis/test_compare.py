@@ -66,7 +66,7 @@ def test_the_false_alarm_rate_is_adjustable():
         compare(TEMPLATE, TEMPLATE, false_alarm_rate=5)
 
 
-@pytest.mark.parametrize("scenario", ["0.02 off every one of 50 cases", "0.3 off one of 50 cases"])
+@pytest.mark.parametrize("scenario", [name for name in SIMULATION["SCENARIOS"] if "unchanged" not in name])
 def test_a_real_drop_is_caught(scenario):
     assert rate(scenario, 100) >= 0.9
     assert SIMULATION["called_worse"](scenario, 2) == 1
@@ -123,3 +123,22 @@ def test_calibration_can_regress_while_every_answer_stays_right(samples):
 
     assert [shift.assertion for shift in compare(run(0.7), run(0.95)).regressions] == ["brier_score"]
     assert not compare(run(0.95), run(0.7)).has_regressions
+
+
+def test_a_steady_break_is_found_however_many_assertions_share_the_rate():
+    def run(first):
+        def check(name):
+            marks = {f"c{n}": [1, 1, 0] if n in (1, 2) else [1, 1, 1] for n in range(20)}
+            marks["c0"] = [first if name == "a" else 1] * 3
+            return Check(lambda response, case: marks[case.id].pop(), name=name, threshold=0.6)
+
+        cases = [Case(f"c{n}") for n in range(20)]
+        return execute(Suite("s", cases, [check(name) for name in "abc"], samples=3), lambda case: "")
+
+    assert [(shift.assertion, shift.case_id) for shift in compare(run(0), run(1)).regressions] == [("a", "c0")]
+
+
+def test_a_move_between_two_marks_that_the_judge_wavers_between_is_noise():
+    rest = [[1, 1, 0.9]] * 30 + [[1, 0.6, 1]]
+    assert not compare(scored([0.6] * 3, *rest), scored([1] * 3, *rest)).has_regressions
+    assert compare(scored([0.6] * 3, *rest[:-1]), scored([1] * 3, *rest[:-1])).has_regressions

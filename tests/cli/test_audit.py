@@ -177,3 +177,14 @@ def test_check_lists_every_problem_in_a_pack(audit, digline):
 def test_the_public_packs_pass_check(digline):
     packs = list(DATA.glob("simpleaudit/*.json"))
     assert len(packs) == 4 and {digline("check", pack).code for pack in packs} == {0}
+
+
+def test_a_document_or_key_under_another_name_is_pointed_out(digline, audit, server):
+    Path("pack.csv").write_text("name,text,question,options,answer\na,He did it.,Guilty?,yes|no,yes\n")
+    checked = digline("check", "pack.csv")
+    audited = digline("audit", "pack.csv", "--target", f"openai:m@{server.url}/v1")
+    assert checked.code == 0
+    for told in (checked.out, audited.err):
+        assert "No model is shown text" in told and "answer key, rename it: answer" in told
+    assert "No model is shown text" in digline("report", "--format", "markdown").out
+    assert digline("check", "pack.json", "--json").json["notes"] == []

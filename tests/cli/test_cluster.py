@@ -66,3 +66,17 @@ def test_a_worker_with_other_cases_stops_the_run(digline, write_suite, server, c
     write_suite("cases = [Case('c', {'q': os.getpid()})]")
     result = digline("run", "suite.py", "--scheduler", cluster.scheduler_address)
     assert result.code == 2 and "same files" in result.out and not server.received
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ("target = OpenAITarget('m', prompt=str(os.getpid()), base_url=URL)", "prompts or assertions differ"),
+        ("import changing; open(changing.__file__, 'a').write('#')", "changing.py differs"),
+    ],
+)
+def test_a_worker_with_another_prompt_or_module_stops_the_run(digline, write_suite, server, cluster, changes, cause):
+    Path("changing.py").touch()
+    write_suite(changes)
+    result = digline("run", "suite.py", "--scheduler", cluster.scheduler_address)
+    assert result.code == 2 and cause in result.out and not server.received

@@ -225,3 +225,17 @@ class TestLabels:
         self.save(rows)
         result = digline("agreement")
         assert result.code == 64 and "(row 3): the label 'maybe'" in result.err
+
+
+def test_in_the_wrong_folder_the_baseline_is_pointed_to(digline, write_suite, monkeypatch):
+    digline("run", "suite.py"), digline("promote")
+    home = Path.cwd()
+    Path("below").mkdir()
+    monkeypatch.chdir("below")
+    result = digline("run", "../suite.py", "--compare")
+    assert result.code == 64 and f"It is in {home}" in result.err
+
+
+def test_a_report_is_not_written_under_another_formats_name(digline, write_suite):
+    digline("run", "suite.py")
+    assert digline("report", "--out", "r.pdf").code == 64 and not Path("r.pdf").exists()

@@ -114,6 +114,82 @@ def test_a_functions_answers_are_reused_until_what_it_names_changes(digline, wri
     assert (result.code, result.json["cost"]["target"]) == (1, {"calls": 6, "usd": 6})
 
 
+@pytest.mark.parametrize(
+    ("setup", "answer"),
+    [
+        ("import string; T = string.Template('WORD')", "T.substitute()"),
+        ("import re; T = re.compile('WORD')", "T.pattern"),
+        ("import enum; T = enum.Enum('T', {'A': 'WORD'}).A", "T.value"),
+        ("import types; T = types.SimpleNamespace(text='WORD')", "T.text"),
+        ("import dataclasses; T = dataclasses.make_dataclass('T', ['text'], slots=True)('WORD')", "T.text"),
+        ("T = 'WORD'.format", "T()"),
+        ("T = [0] * 300_000 + ['WORD']", "T[-1]"),
+    ],
+)
+def test_a_change_is_seen_wherever_a_function_keeps_it(digline, write_suite, setup, answer):
+    def resumed(word, *options):
+        target = f"def target(case): return Response({answer}, cost_usd=1)"
+        write_suite(f"{setup.replace('WORD', word)}\n{target}\nassertions = [Contains('Hello')]", size=1)
+        result = digline("run", "suite.py", "--json", *options)
+        return result.code, result.json["cost"]["target"]["calls"]
+
+    assert [resumed("Hello"), resumed("Hello", "--resume"), resumed("Go away", "--resume")] == [(0, 1), (0, 1), (1, 2)]
+
+
+def test_a_change_is_seen_in_a_module_that_a_function_imports_as_it_runs(digline, write_suite):
+    write_suite("def target(case):\n    import lazy_app\n    return lazy_app.TEXT\nassertions = [Contains('Hello')]")
+    Path("lazy_app.py").write_text("from lazy_words import TEXT")
+    Path("lazy_words.py").write_text("TEXT = 'Hello'")
+    assert digline("run", "suite.py").code == 0
+    assert "reusing 3" in digline("run", "suite.py", "--resume").err
+    Path("lazy_words.py").write_text("TEXT = 'Go away'")
+    assert "reusing 0" in digline("run", "suite.py", "--resume").err
+
+
+WRAPPED = """
+    import json
+    model = target
+    def target(case): return json.loads(model(case).output)["text"]
+    assertions = [Contains("Hello")]
+"""
+
+
+def test_a_reply_that_a_function_choked_on_is_asked_for_again(digline, write_suite, server):
+    write_suite(WRAPPED, size=1)
+    server.answer = script(chat("Turnips."), chat('{"text": "Hello"}'))
+    assert digline("run", "suite.py").code == 2
+    assert digline("run", "suite.py", "--resume").code == 0
+    again = digline("run", "suite.py", "--resume")
+    assert len(server.received) == 2 and "changed" not in again.err and "your own code): target" in again.out
+
+
+def test_another_environments_run_is_not_resumed(digline, write_suite):
+    digline("run", "suite.py")
+    write_suite("options['environment'] = 'production'")
+    result = digline("run", "suite.py", "--resume")
+    assert result.code == 64 and "'production'" in result.err
+
+
+def test_a_price_given_or_corrected_later_reaches_the_bill_and_the_budget(digline, write_suite, server):
+    priced = "target = OpenAITarget('m', prompt='{{q}}', base_url=URL, pricing={}); assertions = [CostBudget(0.015)]"
+    write_suite(priced.format(None))
+    assert digline("run", "suite.py").code == 2
+    for price, code, usd in ((1000, 0, 0.03), (1000, 0, 0.03), (2000, 1, 0.06), (0, 0, 0)):
+        write_suite(priced.format(f"Pricing({{'m': ModelPrice(0, {price})}})"))
+        result = digline("run", "suite.py", "--resume", "--json")
+        assert (result.code, result.json["cost"]["target"]) == (code, {"calls": 3, "usd": usd})
+    assert len(server.received) == 3
+
+
+def test_a_reply_is_kept_while_it_is_being_checked_for_truncation(digline, write_suite, server):
+    write_suite("cases = [Case('c', {'q': 'word ' * 900})]; assertions = [Contains('ok')]")
+    server.answer = script(chat(usage=(1024, 10)), error(401), chat(usage=(1064, 1)))
+    assert digline("run", "suite.py").code == 2
+    for _ in range(2):
+        result = digline("run", "suite.py", "--resume", "--json")
+        assert (result.code, result.json["cost"]["target"]["calls"], len(server.received)) == (0, 2, 3)
+
+
 def test_a_full_disk_stops_the_calls_and_loses_nothing_written(digline, write_suite, server, monkeypatch):
     write_suite(size=10)
     write, lines = Journal._write, []
@@ -191,6 +267,14 @@ class TestRejudge:
             result = digline("rejudge", *arguments, "--json")
             assert (result.code, result.json["counts"]["pass"], result.json["cost"]["target"]["calls"]) == (1, 1, 0)
         assert {model for model, _ in asked(server)} == {"judge"}
+
+    def test_it_keeps_the_warnings_on_the_answers_and_can_compare(self, digline, write_suite, server):
+        server.answer = lambda got: verdict() if got.json["model"] == "judge" else chat("Half", finish="length")
+        digline("run", "suite.py"), digline("promote")
+        server.answer = script(verdict(0))
+        result = digline("rejudge", "--compare")
+        assert result.code == 1 and "by suite.py" in result.err
+        assert "3 of 3 cases compared got worse" in result.out and "token limit" in result.out
 
     def test_a_changed_question_is_refused(self, digline, write_suite, server):
         digline("run", "suite.py"), asked(server)

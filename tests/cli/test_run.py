@@ -123,7 +123,7 @@ def test_the_perimeter_option_narrows_and_never_widens(digline, write_suite, ser
         (["rnu"], "run"),
         (["run", "absent.py"], "does not exist"),
         (["run", "suite.py", "--compare"], "digline promote"),
-        (["run", "suite.py", "--resume"], "no run of 'support' to resume"),
+        (["run", "suite.py", "--resume"], "no run of 'support' in the environment 'dev' to resume"),
         (["audit", "suite.py", "--target", "openai:m"], "digline run"),
         (["report"], "no stored runs"),
     ],

@@ -330,3 +330,8 @@ def test_a_redirect_is_not_followed(serve):
     with pytest.raises(ModelError, match="Redirects are never followed"):
         AnthropicTarget(MODEL, base_url=server.url, api_key=KEY)(HELLO)
     assert not elsewhere.connections
+
+
+def test_half_a_character_does_not_lose_the_reply(serve):
+    raw = json.dumps(message("ok \ud83d")).encode()
+    assert AnthropicTarget("m", base_url=serve(lambda got: Sent(200, raw)).url)(HELLO).output == "ok ?"

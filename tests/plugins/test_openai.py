@@ -1,4 +1,5 @@
 import copy
+import json
 import logging
 import pickle
 import ssl
@@ -203,6 +204,26 @@ class TestQuirks:
             judge("Grade.")
         assert judge.calls == counted
 
+    @pytest.mark.parametrize("finish", ["content_filter", "tool_calls"])
+    def test_half_an_answer_that_something_else_ended_is_not_graded(self, serve, finish):
+        target = OpenAITarget("m", base_url=serve(script(chat("ok, so", finish=finish))).url)
+        run = execute(Suite("s", [ASK], [Contains("ok")]), target)
+        assert (run.status, run.bill.target.calls) == ("error", 1)
+
+    @pytest.mark.parametrize(
+        ("reply", "status", "tokens"),
+        [
+            (Sent(200, json.dumps(chat("ok \ud83d")).encode()), "pass", 100),
+            (chat("ok, your credit balance") | {"usage": {"prompt_tokens": "many"}}, "pass", 0),
+            (chat("ok") | {"model": 7}, "pass", 100),
+            (chat({"text": "ok, your credit balance"}), "error", 100),
+        ],
+    )
+    def test_one_malformed_field_loses_neither_the_rest_nor_the_bill(self, serve, reply, status, tokens):
+        run = execute(Suite("s", [ASK], [Contains("ok")]), OpenAITarget("m", base_url=serve(script(reply)).url))
+        assert (run.status, run.stopped) == (status, None)
+        assert (run.bill.target.calls, run.bill.target.input_tokens) == (1, tokens)
+
     def test_content_may_come_in_parts(self, serve):
         parts = [{"type": "thinking", "text": "Hm."}, {"type": "text", "text": "A"}, {"type": "text", "text": "B"}]
         assert OpenAITarget("m", base_url=serve(script(chat(parts))).url)(ASK).output == "AB"
@@ -320,3 +341,17 @@ class TestDecisions:
     def test_an_unusable_native_answer_is_an_error(self, serve, answer, cause):
         with pytest.raises(ModelError, match=cause):
             self.native(serve, answer)[1](CLOSED)
+
+
+@pytest.mark.parametrize(
+    ("options", "output", "warned"),
+    [
+        ({"api_key": "anything"}, "anything for acme-support, sk-0123456789abc", False),
+        ({"headers": {"X-Team": "acme-support"}}, "anything for acme-support, sk-0123456789abc", False),
+        ({"api_key": "sk-0123456789abc"}, "anything for acme-support, [hidden]", True),
+    ],
+)
+def test_only_a_key_is_hidden_in_an_answer_and_the_run_says_so(serve, options, output, warned):
+    server = serve(script(chat("anything for acme-support, sk-0123456789abc")))
+    run = execute(Suite("s", [ASK], [Contains("anything")]), OpenAITarget("m", base_url=server.url, **options))
+    assert (run.results[0].responses[0].output, bool(run.warnings)) == (output, warned)

@@ -31,7 +31,7 @@ CALLING = "concurrency resume cache max-cost perimeter json"
 FLAGS = {
     "run": f"{CALLING} compare false-alarm-rate scheduler",
     "audit": f"{CALLING} compare scheduler target judge min-accuracy shuffle-options price tenant",
-    "rejudge": f"{CALLING} suite tenant judge price",
+    "rejudge": f"{CALLING} suite tenant judge price compare false-alarm-rate",
     "check": "json",
     "list": "suite tenant json",
     "promote": "suite tenant json",

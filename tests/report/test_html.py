@@ -83,7 +83,11 @@ def test_a_score_just_under_its_threshold_is_not_rounded_up_to_it():
 
 def test_a_comparison_shows_gaps_changes_sensitivity_and_each_shift():
     assert Page(support_comparison()).reads(
-        "Worse 2 regressions", "in this run: timeout", "target's code", "beyond 0.05", "faithful 1.00 → 0.33"
+        "Worse 2 of 5 cases compared got worse",
+        "in this run: timeout",
+        "target's code",
+        "beyond 0.05",
+        "faithful 1.00 → 0.33",
     )
 
 

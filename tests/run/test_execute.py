@@ -19,6 +19,7 @@ from digline.core import (
     Precision,
     Recall,
     Repeated,
+    Verdict,
 )
 from digline.run import Case, Response, Suite, execute, execute_async
 from digline.targets import DecisionTarget, ModelPrice, Pricing, ProviderTarget, ScoreJudge
@@ -228,3 +229,15 @@ class TestRunAssertions:
         assert [verdict.status for verdict in run.verdicts] == ["pass", "fail"]
         assert [verdict.metadata["value"] for verdict in run.verdicts] == pytest.approx([0.08, 0.2])
         assert {verdict.status for verdict in execute(suite, lambda case: "yes").verdicts} == {"error"}
+
+
+def test_a_rate_is_over_the_assertion_that_it_was_given_even_if_another_has_its_name():
+    first, second = Contains("a"), Contains("z")
+    suite = Suite("s", [Case("c")], [first, second], run_assertions=[Accuracy(second, threshold=1)])
+    assert execute(suite, lambda case: "a").verdicts[0].score == 0
+
+
+def test_one_judged_repeat_among_ungraded_ones_is_no_verdict():
+    verdicts = [Verdict("pass", 1), Verdict("ungraded"), Verdict("ungraded")]
+    suite = Suite("s", [Case("c")], [Check(lambda response, case: verdicts.pop())], samples=3)
+    assert execute(suite, lambda case: "a").status == "error"

@@ -29,6 +29,20 @@ def test_a_passing_fault_is_retried(serve, fault):
     assert len(server.received) == 2
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(500, "Failed to load the parameters", AT_ONCE),
+        error(429, "You exceeded your current quota. Please retry in 0.2s."),
+        error(429, "You exceeded your current quota.", AT_ONCE),
+    ],
+)
+def test_a_passing_fault_is_retried_as_it_was_asked_whatever_its_words(serve, fault):
+    server = serve(script(fault, verdict()))
+    assert OpenAIJudge("m", base_url=server.url)("Grade.").score == 1
+    assert server.received[0].json == server.received[1].json
+
+
 def test_a_timeout_is_retried(serve):
     release = threading.Event()
     server = serve(lambda got: (len(server.received) > 1 or release.wait(10)) and chat())

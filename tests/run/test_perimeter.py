@@ -1,9 +1,11 @@
 """127.0.0.2 plays the outside."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from digline.calls._perimeter import Host, Perimeter
-from digline.core import Case, InputError, LlmRubric, Suite
+from digline.core import Case, Contains, InputError, LlmRubric, Suite
 from digline.run import execute
 from digline.testing._server import Sent
 from digline_openai import OpenAIJudge, OpenAITarget
@@ -115,3 +117,16 @@ def test_a_malformed_or_empty_perimeter_lets_nothing_out(inside, perimeter):
     with pytest.raises(InputError, match="perimeter"):
         run_with(OpenAIJudge("judge", base_url=inside.url), inside.url, perimeter)
     assert not inside.connections
+
+
+def test_a_call_from_a_thread_of_the_users_own_is_held_to_the_perimeter_and_reported(inside, outside):
+    def run(server):
+        model = OpenAITarget("m", base_url=server.url)
+        suite = Suite("s", [Case("c", prompt="Secret")], [Contains("Echo")], perimeter=["127.0.0.1"])
+        with ThreadPoolExecutor() as threads:
+            return execute(suite, lambda case: threads.submit(model, case).result())
+
+    refused, allowed = run(outside), run(inside)
+    assert "outside the perimeter" in refused.results[0].verdicts[0].reason and not outside.received
+    assert (allowed.status, allowed.hosts) == ("pass", (inside.host,)) and "threads of your own" in allowed.warnings[0]
+    assert OpenAITarget("m", base_url=outside.url)(Case("c", prompt="After the run")).output

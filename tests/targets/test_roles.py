@@ -144,3 +144,9 @@ class TestDecisionTarget:
     def test_it_needs_a_closed_question(self):
         with pytest.raises(InputError, match="no `decision`"):
             DecisionTarget(FakeModel("yes"))(Case("c", prompt="Well?"))
+
+
+def test_a_prompt_follows_a_history_that_ends_in_the_assistants_turn():
+    history = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    request = sent(Case("c", {"q": "Why?"}, messages=history), prompt="Ask: {q}")
+    assert [message["content"] for message in request.messages] == ["Hi", "Hello", "Ask: Why?"]

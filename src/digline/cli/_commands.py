@@ -169,12 +169,14 @@ def rejudge(
     cache: Cache = False,
     max_cost: MaxCost = None,
     perimeter: Perimeter = None,
+    compare: Compare = False,
+    false_alarm_rate: FalseAlarmRate = 0.05,
     json: Json = False,
 ) -> int:
     """Grade stored answers again, with no target call."""
     from digline.cli._rejudge import rejudge_runs
 
-    terms = Terms(concurrency, resume, cache, max_cost, perimeter, json=json)
+    terms = Terms(concurrency, resume, cache, max_cost, perimeter, compare, false_alarm_rate, json=json)
     return rejudge_runs(names or [], tenant, suite, judge, price or (), terms)
 
 

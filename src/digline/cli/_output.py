@@ -22,7 +22,7 @@ def show(lines: Iterable[Any]) -> None:
     # A log has no width, and a table squeezed into 80 columns splits its words.
     console = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 200)
     for line in lines:
-        console.print(line, soft_wrap=isinstance(line, Text))
+        console.print(line, soft_wrap=isinstance(line, Text) and not sys.stdout.isatty())
 
 
 def say(text: str) -> None:

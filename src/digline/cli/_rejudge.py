@@ -44,6 +44,7 @@ def rejudge_runs(
     else:
         stored = stored or _find(name, tenant, suite if name else suite or source.stem, terms)
         jobs = _audit_jobs(stored, PackRecipe(source, stored[0].tenant, judge, prices), terms)
+    note(f"Judging the answers of run {stored[0].audit or stored[0].id} by {source}.")
     return finish(jobs, source, terms)
 
 

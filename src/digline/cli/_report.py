@@ -7,13 +7,13 @@ from digline.analysis import Audit, Comparison, audit, compare
 from digline.cli._main import FINE
 from digline.cli._output import say, write_out
 from digline.cli._stored import only
-from digline.core import Run, redact
+from digline.core import InputError, Run, redact
 from digline.report._html import to_html
 from digline.report._junit import to_junit
 from digline.report._markdown import to_markdown
 
 _WRITERS = {"html": to_html, "markdown": to_markdown, "junit": to_junit}
-_ENDINGS = {".md": "markdown", ".xml": "junit"}
+_ENDINGS = {"": "html", ".html": "html", ".htm": "html", ".md": "markdown", ".xml": "junit"}
 
 
 def write_report(
@@ -25,7 +25,12 @@ def write_report(
     out: Path | None,
 ) -> int:
     """HTML goes to a file and the others to standard output, unless `out` says otherwise."""
-    form = form or _ENDINGS.get(out.suffix.lower() if out else "", "html")
+    form = form or _ENDINGS.get(out.suffix.lower() if out else "")
+    if form is None:
+        raise InputError(
+            f"A report is .html, .md or .xml, so rename {out} or give --format. "
+            "For a PDF, print the HTML from a browser."
+        )
     if redacted:
         runs, baselines = [redact(run) for run in runs], baselines and [redact(run) for run in baselines]
     subject: Run | Comparison | Audit

@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from digline.analysis._compare import check_rate
+from digline.cli._cautions import missing_key, unshown_text
+from digline.cli._output import note
 from digline.cli._recipes import PackRecipe, SuiteRecipe
 from digline.cli._session import Job, carry_out
 from digline.cli._summary import summarise
@@ -37,17 +39,25 @@ def run_audit(recipe: PackRecipe, targets: Sequence[str], terms: Terms) -> int:
     if terms.scheduler and any(spec.url and shown(spec.url) != spec.url for spec in every):
         raise InputError("A SPEC's URL may hold a key, and keys are not sent to workers. Set it in their environment.")
     cases, remote = recipe.cases(), replace(recipe, path=recipe.path.resolve())
+    unshown = list(unshown_text(cases))
     jobs = [
-        Job(recipe.plan(cases, spec, terms.hosts), str(spec), partial(remote.on_worker, spec, terms.hosts))
+        Job(
+            recipe.plan(cases, spec, terms.hosts),
+            str(spec),
+            partial(remote.on_worker, spec, terms.hosts),
+            warnings=unshown,
+        )
         for spec in specs
     ]
+    for caution in (*unshown, *missing_key(cases)):
+        note(f"Note: {caution}")
     return finish(jobs, recipe.path, terms)
 
 
 def finish(jobs: Sequence[Job], source: Path, terms: Terms) -> int:
     check_rate(terms.false_alarm_rate)
     suite = jobs[0].plan.suite
-    baselines = [read_baseline(suite.tenant, suite.name, job.spec) for job in jobs] if terms.compare else None
+    baselines = [read_baseline(suite.tenant, suite.name, job.spec, source) for job in jobs] if terms.compare else None
     # What the user's own code prints must not end up inside the JSON.
     with redirect_stdout(sys.stderr):
         runs = carry_out(jobs, source, terms)

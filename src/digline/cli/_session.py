@@ -38,6 +38,7 @@ class Job:
     spec: str | None = None
     build: Callable[[], Plan] | None = None
     earlier: Run | None = None
+    warnings: Sequence[str] = ()
 
 
 def carry_out(jobs: Sequence[Job], source: Path, terms: Terms) -> list[Run]:
@@ -134,6 +135,7 @@ def _ledger(job: Job, place: StoredRun, terms: Terms, cache: "Cache | None", sta
     journal = stack.enter_context(closing(Journal(place.journal)))
     ledger = Ledger(terms.concurrency, job.plan.perimeter, journal.append, cache, terms.max_cost)
     ledger.restore(earlier)
+    ledger.warnings.update(dict.fromkeys(job.warnings))
     return ledger
 
 

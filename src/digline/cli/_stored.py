@@ -9,7 +9,7 @@ from digline.cli._output import say, show, show_json, write_out
 from digline.cli._summary import exit_code
 from digline.core import InputError, Run, redact
 from digline.report._json import comparison_json, cost_json
-from digline.report._words import brief, money, tally
+from digline.report._words import brief, money, tally, without_urls
 from digline.store._baselines import check_promotable, read_baseline, write_baseline
 from digline.store._files import read_run, run_chunks
 from digline.store._runs import StoredRun, find, no_runs_here, stored_runs
@@ -46,24 +46,28 @@ def list_runs(tenant: str | None, suite: str | None, as_json: bool) -> int:
         from digline.report._terminal import line
         from digline.report._terminal_audit import table
 
-        listing = table("Run", "Tenant", "Suite", "Status", "Cases", "Cost")
+        specs = list({run.spec for run in runs if run.spec})
+        names = dict(zip(specs, without_urls(specs), strict=True))
+        rows = [_cells(run, names.get(run.spec or "")) for run in runs]
+        titles = [title for title in rows[0] if title != "Tenant" or any(run.tenant != "default" for run in runs)]
+        listing = table(*titles)
         listing.columns[0].no_wrap = True
-        for run in runs:
-            listing.add_row(*map(line, _cells(run)))
+        for row in rows:
+            listing.add_row(*(line(row[title]) for title in titles))
         show([listing])
     return FINE
 
 
-def _cells(run: StoredRun) -> list[str]:
+def _cells(run: StoredRun, target: str | None) -> dict[str, str]:
     sides = [side.usd if side else None for side in (run.bill.target, run.bill.judge)]
-    return [
-        run.id,
-        run.tenant,
-        brief(run.suite, 60) + (f" on {run.spec}" if run.spec else "") + " (rejudged)" * bool(run.rejudged_from),
-        "audited" if run.audit and run.status == "pass" else run.status,
-        ", ".join(f"{number:,} {status}" for status, number in run.counts.items() if number),
-        money(None if None in sides else sum(usd or 0.0 for usd in sides)),
-    ]
+    return {
+        "Run": run.id,
+        "Tenant": run.tenant,
+        "Suite": brief(run.suite, 60) + (f" on {target}" if target else "") + " (rejudged)" * bool(run.rejudged_from),
+        "Status": "audited" if run.audit and run.status == "pass" else run.status,
+        "Cases": ", ".join(f"{number:,} {status}" for status, number in run.counts.items() if number),
+        "Cost": money(None if None in sides else sum(usd or 0.0 for usd in sides)),
+    }
 
 
 def promote_runs(runs: Sequence[Run], as_json: bool) -> int:

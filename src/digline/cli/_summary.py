@@ -1,6 +1,7 @@
 """What a finished run or audit prints, and its exit code."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from digline.analysis import Audit, Comparison, audit, compare
@@ -11,6 +12,7 @@ from digline.cli._terms import Terms
 from digline.core import Run
 from digline.report._json import audit_json, comparison_json, run_json
 from digline.report._outcome import tone_of
+from digline.report._words import without_urls
 
 
 def exit_code(subjects: Sequence[Run | Comparison]) -> int:
@@ -18,7 +20,7 @@ def exit_code(subjects: Sequence[Run | Comparison]) -> int:
 
 
 def summarise(runs: Sequence[Run], baselines: Sequence[Run] | None, terms: Terms) -> int:
-    audited = audit(*runs) if runs[0].audit else None
+    audited = audit(*(runs if terms.json else _briefly_named(runs))) if runs[0].audit else None
     comparisons = [
         compare(run, baseline, false_alarm_rate=terms.false_alarm_rate)
         for run, baseline in zip(runs, baselines or (), strict=False)
@@ -41,6 +43,11 @@ def summarise(runs: Sequence[Run], baselines: Sequence[Run] | None, terms: Terms
     name = runs[0].id if comparisons else runs[0].audit or runs[0].id
     tell(f"Report: digline report {name}{' --compare' * bool(comparisons)}")
     return exit_code(comparisons or runs)
+
+
+def _briefly_named(runs: Sequence[Run]) -> list[Run]:
+    names = without_urls([run.spec or "" for run in runs])
+    return [replace(run, spec=name) for run, name in zip(runs, names, strict=True)]
 
 
 def _lines(runs: Sequence[Run], audited: Audit | None, comparisons: Sequence[Comparison]) -> Iterator[Any]:

@@ -20,7 +20,8 @@ def check_file(path: Path) -> None:
     """Refuses what is missing, too large, or not a text file by its name."""
     try:
         if not path.exists():
-            raise InputError(f"{path}: there is no such file. Check the path.")
+            where = "" if path.is_absolute() else f", which starts from the working directory, {Path.cwd()}"
+            raise InputError(f"{path}: there is no such file. Check the path{where}.")
         if not path.is_file():
             what = "a folder, not a file" if path.is_dir() else "not a regular file"
             raise InputError(f"{path}: is {what}. Name the file to read.")

@@ -86,8 +86,12 @@ def _audit(audit: Audit) -> Outcome:
 
 
 def notes(runs: Sequence[Run]) -> Iterator[str]:
-    for run in runs:
-        yield from (f"{target_of(run)}: " * (len(runs) > 1) + note for note in run_notes(run))
+    """What holds for every run is said once, and the rest with its target's name."""
+    each = [list(run_notes(run)) for run in runs]
+    shared = set(each[0]).intersection(*each[1:])
+    yield from (note for note in each[0] if note in shared)
+    for run, own in zip(runs, each, strict=True):
+        yield from (f"{target_of(run)}: {note}" for note in own if note not in shared)
 
 
 def redaction_note(runs: Sequence[Run]) -> str | None:

@@ -8,6 +8,7 @@ from digline.analysis import Comparison
 from digline.core import Case, CaseResult, Response, Run, Verdict
 from digline.core._judged import input_of
 from digline.core._plain import as_text
+from digline.report._outcome import notes
 from digline.report._words import (
     brief,
     comparison_headline,
@@ -16,7 +17,6 @@ from digline.report._words import (
     inert,
     noise_note,
     run_headline,
-    run_notes,
     spend,
 )
 
@@ -120,11 +120,9 @@ def account_lines(runs: Sequence[Run]) -> Iterator[Text]:
         who = f"{run.spec}: " if len(runs) > 1 else ""
         yield line(("Cost   ", "dim"), f"{who}target {spend(run.bill.target)}; judge {spend(run.bill.judge)}")
     yield line(("Hosts  ", "dim"), hosts(runs))
-    for run in runs:
-        notes = list(run_notes(run))
-        for note in notes[:MOST_SHOWN]:
-            yield line(("Note   ", "yellow"), f"{run.spec}: " if len(runs) > 1 else "", brief(note, 500))
-        yield from more(len(notes), "notes")
+    remarks = list(notes(runs))
+    yield from (line(("Note   ", "yellow"), brief(remark, 600)) for remark in remarks[:MOST_SHOWN])
+    yield from more(len(remarks), "notes")
 
 
 def comparison_lines(comparison: Comparison) -> Iterator[Text]:

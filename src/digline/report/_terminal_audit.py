@@ -19,8 +19,8 @@ MOST_SLICES = 40
 
 def audit_lines(audit: Audit) -> Iterator[Text | Table]:
     runs = audit.runs
-    names = _short_names([card.target for card in audit.scorecards])
-    yield from _questions(audit, names)
+    names = [card.target for card in audit.scorecards]
+    yield from _questions(audit, _model_names(names))
     for run in runs:
         yield from unjudged_lines(run, f"{run.spec}: " if len(runs) > 1 else "")
     sections = [list(figure_rows(audit))]
@@ -46,9 +46,10 @@ def audit_lines(audit: Audit) -> Iterator[Text | Table]:
     yield from account_lines(runs)
 
 
-def _short_names(targets: Sequence[str]) -> Sequence[str]:
-    short = [target.partition("@http")[0] for target in targets]
-    return short if len(set(short)) == len(short) else targets
+def _model_names(targets: Sequence[str]) -> Sequence[str]:
+    """Narrow headings leave room for the questions."""
+    short = [target.partition(":")[2].rpartition("/")[2] for target in targets]
+    return short if len(set(short)) == len(short) and not any("@http" in target for target in targets) else targets
 
 
 def table(*titles: str) -> Table:
@@ -80,7 +81,7 @@ def _questions(audit: Audit, names: Sequence[str]) -> Iterator[Text | Table]:
         decision = case.decision if case else None
         asked = decision.instructions if decision else (case and case.prompt) or ""
         accepted = ", ".join(decision.accepted or ["–"]) if decision else "–"
-        title = line((brief(row[0].case_id, 60), "bold"), asked and f"\n{brief(asked, 110)}")
+        title = line((brief(row[0].case_id, 60), "bold"), (asked and f"\n{brief(asked, 110)}", "dim"))
         questions.add_row(title, line(brief(accepted, 60)), *map(_answer, row))
     if rows:
         yield questions

@@ -25,6 +25,12 @@ def brief(text: str, limit: int = 300) -> str:
     return line if len(line) <= limit and len(text) <= 4 * limit else line[: limit - 1] + "…"
 
 
+def without_urls(specs: Sequence[str]) -> Sequence[str]:
+    """The targets without their addresses, unless those are what tells them apart."""
+    short = [spec.partition("@http")[0] for spec in specs]
+    return short if len(set(short)) == len(short) else specs
+
+
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -117,8 +123,7 @@ def run_notes(run: Run) -> Iterator[str]:
 
 def comparison_headline(comparison: Comparison) -> tuple[str, str]:
     word = {"worse": "Worse", "incomplete": "Cannot tell", "not worse": "Not worse"}[comparison.status]
-    found = plural(len(comparison.regressions), "regression") if comparison.regressions else "No regressions"
-    sentences = [f"{found} in {plural(comparison.compared, 'case')} compared."]
+    sentences = [_worsened(comparison)]
     if comparison.gaps:
         sentences.append("Part of the suite could not be compared.")
     for ids, what in (
@@ -130,6 +135,14 @@ def comparison_headline(comparison: Comparison) -> tuple[str, str]:
         if ids:
             sentences.append(f"{plural(len(ids), 'case')} {what}.")
     return word, " ".join(sentences)
+
+
+def _worsened(comparison: Comparison) -> str:
+    places = {shift.case_id for shift in comparison.regressions}
+    compared = f"{plural(comparison.compared, 'case')} compared"
+    if single := len(places - {None}):
+        return f"{single:,} of {compared} got worse{', and so did the run as a whole' * (None in places)}."
+    return f"The run as a whole got worse, over {compared}." if places else f"No regressions in {compared}."
 
 
 def detectable(item: Sensitivity) -> str:

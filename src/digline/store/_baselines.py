@@ -18,14 +18,18 @@ def baseline_path(tenant: str, suite: str, spec: str | None) -> Path:
     return ROOT / tenant / "baselines" / f"{safe if safe == name else f'{safe}.{digest([suite, spec])[:8]}'}.json"
 
 
-def read_baseline(tenant: str, suite: str, spec: str | None) -> Run:
+def read_baseline(tenant: str, suite: str, spec: str | None, source: Path = Path()) -> Run:
+    """`source` is the suite's file, near which the baseline may be if this is the wrong folder."""
     path = baseline_path(tenant, suite, spec)
-    if not path.exists():
-        which = f"{suite!r} on {spec}" if spec else repr(suite)
-        raise InputError(
-            f"There is no baseline for {which} yet ({path}). Run it without --compare, then `digline promote`."
-        )
-    return read_run(path)
+    if path.exists():
+        return read_run(path)
+    which = f"{suite!r} on {spec}" if spec else repr(suite)
+    for folder in (*source.resolve().parents, *Path.cwd().parents):
+        if (folder / path).exists():
+            raise InputError(f"There is no baseline for {which} in {Path.cwd()}. It is in {folder}: run this there.")
+    raise InputError(
+        f"There is no baseline for {which} yet ({path}). Run it without --compare, then `digline promote`."
+    )
 
 
 def check_promotable(run: Run) -> None:
