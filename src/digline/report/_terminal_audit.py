@@ -1,8 +1,10 @@
 """An audit in the terminal: each question, then the totals."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from rich import box
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -15,9 +17,10 @@ from digline.report._words import audit_headline, brief, contrast, plural
 
 MOST_QUESTIONS = 150
 MOST_SLICES = 40
+ANSWER_WIDTH = 16
 
 
-def audit_lines(audit: Audit) -> Iterator[Text | Table]:
+def audit_lines(audit: Audit) -> Iterator[RenderableType]:
     runs = audit.runs
     names = [card.target for card in audit.scorecards]
     yield from _questions(audit, _model_names(names))
@@ -68,7 +71,21 @@ def _totals(names: Sequence[str], sections: Iterable[Sequence[Row]]) -> Table:
     return totals
 
 
-def _questions(audit: Audit, names: Sequence[str]) -> Iterator[Text | Table]:
+@dataclass
+class _FirstColumnWidest:
+    """Short of room, rich makes all columns alike, and one long key would squeeze every question."""
+
+    table: Table
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        first, *others = self.table.columns
+        spare = options.max_width - ANSWER_WIDTH * len(others)
+        if ANSWER_WIDTH < spare < 4 * ANSWER_WIDTH:
+            first.width = spare
+        yield self.table
+
+
+def _questions(audit: Audit, names: Sequence[str]) -> Iterator[RenderableType]:
     rows = list(zip(*(run.results for run in audit.runs), strict=True))
     rows = [row for row in rows if not all(result.skipped for result in row)]
     long = len(rows) > MOST_QUESTIONS
@@ -84,7 +101,7 @@ def _questions(audit: Audit, names: Sequence[str]) -> Iterator[Text | Table]:
         title = line((brief(row[0].case_id, 60), "bold"), (asked and f"\n{brief(asked, 110)}", "dim"))
         questions.add_row(title, line(brief(accepted, 60)), *map(_answer, row))
     if rows:
-        yield questions
+        yield _FirstColumnWidest(questions)
     yield from more(len(rows), "questions", shown)
 
 
