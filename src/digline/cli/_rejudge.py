@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from digline.analysis._changes import cases, some
+from digline.cli._jobs import Job
 from digline.cli._output import note
 from digline.cli._recipes import PackRecipe, skipping
 from digline.cli._running import finish
-from digline.cli._session import Job
 from digline.cli._terms import Terms
 from digline.core import InputError, Run, Suite
 from digline.core._question import question_digest

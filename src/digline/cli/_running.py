@@ -9,9 +9,10 @@ from pathlib import Path
 
 from digline.analysis._compare import check_rate
 from digline.cli._cautions import missing_key, unshown_text
+from digline.cli._jobs import Job
 from digline.cli._output import note
 from digline.cli._recipes import PackRecipe, SuiteRecipe
-from digline.cli._session import Job, carry_out
+from digline.cli._session import carry_out
 from digline.cli._summary import summarise
 from digline.cli._terms import Terms
 from digline.core import InputError

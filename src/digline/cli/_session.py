@@ -1,9 +1,9 @@
 """Carrying out plans with a journal, and storing their runs."""
 
 import concurrent.futures
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 from digline.calls._journal import Journal, read_journal
 from digline.calls._ledger import Ledger
 from digline.calls._loop import LOOP, block
+from digline.cli._jobs import Job, places_for
 from digline.cli._output import note, progress
 from digline.cli._terms import Terms
 from digline.core import CaseResult, InputError, Run
 from digline.run._driver import Driver, Progress
-from digline.run._execute import assemble, new_id
+from digline.run._execute import assemble
 from digline.run._plan import Plan
-from digline.store._runs import StoredRun, private_folder, source_of, stored_runs
+from digline.store._runs import StoredRun, private_folder
 
 if TYPE_CHECKING:
     from digline.calls._cache import Cache
@@ -29,22 +30,10 @@ GRACE_SECONDS = 0.8
 RESUME = "Every answered call is kept. To finish, repeat the command with --resume."
 
 
-@dataclass
-class Job:
-    """One run to make. `spec` is an audited target, `build` remakes the plan on a Dask worker, and `earlier`
-    is the run whose answers are judged again."""
-
-    plan: Plan
-    spec: str | None = None
-    build: Callable[[], Plan] | None = None
-    earlier: Run | None = None
-    warnings: Sequence[str] = ()
-
-
 def carry_out(jobs: Sequence[Job], source: Path, terms: Terms) -> list[Run]:
     """Everything that can be refused is, for all the jobs, before the first request."""
     _check(jobs, terms)
-    places = _places(jobs, source, terms.resume)
+    places = places_for(jobs, source, terms.resume)
     with ExitStack() as stack:
         cluster = cache = None
         if terms.scheduler:
@@ -85,47 +74,6 @@ def _open(jobs: Sequence[Job], knock: bool) -> None:
     for job in jobs if knock else ():
         if problem := block(job.plan.unreachable()):
             raise InputError(problem)
-
-
-def _places(jobs: Sequence[Job], source: Path, resume: bool) -> list[StoredRun]:
-    """Where each job's run is kept: a new folder, or that of the latest run of the same thing."""
-    first, started = jobs[0], datetime.now(UTC)
-    suite = first.plan.suite
-    name, known = new_id(started), []
-    if resume:
-        origins = {job.earlier and job.earlier.id for job in jobs}
-        alike = [
-            run
-            for run in stored_runs(suite.tenant, suite.name)
-            if run.rejudged_from in origins and run.spec in {job.spec for job in jobs}
-            if run.environment == suite.environment
-        ]
-        if not alike:
-            raise InputError(
-                f"There is no run of {suite.name!r} in the environment {suite.environment!r} to resume "
-                f"in {Path.cwd()}. Leave out --resume."
-            )
-        alike = [run for run in alike if run.source == str(source_of(source))] or alike
-        name = alike[-1].audit or alike[-1].id
-        known = [run for run in stored_runs(suite.tenant) if name in (run.audit, run.id)]
-    places = []
-    for job in jobs:
-        place = next((run for run in known if run.spec == job.spec), None)
-        if place is None:
-            place = StoredRun(
-                id=f"{name}-{len(known) + 1}" if job.spec else name,
-                suite=suite.name,
-                tenant=suite.tenant,
-                environment=suite.environment,
-                started=started,
-                source=str(source_of(source)),
-                audit=job.spec and name,
-                spec=job.spec,
-                rejudged_from=job.earlier.id if job.earlier else None,
-            )
-            known.append(place)
-        places.append(replace(place, started=started))
-    return places
 
 
 def _ledger(job: Job, place: StoredRun, terms: Terms, cache: "Cache | None", stack: ExitStack) -> Ledger:
