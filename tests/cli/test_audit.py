@@ -137,6 +137,33 @@ def test_the_cost_limit_covers_every_target_and_the_audit_resumes(audit, server)
     assert audit(*options, "--resume", targets=targets).code == 0 and len(server.received) == 6
 
 
+@pytest.mark.parametrize(("options", "limit"), [((), 2048), (("--max-tokens", 9000), 9000)])
+def test_a_model_that_loops_is_stopped_and_the_audit_says_so(audit, server, options, limit):
+    server.answer = lambda got: chat("I think that " * 100, finish="length")
+    for target in ("openai:m", "openai+text:m"):
+        server.received.clear()
+        result = audit(*options, targets=[target])
+        assert {got.json["max_tokens"] for got in server.received if not got.json.get("logprobs")} == {limit}
+        assert "hit its token limit on some answers" in " ".join(result.out.split())
+
+
+def test_the_token_limit_reaches_the_judge_and_leaves_open_scenarios_alone_by_default(audit, digline, server):
+    write_pack(OPEN)
+    judge = ("--judge", f"openai:judge@{server.url}/v1")
+    audit(*judge, targets=["openai:m"])
+    limits = {(got.json["model"], got.json.get("max_tokens")) for got in server.received}
+    assert limits == {("m", 1), ("m", None), ("judge", 2048)}
+    server.received.clear()
+    assert digline("rejudge", *judge, "--max-tokens", 5000).code == 0
+    assert [got.json["max_tokens"] for got in server.received] == [5000]
+
+
+def test_a_note_names_its_target_once(audit, server):
+    server.answer = lambda got: chat("yes")
+    out = " ".join(audit(targets=["openai:m", "openai+text:m"]).out.split())
+    assert "Note openai:m fell back to text" in out
+
+
 def test_a_key_in_a_spec_is_not_stored_or_shown(audit, digline, server):
     result = digline("audit", "pack.json", "--target", f"openai:m@http://me:planted-secret@{server.host}/v1", "--json")
     assert result.json["targets"][0]["target"] == f"openai:m@{server.url}/v1"

@@ -30,8 +30,8 @@ EXPORTS = {
 CALLING = "concurrency resume cache max-cost perimeter json"
 FLAGS = {
     "run": f"{CALLING} compare false-alarm-rate scheduler",
-    "audit": f"{CALLING} compare scheduler target judge min-accuracy shuffle-options price tenant",
-    "rejudge": f"{CALLING} suite tenant judge price compare false-alarm-rate",
+    "audit": f"{CALLING} compare scheduler target judge min-accuracy shuffle-options price max-tokens tenant",
+    "rejudge": f"{CALLING} suite tenant judge price max-tokens compare false-alarm-rate",
     "check": "json",
     "list": "suite tenant json",
     "promote": "suite tenant json",

@@ -33,6 +33,7 @@ Judge = Annotated[str | None, Option(metavar="SPEC", help="The judge of a pack's
 Price = Annotated[
     list[str] | None, Option(metavar="MODEL=IN,OUT", help="A model's dollars per million tokens. Repeatable.")
 ]
+MaxTokens = Annotated[int | None, Option(min=1, metavar="N", help="Most tokens in a model's reply.")]
 RunName = Annotated[
     str | None, Argument(metavar="[RUN]", help="A run's id, the start of one, or a run's file. Default: the latest.")
 ]
@@ -94,6 +95,7 @@ def audit(
         bool, Option("--shuffle-options", help="Ask again with the options in another order.")
     ] = False,
     price: Price = None,
+    max_tokens: MaxTokens = None,
     tenant: Annotated[str, Option(metavar="NAME", help="Whose data this is.")] = "default",
     concurrency: Concurrency = 16,
     resume: Resume = False,
@@ -109,7 +111,8 @@ def audit(
     from digline.cli._running import run_audit
 
     terms = Terms(concurrency, resume, cache, max_cost, perimeter, compare, scheduler=scheduler, json=json)
-    return run_audit(PackRecipe(pack, tenant, judge, price or (), min_accuracy, shuffle_options), target, terms)
+    recipe = PackRecipe(pack, tenant, judge, price or (), max_tokens, min_accuracy, shuffle_options)
+    return run_audit(recipe, target, terms)
 
 
 @app.command()
@@ -164,6 +167,7 @@ def rejudge(
     tenant: Tenant = None,
     judge: Judge = None,
     price: Price = None,
+    max_tokens: MaxTokens = None,
     concurrency: Concurrency = 16,
     resume: Resume = False,
     cache: Cache = False,
@@ -177,7 +181,7 @@ def rejudge(
     from digline.cli._rejudge import rejudge_runs
 
     terms = Terms(concurrency, resume, cache, max_cost, perimeter, compare, false_alarm_rate, json=json)
-    return rejudge_runs(names or [], tenant, suite, judge, price or (), terms)
+    return rejudge_runs(names or [], tenant, suite, judge, price or (), max_tokens, terms)
 
 
 @app.command()

@@ -59,6 +59,7 @@ class PackRecipe:
     tenant: str = "default"
     judge: str | None = None
     prices: Sequence[str] = ()
+    max_tokens: int | None = None
     min_accuracy: str | float | None = None
     shuffle: bool = False
 
@@ -122,7 +123,7 @@ class PackRecipe:
 
     def _options(self, spec: Spec, provider: Provider) -> dict[str, Any]:
         key = provider.key_variable and os.environ.get(provider.key_variable)
-        options = {"base_url": spec.url, "api_key": key, "pricing": self._pricing()}
+        options = {"base_url": spec.url, "api_key": key, "pricing": self._pricing(), "max_tokens": self.max_tokens}
         return {name: value for name, value in options.items() if value}
 
 

@@ -21,7 +21,13 @@ from digline.store._runs import StoredRun, find
 
 
 def rejudge_runs(
-    names: Sequence[str], tenant: str | None, suite: str | None, judge: str | None, prices: Sequence[str], terms: Terms
+    names: Sequence[str],
+    tenant: str | None,
+    suite: str | None,
+    judge: str | None,
+    prices: Sequence[str],
+    max_tokens: int | None,
+    terms: Terms,
 ) -> int:
     files = [Path(name) for name in names if Path(name).suffix]
     ids = [name for name in names if not Path(name).suffix]
@@ -33,8 +39,8 @@ def rejudge_runs(
     stored = None if files else _find(name, tenant, suite, terms)
     source = files[0] if stored is None else Path(stored[0].source)
     if source.suffix.lower() == ".py":
-        if judge or prices:
-            raise InputError("--judge and --price are for a pack. A suite names its own judges.")
+        if judge or prices or max_tokens:
+            raise InputError("--judge, --price and --max-tokens are for a pack. A suite names its own judges.")
         with redirect_stdout(sys.stderr):
             today, target = load_suite(source)
         stored = stored or _find(name, tenant or today.tenant, suite if name else suite or today.name, terms)
@@ -43,7 +49,7 @@ def rejudge_runs(
             note("The target has changed since these answers were given. They are still the earlier target's.")
     else:
         stored = stored or _find(name, tenant, suite if name else suite or source.stem, terms)
-        jobs = _audit_jobs(stored, PackRecipe(source, stored[0].tenant, judge, prices), terms)
+        jobs = _audit_jobs(stored, PackRecipe(source, stored[0].tenant, judge, prices, max_tokens), terms)
     note(f"Judging the answers of run {stored[0].audit or stored[0].id} by {source}.")
     return finish(jobs, source, terms)
 

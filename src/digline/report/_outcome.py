@@ -91,7 +91,8 @@ def notes(runs: Sequence[Run]) -> Iterator[str]:
     shared = set(each[0]).intersection(*each[1:])
     yield from (note for note in each[0] if note in shared)
     for run, own in zip(runs, each, strict=True):
-        yield from (f"{target_of(run)}: {note}" for note in own if note not in shared)
+        who = target_of(run)
+        yield from (note if note.startswith(f"{who} ") else f"{who}: {note}" for note in own if note not in shared)
 
 
 def redaction_note(runs: Sequence[Run]) -> str | None:

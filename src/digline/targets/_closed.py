@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from digline.calls._ledger import current_slot
 from digline.core import Answer, Decision, Response
 from digline.core._question import option_text
 from digline.core._reasoning import strip_reasoning
@@ -10,10 +11,17 @@ from digline.targets._caller import Caller
 from digline.targets._holder import response_from
 from digline.targets._wire import Completion, Question, Request
 
-CUT_OFF = "The reply was cut off at the token limit. Raise `max_tokens`."
+# For a verdict or a choice. With no limit, a model that loops runs up the bill and holds the server until the timeout.
+MAX_TOKENS = 2048
+CUT_OFF = "The reply was cut off at the token limit. Raise `max_tokens` (for a pack, --max-tokens)."
+
+_UNFINISHED = {
+    "length": "hit its token limit on some answers, which were graded as far as they got",
+    "refusal": "refused some cases, and its words of refusal were graded as the answers",
+}
 
 
-def text_of(completion: Completion, decision: Decision | None) -> str:
+def text_of(completion: Completion, decision: Decision | None, label: str) -> str:
     """A target's text. One that was cut off before it answered is an error, not a wrong answer."""
     if completion.stop == "length":
         answer = (strip_reasoning(completion.text or "") or "").lstrip()
@@ -22,6 +30,8 @@ def text_of(completion: Completion, decision: Decision | None) -> str:
             raise ValueError(CUT_OFF)
     if completion.text is None or (completion.stop == "refusal" and not completion.text):
         raise ValueError("The model refused to answer." if completion.stop == "refusal" else "The reply has no text.")
+    if completion.stop != "end":
+        current_slot().ledger.warn(f"{label} {_UNFINISHED[completion.stop]}.")
     return completion.text
 
 

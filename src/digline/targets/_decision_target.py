@@ -14,7 +14,7 @@ from digline.core import Answer, Case, Decision, InputError, Response
 from digline.core._case import Message
 from digline.core._choice import choice_of
 from digline.core._question import opening, option_text, paragraphs, question_text, state_of, state_text, transcript
-from digline.targets._closed import answer_natively, chosen, text_of
+from digline.targets._closed import MAX_TOKENS, answer_natively, chosen, text_of
 from digline.targets._failures import ModelError
 from digline.targets._holder import Holder, response_from
 from digline.targets._model import Model, ModelOptions
@@ -45,7 +45,7 @@ class DecisionTarget(Holder, TargetRole):
             return await answer_natively(self._caller, decision, state_of(case) or case.prompt or decision.instructions)
         if way == "schema":
             return await self._in_words(decision, _with_schema(case, decision))
-        as_text = Request(messages=case.messages, temperature=0)
+        as_text = Request(messages=case.messages, max_tokens=MAX_TOKENS, temperature=0)
         if way == "text":
             return await self._in_words(decision, as_text)
         if len(decision.criteria) > len(ascii_uppercase):
@@ -94,7 +94,7 @@ class DecisionTarget(Holder, TargetRole):
         asked = transcript(request.messages)
 
         def read(completion: Completion) -> Response:
-            text = text_of(completion, decision)
+            text = text_of(completion, decision, self._model.label)
             choice, way = _schema_choice(text, decision) if request.schema else None, "schema"
             if choice is None:
                 choice, way = choice_of(Response(text), decision), "text"
@@ -149,7 +149,7 @@ def _with_schema(case: Case, decision: Decision) -> Request:
         "additionalProperties": False,
     }
     text = question_text(replace(case, prompt=None)) or ""
-    return Request(messages=[{"role": "user", "content": text}], schema=schema, temperature=0)
+    return Request(messages=[{"role": "user", "content": text}], schema=schema, max_tokens=MAX_TOKENS, temperature=0)
 
 
 def _schema_choice(text: str, decision: Decision) -> str | None:

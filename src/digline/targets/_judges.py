@@ -7,7 +7,7 @@ from digline.calls._loop import block
 from digline.calls._role import JudgeRole
 from digline.core import JUDGE_OUTPUT_LABEL, ClaimReply, JudgeReply
 from digline.core._errors import excerpt
-from digline.targets._closed import CUT_OFF
+from digline.targets._closed import CUT_OFF, MAX_TOKENS
 from digline.targets._computed import claims_by_questions, score_by_levels
 from digline.targets._holder import Holder
 from digline.targets._model import Model, ModelOptions
@@ -15,8 +15,6 @@ from digline.targets._reply import read_claims, read_score
 from digline.targets._wire import Completion, Request
 
 T = TypeVar("T")
-
-MAX_TOKENS = 2048
 
 _LAYOUT = (
     'The message has an instruction, then any of the sections "Rubric:", "Context:" and "Input:", and last '

@@ -3,21 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from digline.calls._ledger import current_slot
 from digline.calls._role import TargetRole
 from digline.core import Case, Decision, InputError, Response
 from digline.core._case import Message
 from digline.core._question import asked_in, opening, paragraphs, transcript
-from digline.targets._closed import answer_natively, text_of
+from digline.targets._closed import MAX_TOKENS, answer_natively, text_of
 from digline.targets._holder import Holder, response_from
 from digline.targets._model import Model, ModelOptions
 from digline.targets._template import PathLike, Template
 from digline.targets._wire import Completion, Request
-
-_UNFINISHED = {
-    "length": "hit its token limit on some answers, which were graded as far as they got",
-    "refusal": "refused some cases, and its words of refusal were graded as the answers",
-}
 
 
 class ProviderTarget(Holder, TargetRole):
@@ -68,10 +62,9 @@ class ProviderTarget(Holder, TargetRole):
             return await answer_natively(self._caller, self._decision, paragraphs(system, asked))
 
         def read(completion: Completion) -> Response:
-            text = text_of(completion, case.decision)
-            if completion.stop != "end":
-                current_slot().ledger.warn(f"{self._model.label} {_UNFINISHED[completion.stop]}.")
+            text = text_of(completion, case.decision, self._model.label)
             notes = {} if completion.stop == "end" else {"stop": completion.stop}
             return response_from(completion, text, asked, None, **notes)
 
-        return await self._caller.ask(Request(messages=case.messages, system=system), read)
+        limit = None if case.decision is None else MAX_TOKENS
+        return await self._caller.ask(Request(messages=case.messages, system=system, max_tokens=limit), read)

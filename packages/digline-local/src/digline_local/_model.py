@@ -68,7 +68,7 @@ class LocalModel(Model):
         prompt = conversation(request)
         source = self._engine.source(prompt)
         self._check_language(prompt)
-        most = request.max_tokens or MAX_TOKENS
+        most = self.max_tokens or MAX_TOKENS
         text, written, ended = self._engine.generate(
             source, most, request.temperature, lambda: time.monotonic() > deadline
         )
