@@ -84,9 +84,9 @@ def test_a_converted_model_computes_what_t5_does(tmp_path, gated, tied, shards):
     engine, prompt = load(str(folder)), "The quick brown fox jumps over 13 lazy dogs. " * 4
     source = [*engine.vocabulary.encode(prompt), 1]
     single, longer = [[token] for token in range(3, 40, 4)], [[5, 9, 30], [40, 41]]
-    for replies, end, tolerance in ((single, [], 0.06), (longer, [1], 0.15)):
+    for replies, end in ((single, []), (longer, [1])):
         expected = [log_likelihood(folder, source, reply + end) for reply in replies]
-        assert engine.log_likelihoods(engine.source(prompt), replies) == pytest.approx(expected, abs=tolerance)
+        assert engine.log_likelihoods(engine.source(prompt), replies) == pytest.approx(expected, abs=1e-3)
 
 
 def test_half_precision_weights_are_read(tmp_path):

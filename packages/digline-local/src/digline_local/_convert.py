@@ -1,4 +1,4 @@
-"""A T5 checkpoint to a CTranslate2 model with int8 weights."""
+"""A T5 checkpoint to a CTranslate2 model."""
 
 import shutil
 from pathlib import Path
@@ -8,7 +8,7 @@ from digline.core import InputError
 from digline_local._checkpoint import CONFIG, TOKENIZER, Architecture, present, read_tensors
 from digline_local._vocabulary import UNKNOWN
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when a conversion gives other files, so that older ones are made again."""
 
 SOURCE_CONFIG = "source-config.json"
@@ -46,7 +46,7 @@ def convert(source: Path, into: Path) -> None:
     spec.config.layer_norm_epsilon = shape.epsilon
 
     spec.validate()
-    spec.optimize(quantization="int8")
+    spec.optimize(quantization="float32")
     spec.save(str(into))
     shutil.copyfile(source / TOKENIZER, into / TOKENIZER)
     shutil.copyfile(source / CONFIG, into / SOURCE_CONFIG)

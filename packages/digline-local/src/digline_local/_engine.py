@@ -53,7 +53,8 @@ class Engine:
         self.revision = (folder / REVISION).read_text()
         self._limit = max(MAX_INPUT_TOKENS, shape.positions)
         self._end = shape.end_id
-        self._translator = Translator(str(folder), compute_type="int8")
+        # Not int8, whose sums overflow on processors without VNNI, so that answers would depend on the machine.
+        self._translator = Translator(str(folder), compute_type="float32")
 
     def source(self, prompt: str) -> list[str]:
         """All of a prompt's tokens. Raises `ModelError` if they are too many."""
