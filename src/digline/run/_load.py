@@ -48,8 +48,12 @@ def _but(found: object) -> str:
 
 def _imported_from(folders: set[Path]) -> Iterator[tuple[str, Path]]:
     """The top-level name and the file of each module that was imported from beside a suite in `folders`."""
+    prefixes = tuple(map(str, folders))
     for name, module in list(sys.modules.items()):
-        origin = Path(vars(module).get("__file__") or "") if isinstance(module, ModuleType) else Path()
+        file = str(vars(module).get("__file__")) if isinstance(module, ModuleType) else ""
+        if not file.startswith(prefixes):
+            continue
+        origin = Path(file)
         depth = name.count(".") + (origin.name == "__init__.py")
         if folders & set(origin.parents[depth : depth + 1]):
             yield name.partition(".")[0], origin
