@@ -71,7 +71,7 @@ def test_one_targets_figures():
     found = card.calibration
     assert found.brier == pytest.approx(metrics.brier_score_loss(TRUTH, rows, labels=KEYS))
     assert found.log_loss == pytest.approx(metrics.log_loss(TRUTH, rows, labels=KEYS))
-    accuracies, probabilities = calibration_curve(right(rows), top, n_bins=10)
+    accuracies, probabilities = calibration_curve(right(rows), top, n_bins=10, strategy="uniform")
     assert [item.accuracy for item in found.bins] == pytest.approx(accuracies)
     assert [item.probability for item in found.bins] == pytest.approx(probabilities)
     counts = [count for count in np.histogram(top, np.linspace(0, 1, 11))[0] if count]

@@ -1,6 +1,7 @@
 import os
 import signal
 import threading
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from wire import said, target_and_judge, verdict
 
 KEY = "sk-only-on-the-workers"
 ON_WORKERS = """
-    target = OpenAITarget("m", prompt="{q}", base_url=URL, pricing=PRICE, headers={"x-pid": str(os.getpid())})
+    # Another header would make each worker's request a different one, whose reply could not be reused.
+    target = OpenAITarget("m", prompt="{q}", base_url=URL, pricing=PRICE, headers={"x-trace": str(os.getpid())})
 """
 
 
@@ -36,14 +38,15 @@ def test_a_worker_killed_mid_run_changes_no_verdict_and_loses_no_case(digline, w
     once = threading.Lock()
 
     def answer(got):
-        if len(server.received) > 90 and "x-pid" in got.headers and once.acquire(blocking=False):
-            assert int(got.headers["x-pid"]) in workers
-            os.kill(int(got.headers["x-pid"]), signal.SIGKILL)
+        if said(got) == "Question 52" and once.acquire(blocking=False):
+            time.sleep(0.3)  # The worker sends back the replies to the rest of its batch.
+            assert int(got.headers["x-trace"]) in workers
+            os.kill(int(got.headers["x-trace"]), signal.SIGKILL)
         return failing_sevens(got)
 
     server.answer = answer
     spread = digline("run", "suite.py", "--scheduler", cluster.scheduler_address, "--concurrency", 4, "--json").json
-    assert once.locked() and workers <= {int(got.headers.get("x-pid", 0)) for got in server.received}
+    assert once.locked() and workers <= {int(got.headers.get("x-trace", 0)) for got in server.received}
     assert (spread["counts"], spread["cost"], spread["hosts"]) == (alone["counts"], alone["cost"], alone["hosts"])
     assert "worker was lost" in spread["notes"][0]
     assert {got.headers["authorization"] for got in server.received} == {f"Bearer {KEY}"}
