@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from digline.calls._record import Entry
-from digline.core import InputError
+from digline.core._errors import newer_format
 from digline.core._plain import as_bytes
 
 FORMAT = 1
@@ -59,9 +59,6 @@ def read_journal(path: Path) -> Iterator[Entry]:
             except ValueError:
                 continue
             if data.get("format", FORMAT) != FORMAT:
-                raise InputError(
-                    f"{path} is in format {data['format']}, from a newer digline; this one reads {FORMAT}. "
-                    "Upgrade digline."
-                )
+                raise newer_format(path, data["format"], FORMAT)
             if "format" not in data:
                 yield entries.validate_python(data)

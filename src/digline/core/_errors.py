@@ -15,6 +15,10 @@ class InputError(ValueError):
         return "\n".join(self.problems)
 
 
+def newer_format(file: object, found: object, known: int) -> InputError:
+    return InputError(f"{file} is in format {found}, from a newer digline; this one reads {known}. Upgrade digline.")
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing when no known name is close."""
     close = get_close_matches(name, list(known), n=1)

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeVar
 
 from digline.calls._collector import collector_paused
 from digline.core import InputError, Run
+from digline.core._errors import newer_format
 from digline.core._plain import as_bytes, plain
 
 T = TypeVar("T")
@@ -71,9 +72,7 @@ def read(path: Path, shape: type[T], *kinds: str, trim: Callable[[Any], None] | 
         if stamp.kind not in kinds:
             raise InputError(f"{path} is a digline {stamp.kind}, not a {kinds[0]}.")
         if stamp.format > FORMAT:
-            raise InputError(
-                f"{path} is in format {stamp.format}, from a newer digline; this one reads {FORMAT}. Upgrade digline."
-            )
+            raise newer_format(path, stamp.format, FORMAT)
         if trim is not None:
             trim(data)
         found: T = _adapter(shape).validate_python(data)  # type: ignore[arg-type]

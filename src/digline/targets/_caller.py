@@ -70,8 +70,11 @@ class Caller:
         slot = current_slot()
         if not slot.ledger.saved and slot.ledger.cache is None:
             return False
-        key, shared = slot.keys(digest([self.model._identity, self._with_options(request)]), peek=True)
+        key, shared = slot.keys(self._fingerprint(self._with_options(request)), peek=True)
         return key in slot.ledger.saved or slot.ledger.with_cache(lambda cache: cache.get(shared)) is not None
+
+    def _fingerprint(self, request: Request) -> str:
+        return digest([self.model._identity, request])
 
     def _with_options(self, request: Request) -> Request:
         """The user's settings outrank the role's, except that one token's logprobs need one token."""
@@ -83,7 +86,7 @@ class Caller:
     async def _reply(self, slot: Slot, request: Request) -> tuple[Completion, Keys, Source]:
         ledger = slot.ledger
         stored = ledger.journalled or ledger.cache is not None
-        keys = slot.keys(digest([self.model._identity, request])) if stored else ("", "")
+        keys = slot.keys(self._fingerprint(request)) if stored else ("", "")
         source: Source
         if saved := slot.recall(keys[0]):
             completion, source = self._repriced(slot, saved), "cache" if saved.cached else "journal"
