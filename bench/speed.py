@@ -100,7 +100,7 @@ def scale():
     for cases, found in ((10_000, medium), (100_000, large)):
         print(f"{cases:,} cases: {found.seconds:.1f} s, {found.megabytes:.0f} MB")
     largest, middle = (entry["run"] for entry in json.loads(measure(*DIGLINE, "list", "--json").out)["runs"][:2])
-    print(f"Comparing two runs of 100,000 cases: {measure(*DIGLINE, 'compare', largest, largest).seconds:.1f} s")
+    print(f"Comparing the largest run with itself: {measure(*DIGLINE, 'compare', largest, largest).seconds:.1f} s")
     print(f"A report on 10,000 cases: {measure(*DIGLINE, 'report', middle).seconds:.1f} s")
 
 
