@@ -80,3 +80,37 @@ def test_a_baseline_that_git_or_an_editor_resaved_still_reads(digline, stored):
         b"\xef\xbb\xbf" + json.dumps(json.loads(path.read_text()), indent=4).replace("\n", "\r\n").encode()
     )
     assert digline("compare").code == 0
+
+
+AUDIT_URL = "@http://127.0.0.1:18399/v1"  # Nothing listens there, so any request would stop the run.
+AUDIT = (
+    f"audit rulings.json --target openai:first{AUDIT_URL} --target openai+text:second{AUDIT_URL} "
+    f"--judge openai:judge{AUDIT_URL} --price first=1,2 --tenant acme --json"
+).split()
+
+
+def restore(name):
+    shutil.copytree(FIXTURES / name, ".", dirs_exist_ok=True)
+    Path("stored").rename(".digline")
+
+
+def test_a_stored_audit_opens_compares_and_resumes(digline):
+    restore("audit-1")
+    before = {run["run"]: run["cost"] for run in digline("list", "--json").json["runs"]}
+    assert digline("report").code == 0 and "Gjykata e rrëzoi padinë." in Path("digline-report.html").read_text()
+    assert [entry["status"] for entry in digline("compare", "--json").json["targets"]] == ["not worse"] * 2
+    resumed = digline(*AUDIT, "--resume")
+    assert resumed.code == 0 and {entry["run"]: entry["cost"] for entry in resumed.json["targets"]} == before
+
+
+def test_a_stored_cache_answers_an_audit(digline):
+    restore("audit-1")
+    result = digline(*AUDIT, "--cache")
+    assert result.code == 0 and [entry["cache_hits"] for entry in result.json["targets"]] == [6, 6]
+
+
+def test_a_stored_journal_of_your_own_functions_resumes_with_no_call(digline):
+    restore("function-1")
+    result = digline("run", "suite.py", "--resume", "--compare", "--json")
+    assert (result.code, result.json["cost"]["target"]) == (0, {"calls": 6, "usd": 0.06})
+    assert result.json["comparison"]["changes"] == [] and not Path("calls.txt").exists()
