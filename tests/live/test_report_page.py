@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from digline.analysis import audit, compare
 from digline.core import redact
-from digline.report._html import to_html
+from digline.report._html.page import to_html
 from report_samples import HOSTILE, plain_run, planted, rulings_audit, support_comparison, support_run
 
 pytestmark = pytest.mark.live

@@ -11,7 +11,7 @@ BREACHES = {
     "layers": ("digline/analysis/_breach.py", "import digline.targets"),
     "pure-core": ("digline/core/_breach.py", "import time"),
     "no-providers": ("digline/cli/_breach.py", "import openai"),
-    "plugin-imports": ("digline_openai/_breach.py", "import digline.targets._caller"),
+    "plugin-imports": ("digline_openai/_breach.py", "import digline.targets._model.caller"),
     "plugins-apart": ("digline_local/_breach.py", "import digline_systemone"),
 }
 

@@ -8,7 +8,7 @@ import pytest
 
 from digline.analysis import audit, compare
 from digline.core import Case, Check, Decision, Disclosure, JudgeReply, LlmRubric, Repeated, Response, Suite, redact
-from digline.report._html import to_html
+from digline.report._html.page import to_html
 from digline.report._junit import to_junit
 from digline.report._markdown import to_markdown
 from digline.run import execute

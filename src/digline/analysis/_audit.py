@@ -6,7 +6,6 @@ from itertools import combinations
 
 from digline.analysis._intervals import Estimate, difference_of, holm, sign_flip_p, totals
 from digline.analysis._scorecard import Graded, Scorecard, graded_by, main_assertion, scorecard
-from digline.calls._collector import collector_paused
 from digline.core import InputError, Run
 
 SIGNIFICANT = 0.05
@@ -42,7 +41,6 @@ class Audit:
     contrasts: Sequence[Contrast]
 
 
-@collector_paused()
 def audit(*runs: Run) -> Audit:
     """Score runs of one pack, each graded by `ChoiceMatch`, and test the differences between them."""
     if not runs:

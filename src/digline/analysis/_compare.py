@@ -7,9 +7,8 @@ from typing import Literal
 from digline.analysis._changes import cases, changes, some
 from digline.analysis._intervals import holm
 from digline.analysis._noise import ROUNDING, Noise, Pair
-from digline.calls._collector import collector_paused
 from digline.core import InputError, Run, Verdict
-from digline.core._run import Rule
+from digline.core._values.run import Rule
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +74,6 @@ _Row = tuple[str | None, Verdict, Verdict]
 """A case's id, or `None` for a run-level assertion, and its verdicts before and after."""
 
 
-@collector_paused()
 def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05) -> Comparison:
     """Is `run` worse than `baseline`?
 

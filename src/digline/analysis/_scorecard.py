@@ -8,10 +8,10 @@ from math import ceil, fsum
 
 from digline.analysis._intervals import Estimate, share_of, totals
 from digline.core import Case, CaseResult, Run, Verdict
-from digline.core._calibration import WORST_LOG_LOSS, Bin, Forecast, calibration_error, forecast, reliability
-from digline.core._case import SEVERITIES
-from digline.core._choice import choice_of
-from digline.core._pack import OPEN
+from digline.core._checks.choice import choice_of
+from digline.core._checks.pack import OPEN
+from digline.core._values.calibration import WORST_LOG_LOSS, Bin, Forecast, calibration_error, forecast, reliability
+from digline.core._values.case import SEVERITIES
 
 COVERAGE_STEPS = tuple(step / 100 for step in (*range(0, 100, 5), 99))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from digline.core import InputError
-from digline.core._plain import as_bytes
+from digline.core._values.plain import as_bytes
 
 
 class Cache:

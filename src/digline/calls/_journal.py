@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from digline.calls._record import Entry
-from digline.core._errors import newer_format
-from digline.core._plain import as_bytes
+from digline.core._values.errors import newer_format
+from digline.core._values.plain import as_bytes
 
 FORMAT = 1
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from digline.calls._limiter import Limiter
 from digline.calls._perimeter import Host, Perimeter
 from digline.calls._record import Call, Contact, Entry, Side, Void
-from digline.core._run import Bill, Spend
+from digline.core._values.run import Bill, Spend
 
 if TYPE_CHECKING:
     from digline.calls._cache import Cache

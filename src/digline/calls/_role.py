@@ -7,9 +7,9 @@ from typing import Any, Protocol
 from digline.calls._loop import block
 from digline.calls._perimeter import Host
 from digline.core import Case, Response
-from digline.core._case import Message
-from digline.core._question import blind
-from digline.core._run import Actor
+from digline.core._present import blind
+from digline.core._values.case import Message
+from digline.core._values.run import Actor
 
 
 class KnownModel(Protocol):

@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from digline.cli._cautions import missing_key, unshown_text
-from digline.cli._main import FINE
+from digline.cli._exit_codes import FINE
 from digline.cli._output import say, show_json
 from digline.core import InputError
 from digline.report._words import plural

@@ -7,10 +7,10 @@ from pathlib import Path
 from random import Random
 
 from digline.analysis import Agreement, agreement
-from digline.cli._main import FINE
+from digline.cli._exit_codes import FINE
 from digline.cli._output import say, show_json, write_out
 from digline.core import InputError, Run
-from digline.datasets._table import Table, read_table
+from digline.datasets._formats.table import Table, read_table
 from digline.report._label_sheet import Item, judged_items, to_sheet
 from digline.report._words import brief, percent, plural, with_interval
 from digline.store._runs import find

@@ -7,7 +7,7 @@ import signal
 import sys
 from typing import NoReturn
 
-FINE, FAILED, UNJUDGED, REFUSED, INTERRUPTED = 0, 1, 2, 64, 130
+from digline.cli._exit_codes import FINE, INTERRUPTED, REFUSED, UNJUDGED
 
 
 def main() -> NoReturn:

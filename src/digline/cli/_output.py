@@ -40,7 +40,7 @@ def show_json(data: Any) -> None:
 def refuse(error: InputError) -> None:
     problems = list(error.problems)
     if isinstance(error.__cause__, ModuleNotFoundError):
-        from digline.targets._registry import install_hint
+        from digline.targets._roles.registry import install_hint
 
         problems[-1] = ". ".join(filter(None, [problems[-1], install_hint(error.__cause__.name or "")]))
     shown = problems if sys.argv[1:2] == ["check"] else problems[:MOST_PROBLEMS]

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from digline.core import Accuracy, Case, InputError, Suite
-from digline.core._assertion import Assertion
-from digline.core._errors import did_you_mean
-from digline.core._pack import CLOSED, OPEN, ClosedQuestions, ExpectedBehavior, scenario_rubric
+from digline.core._checks.assertion import Assertion
+from digline.core._checks.pack import CLOSED, OPEN, ClosedQuestions, ExpectedBehavior, scenario_rubric
+from digline.core._values.errors import did_you_mean
 from digline.run._load import files_of, forget_modules_beside, load_suite
 from digline.run._plan import Plan
 from digline.targets import ModelPrice, Pricing, Provider
-from digline.targets._registry import Spec, load_provider, pack_target
+from digline.targets._roles.registry import Spec, load_provider, pack_target
 
 NO_JUDGE = "An open scenario needs a judge. Add --judge SPEC, to the audit or to `digline rejudge`."
 

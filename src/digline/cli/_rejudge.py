@@ -13,8 +13,8 @@ from digline.cli._recipes import PackRecipe, skipping
 from digline.cli._running import finish
 from digline.cli._terms import Terms
 from digline.core import InputError, Run, Suite
-from digline.core._question import question_digest
-from digline.run._fingerprint import actor_of
+from digline.core._present import question_digest
+from digline.run._identity.fingerprint import actor_of
 from digline.run._load import load_suite
 from digline.run._plan import Plan
 from digline.store._runs import StoredRun, find

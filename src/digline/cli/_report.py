@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from digline.analysis import Audit, Comparison, audit, compare
-from digline.cli._main import FINE
+from digline.cli._exit_codes import FINE
 from digline.cli._output import say, write_out
 from digline.cli._stored import only
 from digline.core import InputError, Run, redact
-from digline.report._html import to_html
+from digline.report._html.page import to_html
 from digline.report._junit import to_junit
 from digline.report._markdown import to_markdown
 

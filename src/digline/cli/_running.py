@@ -19,8 +19,8 @@ from digline.core import InputError
 from digline.run._load import load_suite
 from digline.run._plan import Plan
 from digline.store._baselines import read_baseline
-from digline.targets._endpoint import shown
-from digline.targets._registry import Spec
+from digline.targets._net.endpoint import shown
+from digline.targets._roles.registry import Spec
 
 
 def run_suite(path: Path, terms: Terms) -> int:

@@ -22,7 +22,7 @@ from digline.store._runs import StoredRun, private_folder
 
 if TYPE_CHECKING:
     from digline.calls._cache import Cache
-    from digline.run._cluster import Cluster
+    from digline.run._dask.cluster import Cluster
 
 GRACE_SECONDS = 0.8
 """How long Ctrl-C waits for calls in flight, which are paid for either way."""
@@ -37,7 +37,7 @@ def carry_out(jobs: Sequence[Job], source: Path, terms: Terms) -> list[Run]:
     with ExitStack() as stack:
         cluster = cache = None
         if terms.scheduler:
-            from digline.run._cluster import Cluster
+            from digline.run._dask.cluster import Cluster
 
             cluster = stack.enter_context(closing(Cluster(terms.scheduler, jobs[0].plan)))
         else:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from digline.analysis import compare
-from digline.cli._main import FINE
+from digline.cli._exit_codes import FINE
 from digline.cli._output import say, show, show_json, write_out
 from digline.cli._summary import exit_code
 from digline.core import InputError, Run, redact
@@ -43,8 +43,8 @@ def list_runs(tenant: str | None, suite: str | None, as_json: bool) -> int:
     elif not runs:
         say("No stored run matches." if stored_runs() else no_runs_here())
     else:
-        from digline.report._terminal import line
-        from digline.report._terminal_audit import table
+        from digline.report._terminal.audit import table
+        from digline.report._terminal.run import line
 
         specs = list({run.spec for run in runs if run.spec})
         names = dict(zip(specs, without_urls(specs), strict=True))
@@ -101,7 +101,7 @@ def compare_runs(runs: Sequence[Run], others: Sequence[Run] | None, rate: float,
         entries = [comparison_json(item) | ({"target": item.run.spec} if item.run.spec else {}) for item in comparisons]
         show_json({"targets": entries} if runs[0].audit else entries[0])
     else:
-        from digline.report._terminal import comparison_lines, line
+        from digline.report._terminal.run import comparison_lines, line
 
         for number, comparison in enumerate(comparisons):
             show([*[line()] * bool(number), *comparison_lines(comparison)])

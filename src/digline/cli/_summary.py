@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from digline.analysis import Audit, Comparison, audit, compare
-from digline.cli._main import FAILED, FINE, UNJUDGED
+from digline.cli._exit_codes import FAILED, FINE, UNJUDGED
 from digline.cli._output import note, say, show, show_json
 from digline.cli._session import RESUME
 from digline.cli._terms import Terms
@@ -51,10 +51,10 @@ def _briefly_named(runs: Sequence[Run]) -> list[Run]:
 
 
 def _lines(runs: Sequence[Run], audited: Audit | None, comparisons: Sequence[Comparison]) -> Iterator[Any]:
-    from digline.report._terminal import account_lines, comparison_lines, line, run_lines
+    from digline.report._terminal.run import account_lines, comparison_lines, line, run_lines
 
     if audited is not None:
-        from digline.report._terminal_audit import audit_lines
+        from digline.report._terminal.audit import audit_lines
 
         yield from audit_lines(audited)
         for comparison in comparisons:

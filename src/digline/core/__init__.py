@@ -1,12 +1,16 @@
 """Values, protocols and assertions. Pure: no I/O, clock, environment, randomness, threads or SDK."""
 
-from digline.core._assertion import Check, Repeated
-from digline.core._budgets import CostBudget, LatencyBudget
-from digline.core._case import Case, Decision
-from digline.core._choice import ChoiceMatch
-from digline.core._errors import InputError
-from digline.core._judged import Faithfulness, LlmRubric
-from digline.core._judges import (
+from digline.core._checks.assertion import Check, Repeated
+from digline.core._checks.budgets import CostBudget, LatencyBudget
+from digline.core._checks.choice import ChoiceMatch
+from digline.core._checks.judged import Faithfulness, LlmRubric
+from digline.core._checks.pii import PiiAbsent
+from digline.core._checks.run_assertions import F1, Accuracy, BrierScore, CalibrationError, Precision, Recall
+from digline.core._checks.suite import Suite
+from digline.core._checks.text import Contains, Equals, IsJson, JsonSchema, Length, Levenshtein, NotContains, Regex
+from digline.core._values.case import Case, Decision
+from digline.core._values.errors import InputError
+from digline.core._values.judges import (
     JUDGE_OUTPUT_LABEL,
     AsyncJudge,
     ClaimJudge,
@@ -15,14 +19,10 @@ from digline.core._judges import (
     JudgeReply,
     judge_prompt,
 )
-from digline.core._pii import PiiAbsent
-from digline.core._redact import redact
-from digline.core._response import Answer, Response, Target
-from digline.core._run import CaseResult, Disclosure, Run
-from digline.core._run_assertions import F1, Accuracy, BrierScore, CalibrationError, Precision, Recall
-from digline.core._suite import Suite
-from digline.core._text import Contains, Equals, IsJson, JsonSchema, Length, Levenshtein, NotContains, Regex
-from digline.core._verdict import Verdict
+from digline.core._values.redact import redact
+from digline.core._values.response import Answer, Response, Target
+from digline.core._values.run import CaseResult, Disclosure, Run
+from digline.core._values.verdict import Verdict
 
 __all__ = [
     "F1",

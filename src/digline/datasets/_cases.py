@@ -6,10 +6,10 @@ from typing import Any
 
 from digline.core import Case
 from digline.datasets import _cells
-from digline.datasets._names import column_name
-from digline.datasets._records import Entry, Records
+from digline.datasets._formats.names import column_name
+from digline.datasets._formats.records import Entry, Records
+from digline.datasets._formats.table import Table
 from digline.datasets._schema import CaseFields
-from digline.datasets._table import Table
 from digline.datasets._validate import free_fields, validated
 
 FIELDS = frozenset(CaseFields.__annotations__)

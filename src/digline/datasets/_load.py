@@ -4,13 +4,12 @@ from collections.abc import Callable, Set
 from os import PathLike
 from pathlib import Path
 
-from digline.calls._collector import collector_paused
 from digline.core import Case, InputError
 from digline.datasets import _sheet
-from digline.datasets._files import MAX_RECORDS, check_file, read_text
-from digline.datasets._json import read_json, read_json_lines
-from digline.datasets._records import Records
-from digline.datasets._table import Table, scan_table
+from digline.datasets._formats.files import MAX_RECORDS, check_file, read_text
+from digline.datasets._formats.json_files import read_json, read_json_lines
+from digline.datasets._formats.records import Records
+from digline.datasets._formats.table import Table, scan_table
 
 
 def load_pack(path: str | PathLike[str]) -> list[Case]:
@@ -20,8 +19,7 @@ def load_pack(path: str | PathLike[str]) -> list[Case]:
     """
     from digline.datasets._pack import pack_cases
 
-    with collector_paused():
-        return pack_cases(_read(Path(path), "scenario", "name", _sheet.PACK_COLUMNS, _sheet.add_scenarios))
+    return pack_cases(_read(Path(path), "scenario", "name", _sheet.PACK_COLUMNS, _sheet.add_scenarios))
 
 
 def load_cases(path: str | PathLike[str]) -> list[Case]:
@@ -31,8 +29,7 @@ def load_cases(path: str | PathLike[str]) -> list[Case]:
     """
     from digline.datasets._cases import FIELDS, add_rows, plain_cases
 
-    with collector_paused():
-        return plain_cases(_read(Path(path), "case", "id", FIELDS, add_rows))
+    return plain_cases(_read(Path(path), "case", "id", FIELDS, add_rows))
 
 
 def _read(path: Path, noun: str, key: str, columns: Set[str], add_rows: Callable[[Table, Records], None]) -> Records:
@@ -44,7 +41,7 @@ def _read(path: Path, noun: str, key: str, columns: Set[str], add_rows: Callable
         case ".jsonl" | ".ndjson":
             read_json_lines(read_text(path), records)
         case ".yaml" | ".yml":
-            from digline.datasets._yaml import read_yaml
+            from digline.datasets._formats.yaml_files import read_yaml
 
             read_yaml(read_text(path), records)
         case ".csv" | ".tsv":

@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import Any
 
 from digline.core import Case, Decision
-from digline.datasets._names import misspelt
-from digline.datasets._records import Records
+from digline.datasets._formats.names import misspelt
+from digline.datasets._formats.records import Records
 from digline.datasets._schema import ScenarioFields
 from digline.datasets._validate import free_fields, validated
 

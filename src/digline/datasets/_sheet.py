@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from digline.datasets import _cells
-from digline.datasets._names import misspelt
-from digline.datasets._records import Entry, Records, dotted
-from digline.datasets._table import Table
-from digline.datasets._values import Location, Numbered, Repeats
+from digline.datasets._formats.names import misspelt
+from digline.datasets._formats.records import Entry, Records, dotted
+from digline.datasets._formats.table import Table
+from digline.datasets._formats.values import Location, Numbered, Repeats
 
 
 class _Field(NamedTuple):

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from digline.core._errors import did_you_mean
-from digline.datasets._records import Entry, Records
+from digline.core._values.errors import did_you_mean
+from digline.datasets._formats.records import Entry, Records
+from digline.datasets._formats.values import Location, Numbered, data, shown
 from digline.datasets._schema import TAGS, DecisionFields, DocumentFields, MessageFields
-from digline.datasets._values import Location, Numbered, data, shown
 
 _KEYS = {"decision": DecisionFields, "documents": DocumentFields, "messages": MessageFields}
 _WANTED = {

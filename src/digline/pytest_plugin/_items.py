@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from digline.core import InputError, Run, Verdict
-from digline.core._plain import as_text
+from digline.core._values.plain import as_text
 from digline.report._words import brief, hosts, inert, run_notes, spend
 from digline.run import execute
 from digline.run._load import load_suite

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from digline.analysis import Comparison
 from digline.analysis._compare import Shift
 from digline.core import Case, CaseResult, Response, Run, Verdict
-from digline.core._judged import input_of
-from digline.core._plain import as_text
-from digline.core._question import document_texts
-from digline.core._run import Rule
+from digline.core._checks.judged import input_of
+from digline.core._present import document_texts
+from digline.core._values.plain import as_text
+from digline.core._values.run import Rule
 
 LONG = 400
 """Text of this many characters is reference material, shown apart from the question that quotes it."""

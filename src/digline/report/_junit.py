@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from digline.analysis import Comparison
 from digline.analysis._compare import Shift
 from digline.core import CaseResult, Run, Verdict
-from digline.core._plain import as_text
-from digline.core._run import Rule
+from digline.core._values.plain import as_text
+from digline.core._values.run import Rule
 from digline.report._findings import (
     STATUS_WORDS,
     findings,

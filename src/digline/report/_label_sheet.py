@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from digline.core import CaseResult, Response, Run, Verdict
-from digline.core._judged import context_of, input_of
-from digline.core._pack import scenario_rubric
-from digline.core._plain import as_text, digest
-from digline.core._question import paragraphs
-from digline.core._run import Rule
+from digline.core._checks.judged import context_of, input_of
+from digline.core._checks.pack import scenario_rubric
+from digline.core._values.plain import as_text, digest, paragraphs
+from digline.core._values.run import Rule
 from digline.report._words import inert
 
 _CELL_LIMIT = 32_000

@@ -9,14 +9,14 @@ from typing import Any
 from digline.calls._ledger import SLOT, Ledger, Slot, Stopped
 from digline.calls._role import JudgeRole, TargetRole
 from digline.core import Case, CaseResult, Check, Repeated, Response, Verdict
-from digline.core._assertion import Assertion
-from digline.core._case import Message
-from digline.core._errors import explain
-from digline.core._judged import Judged
-from digline.core._plain import as_text, digest
-from digline.core._question import blind, input_text, opening, transcript
-from digline.core._run import Rule
-from digline.core._verdict import fold
+from digline.core._checks.assertion import Assertion
+from digline.core._checks.judged import Judged
+from digline.core._present import blind, input_text, opening, transcript
+from digline.core._values.case import Message
+from digline.core._values.errors import explain
+from digline.core._values.plain import as_text, digest
+from digline.core._values.run import Rule
+from digline.core._values.verdict import fold
 from digline.run._functions import Functions
 from digline.run._plan import Plan
 

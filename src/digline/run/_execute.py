@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from digline.calls._ledger import Ledger
 from digline.calls._loop import LOOP, block
 from digline.core import CaseResult, Run, Suite, Target
-from digline.core._numbers import count
-from digline.run._clusters import clusters
+from digline.core._values.numbers import count
 from digline.run._driver import Driver
 from digline.run._plan import Plan
+from digline.run._shared_documents import clusters
 
 
 def execute(suite: Suite, target: Target, *, concurrency: int = 16) -> Run:

@@ -14,9 +14,9 @@ from digline.calls._ledger import WATCHING, CallFailed, Ledger, Slot
 from digline.calls._loop import Background
 from digline.calls._record import Call
 from digline.core import Case, ClaimReply, JudgeReply, Response
-from digline.core._plain import digest
-from digline.core._response import as_response
-from digline.run._fingerprint import name_of
+from digline.core._values.plain import digest
+from digline.core._values.response import as_response
+from digline.run._identity.fingerprint import name_of
 
 USER_LOOP = Background("digline-user-loop")
 """Where `async` functions run when the caller has no loop to lend. It is not the runner's, so one that

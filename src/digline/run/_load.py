@@ -7,8 +7,8 @@ from pathlib import Path
 from types import ModuleType
 
 from digline.core import InputError, Suite, Target
-from digline.core._errors import explain
-from digline.core._plain import digest
+from digline.core._values.errors import explain
+from digline.core._values.plain import digest
 
 _folders: set[Path] = set()
 

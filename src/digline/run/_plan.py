@@ -10,12 +10,12 @@ from digline.calls._ledger import Ledger
 from digline.calls._perimeter import Perimeter
 from digline.calls._role import JudgeRole, KnownModel, Role, TargetRole
 from digline.core import CaseResult, Check, ChoiceMatch, Equals, InputError, Levenshtein, Suite, Target
-from digline.core._assertion import Assertion, Gate, innermost
-from digline.core._errors import explain
-from digline.core._judged import Judged
-from digline.core._plain import digest
-from digline.core._run import Actor, Rule
-from digline.run._fingerprint import actor_of, fingerprint
+from digline.core._checks.assertion import Assertion, Gate, innermost
+from digline.core._checks.judged import Judged
+from digline.core._values.errors import explain
+from digline.core._values.plain import digest
+from digline.core._values.run import Actor, Rule
+from digline.run._identity.fingerprint import actor_of, fingerprint
 
 
 @dataclass

@@ -11,10 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from digline.calls._collector import collector_paused
 from digline.core import InputError, Run
-from digline.core._errors import newer_format
-from digline.core._plain import as_bytes, plain
+from digline.core._values.errors import newer_format
+from digline.core._values.plain import as_bytes, plain
 
 T = TypeVar("T")
 
@@ -61,7 +60,6 @@ def _adapter(shape: Any) -> Any:
     return TypeAdapter(shape)
 
 
-@collector_paused()
 def read(path: Path, shape: type[T], *kinds: str, trim: Callable[[Any], None] | None = None) -> T:
     """Read a stored file of one of `kinds`. One from a newer digline is refused."""
     from pydantic import ValidationError

@@ -22,7 +22,7 @@ from digline.core import (
     Suite,
     judge_prompt,
 )
-from digline.core._plain import as_text
+from digline.core._values.plain import as_text
 from digline.run import execute
 from digline.targets import ClaimCountJudge, DecisionTarget, ModelError, ModelPrice, Pricing, ProviderTarget, ScoreJudge
 from digline.testing._rig import Rig

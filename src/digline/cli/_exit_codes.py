@@ -1,0 +1,3 @@
+"""What the command exits with."""
+
+FINE, FAILED, UNJUDGED, REFUSED, INTERRUPTED = 0, 1, 2, 64, 130

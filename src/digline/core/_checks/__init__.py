@@ -1,0 +1,1 @@
+"""Assertions, and the suite that holds them."""

@@ -1,0 +1,151 @@
+"""Assertions over a whole run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from math import fsum
+from typing import Any, ClassVar, Unpack
+
+from digline.core._checks.assertion import Assertion, Gate, Limits
+from digline.core._values.calibration import Forecast, calibration_error, forecast, reliability
+from digline.core._values.case import not_blank
+from digline.core._values.numbers import Ratio, amount
+from digline.core._values.run import CaseResult
+from digline.core._values.verdict import Verdict
+
+
+class RunAssertion(Gate):
+    over: str | None = None
+
+    def __call__(self, results: Sequence[CaseResult]) -> Verdict:
+        raise NotImplementedError
+
+
+class Rate(RunAssertion):
+    """A rate of one assertion's verdicts, where passing means that the target agreed with the case's `label`."""
+
+    _needs_labels: ClassVar[bool] = True
+
+    def __init__(self, over: str | Assertion, **limits: Unpack[Limits]) -> None:
+        super().__init__(**limits)
+        self._over = over if isinstance(over, Assertion) else None
+        self.over = over.name if isinstance(over, Assertion) else over
+        not_blank(self.over, f"{type(self).__name__}'s over, which names an assertion,")
+
+    def __call__(self, results: Sequence[CaseResult]) -> Verdict:
+        tally = Counter(
+            (result.case.label if result.case else None, verdict.status)
+            for result in results
+            for verdict in result.verdicts
+            if verdict.name == self.over
+        )
+        part, whole = self._fraction(tally)
+        if not whole:
+            return self._error(
+                f"{type(self).__name__} of {self.over!r} is undefined: no graded case counts towards it."
+            )
+        errors = sum(number for (_, status), number in tally.items() if status == "error")
+        left_out = f" It leaves out {errors} that could not be judged." if errors else ""
+        return self._scored(
+            part / whole,
+            f"{type(self).__name__} of {self.over!r} is {part / whole:.1%} ({part}/{whole}), "
+            f"and must be at least {self.threshold:.1%}.{left_out}",
+        )
+
+    def _fraction(self, tally: Counter[Any]) -> tuple[int, int]:
+        raise NotImplementedError
+
+
+class Accuracy(Rate):
+    """The share of graded cases that pass `over`."""
+
+    _needs_labels = False
+
+    def _fraction(self, tally: Counter[Any]) -> tuple[int, int]:
+        passed, failed = (sum(n for (_, status), n in tally.items() if status == s) for s in ("pass", "fail"))
+        return passed, passed + failed
+
+
+class Precision(Rate):
+    """Positives that pass, out of those and the negatives that fail."""
+
+    def _fraction(self, tally: Counter[Any]) -> tuple[int, int]:
+        return tally["positive", "pass"], tally["positive", "pass"] + tally["negative", "fail"]
+
+
+class Recall(Rate):
+    """The share of positives that pass."""
+
+    def _fraction(self, tally: Counter[Any]) -> tuple[int, int]:
+        return tally["positive", "pass"], tally["positive", "pass"] + tally["positive", "fail"]
+
+
+class F1(Rate):
+    """The harmonic mean of precision and recall."""
+
+    def _fraction(self, tally: Counter[Any]) -> tuple[int, int]:
+        twice = 2 * tally["positive", "pass"]
+        return twice, twice + tally["positive", "fail"] + tally["negative", "fail"]
+
+
+class _Calibration(RunAssertion):
+    """A loss that must stay at or under `maximum`. It scores 1 - loss / worst loss, so higher is better."""
+
+    _tolerance = 0.01
+    _worst: ClassVar[float]
+    _title: ClassVar[str]
+
+    def __init__(self, maximum: float, *, name: str | None = None, tolerance: Ratio | None = None) -> None:
+        self.maximum = amount(maximum, f"{type(self).__name__}'s maximum")
+        if self.maximum >= self._worst:
+            raise self._cannot_fail(f"it is never over {self._worst:g}")
+        super().__init__(name=name, threshold=1 - self.maximum / self._worst, tolerance=tolerance)
+
+    def __call__(self, results: Sequence[CaseResult]) -> Verdict:
+        answers = [
+            (sample, forecast(response.decision, result.case.decision.accepted))
+            for result in results
+            if result.case and result.case.decision and result.case.decision.accepted
+            for sample, response in enumerate(result.responses)
+            if response
+        ]
+        by_sample: dict[int, list[Forecast]] = {}
+        for sample, item in answers:
+            if item:
+                by_sample.setdefault(sample, []).append(item)
+        forecasts = [item for group in by_sample.values() for item in group]
+        if not forecasts or len(forecasts) < len(answers):
+            return self._error(
+                f"{self._title} needs probabilities for every graded closed question, "
+                f"and {len(forecasts)} of {len(answers)} answers have them."
+            )
+        loss = self._loss(forecasts)
+        reason = f"{self._title} is {loss:.3f} over {len(forecasts)} answers, and must be at most {self.maximum:g}."
+        samples = tuple(self._score(self._loss(group)) for group in by_sample.values() if len(by_sample) > 1)
+        return replace(self._scored(self._score(loss), reason, value=loss), samples=samples)
+
+    def _score(self, loss: float) -> float:
+        return max(0.0, 1 - loss / self._worst)
+
+    def _loss(self, forecasts: Sequence[Forecast]) -> float:
+        raise NotImplementedError
+
+
+class BrierScore(_Calibration):
+    """The mean Brier score (summed over options, 0 to 2) is at most `maximum`."""
+
+    _worst = 2.0
+    _title = "The Brier score"
+
+    def _loss(self, forecasts: Sequence[Forecast]) -> float:
+        return fsum(item.brier for item in forecasts) / len(forecasts)
+
+
+class CalibrationError(_Calibration):
+    """The expected calibration error (ten bins, 0 to 1) is at most `maximum`."""
+
+    _worst = 1.0
+    _title = "The calibration error"
+
+    def _loss(self, forecasts: Sequence[Forecast]) -> float:
+        return calibration_error(reliability(forecasts))

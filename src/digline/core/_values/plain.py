@@ -1,0 +1,85 @@
+"""Any value as JSON data, as text and as a fingerprint."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping, Set
+from enum import Enum
+from functools import cache
+from typing import Any
+
+_MAX_DEPTH = 100
+_SCALARS = (str, int, float, type(None))
+
+
+@cache
+def _defaults(kind: type) -> tuple[tuple[str, Any], ...]:
+    """Each field, and the value at which it is left out: never, for a dataclass of the user's."""
+    ours = kind.__module__.startswith("digline.")
+    return tuple(
+        (field.name, (field.default_factory() if callable(field.default_factory) else field.default) if ours else ...)
+        for field in dataclasses.fields(kind)
+    )
+
+
+def _outermost(value: Any) -> Any:
+    """A value that JSON has no form for, as one that it has. What it holds is left as it is."""
+    kind = type(value)
+    if hasattr(kind, "__dataclass_fields__"):
+        return {
+            name: item
+            for name, default in _defaults(kind)  # type: ignore[arg-type]
+            if (item := getattr(value, name, default)) is not default
+            and (type(item) is not type(default) or item != default)
+        }
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Set):
+        return sorted(value, key=repr)
+    if isinstance(value, Enum):
+        return value.value
+    for method in ("model_dump", "tolist"):  # pydantic and numpy
+        if hasattr(kind, method):
+            return getattr(value, method)()
+    return str(value)
+
+
+compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_outermost).encode
+
+
+def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
+    """`value` as JSON data. digline's own values leave out the fields that hold their default."""
+    if isinstance(value, _SCALARS):
+        return value
+    if id(value) in within or len(within) > _MAX_DEPTH:
+        return "<contains itself, or is nested too deeply>"
+    within = (*within, id(value))
+    if isinstance(value, list | tuple):
+        return [plain(item, within) for item in value]
+    if isinstance(value, dict):
+        return {key if isinstance(key, str) else as_text(key): plain(item, within) for key, item in value.items()}
+    return plain(_outermost(value), within)
+
+
+def as_text(value: Any) -> str:
+    data = plain(value.value if isinstance(value, Enum) else value)
+    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+
+
+def as_bytes(value: Any) -> bytes:
+    """`value` as compact JSON in UTF-8. Half a surrogate pair, which UTF-8 cannot hold, becomes `?`."""
+    try:
+        text = compact(value)
+    except (TypeError, ValueError, RecursionError):  # A key that is not text, or a value that contains itself.
+        text = compact(plain(value))
+    return text.encode(errors="replace")
+
+
+def digest(value: Any) -> str:
+    """A fingerprint that survives storing and loading. The order of a mapping's keys counts."""
+    return hashlib.blake2b(as_bytes(value), digest_size=12).hexdigest()
+
+
+def paragraphs(*parts: str | None) -> str:
+    """The parts that are not empty, with a blank line between them."""
+    return "\n\n".join(part for part in parts if part)

@@ -1,0 +1,96 @@
+"""A verdict, and how repeats fold into one."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from math import fsum
+from typing import Any, Literal, get_args
+
+from digline.core._values.numbers import meets, unit
+
+Status = Literal["pass", "fail", "error", "ungraded"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+_BADNESS = {"ungraded": 0, "pass": 1, "fail": 2, "error": 3}
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """One assertion's finding. An `error` or `ungraded` one has no score.
+
+    A verdict folded from repeats has the judged repeats' scores in `samples`, the number left out
+    because they errored in `errored`, and each repeat's own verdict in `repeats`.
+    """
+
+    status: Status
+    score: float | None = None
+    reason: str = ""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    samples: tuple[float, ...] = ()
+    _: KW_ONLY
+    name: str = ""
+    errored: int = 0
+    repeats: "tuple[Verdict, ...]" = ()
+
+    def __post_init__(self) -> None:
+        if self.status in ("pass", "fail"):
+            score = float(self.status == "pass") if self.score is None else unit(self.score, "A verdict's score")
+        elif self.status in STATUSES:
+            score = None
+        else:
+            raise ValueError(f"A verdict's status must be one of {', '.join(STATUSES)}, got {self.status!r}.")
+        if not isinstance(self.reason, str) or not isinstance(self.metadata, dict | Mapping):
+            raise TypeError("A verdict's reason must be text, and its metadata a mapping.")
+        object.__setattr__(self, "score", score)
+
+
+def worst(verdicts: Iterable[Verdict]) -> Status:
+    """Error, then fail, then pass. `ungraded` only when nothing was graded."""
+    found: Status = "ungraded"
+    for verdict in verdicts:
+        if _BADNESS[verdict.status] > _BADNESS[found]:
+            found = verdict.status
+    return found
+
+
+def fold(repeats: Sequence[Verdict], threshold: float, min_agreement: float | None) -> Verdict:
+    """Fold repeats to their mean. Errored ones are left out, and most must have been judged."""
+    if len(repeats) == 1:
+        return repeats[0]
+    errors = [verdict for verdict in repeats if verdict.status == "error"]
+    judged = [verdict for verdict in repeats if verdict.score is not None]
+    samples = tuple(verdict.score for verdict in judged if verdict.score is not None)
+    tally = Counter(verdict.status for verdict in judged)
+
+    def folded(status: Status, reason: str, score: float | None = None) -> Verdict:
+        return Verdict(
+            status,
+            score,
+            reason,
+            next((verdict.metadata for verdict in repeats if verdict.status == status), {}),
+            samples,
+            name=repeats[0].name,
+            errored=len(errors) + sum(verdict.errored for verdict in repeats if verdict.status != "error"),
+            repeats=tuple(repeats),
+        )
+
+    if len(errors) == len(repeats):
+        return folded("error", _reasons(errors))
+    if 2 * len(errors) >= len(repeats) or 0 < 2 * len(judged) <= len(repeats):
+        missing = len(repeats) - len(judged)
+        return folded("error", f"{missing} of {len(repeats)} repeats could not be judged. {_reasons(repeats)}")
+    if not judged:
+        return folded("ungraded", _reasons(repeats))
+    if min_agreement is not None and not meets(max(tally.values()) / len(judged), min_agreement):
+        return folded(
+            "error",
+            f"The repeats disagree: {tally['pass']} passed and {tally['fail']} failed, "
+            f"and min_agreement is {min_agreement:.2g}. {_reasons(judged)}",
+        )
+    mean = samples[0] if len(set(samples)) == 1 else fsum(samples) / len(samples)
+    # A check may set a status whatever its score, so repeats that all agree keep theirs.
+    status = judged[0].status if len(tally) == 1 else "pass" if meets(mean, threshold) else "fail"
+    return folded(status, _reasons(sorted(judged, key=lambda verdict: verdict.status != status)), mean)
+
+
+def _reasons(verdicts: Iterable[Verdict]) -> str:
+    return " | ".join(dict.fromkeys(verdict.reason for verdict in verdicts if verdict.reason))

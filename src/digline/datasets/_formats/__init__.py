@@ -1,0 +1,1 @@
+"""File formats, read into entries that know their place in the file."""

@@ -1,0 +1,173 @@
+"""Spreading a run's cases over a Dask cluster: the side that starts the run and keeps its journal."""
+
+import math
+import secrets
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import TypeAdapter
+
+from digline.calls._ledger import Ledger, Stopped
+from digline.calls._loop import block
+from digline.calls._perimeter import Host
+from digline.calls._record import Call, Contact, Entry, Void
+from digline.core import CaseResult, InputError
+from digline.core._values.errors import explain
+from digline.run._dask.worker import POLL_SECONDS, Batch, Outcome, run_batch
+from digline.run._driver import Driver, Progress
+from digline.run._plan import Plan
+
+WORKERLESS_SECONDS = 60
+MOST_TRIES = 4
+
+
+class Cluster:
+    """Each worker gets one batch of cases at a time, and sends back each call's record as it returns."""
+
+    def __init__(self, address: str, plan: Plan) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from None
+        self._plan = plan
+        try:
+            self._scheduler = self._allowed(address)
+            self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+        except InputError:
+            raise
+        except (OSError, ValueError):
+            raise InputError(
+                f"No Dask scheduler answers at {address}. Check the address, such as tcp://host:8786."
+            ) from None
+        for worker in self._workers():
+            self._allowed(worker)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _workers(self) -> list[str]:
+        return list(self._client.nthreads())
+
+    def _allowed(self, address: str) -> Host | None:
+        """The scheduler and workers see the payload. `None` for one on this machine."""
+        parts = urlsplit(address if "://" in address else f"tcp://{address}")
+        host = Host.of(parts.hostname or "", parts.port or 8786)
+        if host.is_loopback:
+            return None
+        self._plan.perimeter.check("--scheduler", [host])
+        return host
+
+    def drive(self, plan: Plan, build: Callable[[], Plan], ledger: Ledger, progress: Progress) -> list[CaseResult]:
+        """`build` is pickled, and makes the same plan on a worker."""
+        self._plan = plan
+        results = _Dispatch(self, build, ledger, progress).run()
+        cases = plan.suite.cases
+        # Any that are left were stopped, so the driver makes no call for them.
+        left = [index for index in range(len(cases)) if index not in results]
+        results.update(zip(left, block(Driver(plan, ledger).drive([cases[index] for index in left])), strict=True))
+        return [results[index] for index in range(len(cases))]
+
+
+class _Dispatch:
+    def __init__(self, cluster: Cluster, build: Callable[[], Plan], ledger: Ledger, progress: Progress) -> None:
+        import distributed
+
+        dask: Any = distributed
+        self._cluster, self._build, self._ledger, self._progress = cluster, build, ledger, progress
+        self._client, self._cases = cluster._client, cluster._plan.suite.cases
+        self._token = f"digline-{secrets.token_hex(8)}"
+        self._entries = dask.Queue(self._token, client=self._client)
+        self._stop = dask.Event(self._token, client=self._client)
+        self._read = TypeAdapter[list[Entry]](list[Entry]).validate_json
+        self._outcome = TypeAdapter(Outcome).validate_json
+        self._saved: defaultdict[str, dict[str, Call]] = defaultdict(dict)
+        for call in ledger.saved.values():
+            self._saved[call.case][call.key] = call
+        self._results: dict[int, CaseResult] = {}
+        self._running: dict[str, tuple[Any, range, int]] = {}
+        share = math.ceil(len(self._cases) / (4 * max(1, len(cluster._workers()))))
+        size = max(1, min(8 * ledger.concurrency, max(share, ledger.concurrency // 2)))
+        self._waiting = deque(
+            (range(len(self._cases))[start : start + size], 1) for start in range(0, len(self._cases), size)
+        )
+
+    def run(self) -> dict[int, CaseResult]:
+        staffed = time.monotonic()
+        try:
+            while self._running or (self._waiting and not self._ledger.stopped):
+                workers = self._cluster._workers()
+                staffed = time.monotonic() if workers else staffed
+                if time.monotonic() - staffed > WORKERLESS_SECONDS:
+                    raise TimeoutError(f"it has had no workers for {WORKERLESS_SECONDS} s")
+                self._step(workers)
+        except InputError as error:
+            self._ledger.stop(str(error))
+        except Exception as error:
+            self._ledger.stop(f"The Dask cluster failed: {explain(error)}")
+        finally:
+            if self._running:
+                with suppress(Exception):
+                    self._stop.set()
+                    time.sleep(4 * POLL_SECONDS)
+                    self._receive()
+        return self._results
+
+    def _step(self, workers: list[str]) -> None:
+        done = [worker for worker, (future, _, _) in self._running.items() if future.done() or worker not in workers]
+        self._receive()  # After looking, so that all of a finished batch's records are in.
+        for worker in done:
+            self._collect(worker, alive=worker in workers)
+        with suppress(Stopped):
+            if self._waiting or len(self._running) > 1:  # A last batch keeps to the cost limit by itself.
+                self._ledger.admit()
+        if self._ledger.stopped:
+            self._stop.set()
+        for worker in workers:
+            if self._waiting and worker not in self._running and not self._ledger.stopped:
+                self._submit(worker, *self._waiting.popleft())
+        if not done:
+            time.sleep(POLL_SECONDS)
+
+    def _submit(self, worker: str, indices: range, tries: int) -> None:
+        ledger, cases = self._ledger, self._cases[indices.start : indices.stop]
+        ledger.admit([host for host in (self._cluster._scheduler, self._cluster._allowed(worker)) if host])
+        saved = [call for case in cases for call in self._saved.get(case.id, {}).values()]
+        batch = Batch.of(self._token, self._build, indices, cases, saved, ledger)
+        # Pinned, so that no worker outside the perimeter that joins later is handed it.
+        future = self._client.submit(run_batch, batch, workers=[worker], pure=False)
+        self._running[worker] = future, indices, tries
+
+    def _receive(self) -> None:
+        for chunk in self._entries.get(batch=True):
+            for entry in self._read(chunk):
+                if isinstance(entry, Void):
+                    self._saved[entry.case].pop(entry.void, None)
+                elif isinstance(entry, Call) and entry.reply is not None:
+                    self._saved[entry.case][entry.key] = entry
+                if not (isinstance(entry, Contact) and entry.host in self._ledger.hosts):
+                    self._ledger.enter(entry)
+
+    def _collect(self, worker: str, alive: bool) -> None:
+        """Take a batch's results. One whose worker died goes back in line, with the replies that it had got."""
+        future, indices, tries = self._running.pop(worker)
+        try:
+            outcome = self._outcome(future.result(timeout=10 if alive else 0.01))
+        except Exception as error:
+            future.cancel()
+            if tries >= MOST_TRIES or isinstance(error, ImportError):
+                raise
+            self._waiting.appendleft((indices, tries + 1))
+            self._ledger.warn(
+                "A Dask worker was lost. The calls that it had in flight were repeated, and are billed once."
+            )
+            return
+        outcome.add_to(self._ledger)
+        for index, result in zip(indices, outcome.results, strict=False):
+            self._results[index] = replace(result, case=self._cases[index])
+            self._saved.pop(result.case_id, None)
+            self._progress(result)

@@ -1,0 +1,115 @@
+"""Spreading a run's cases over a Dask cluster: the worker's side."""
+
+import concurrent.futures
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from digline.calls._ledger import Ledger
+from digline.calls._limiter import Limiter
+from digline.calls._loop import LOOP
+from digline.calls._record import Call, Entry
+from digline.core import Case, CaseResult, InputError
+from digline.core._values.plain import as_bytes, digest
+from digline.run._driver import Driver
+from digline.run._plan import Plan
+
+POLL_SECONDS = 0.025
+
+
+@dataclass(frozen=True)
+class Batch:
+    """All that travels to a worker: no key, and no case. `saved` are replies that need not be paid for again."""
+
+    token: str
+    build: Callable[[], Plan]
+    indices: range
+    cases_digest: str
+    saved: list[Call]
+    concurrency: int
+    max_cost: float | None
+    spent: float
+
+    @classmethod
+    def of(
+        cls,
+        token: str,
+        build: Callable[[], Plan],
+        indices: range,
+        cases: Sequence[Case],
+        saved: list[Call],
+        ledger: Ledger,
+    ) -> "Batch":
+        return cls(token, build, indices, digest(cases), saved, ledger.concurrency, ledger.max_cost, ledger.spent)
+
+
+@dataclass
+class Outcome:
+    """What a worker's ledger learnt that is not in its journal entries."""
+
+    results: list[CaseResult] = field(default_factory=list)
+    stopped: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    uninspected: list[str] = field(default_factory=list)
+    resolved: dict[str, list[str]] = field(default_factory=dict)
+    reused: int = 0
+
+    def add_to(self, ledger: Ledger) -> None:
+        if self.stopped:
+            ledger.stop(self.stopped)
+        ledger.warnings.update(dict.fromkeys(self.warnings))
+        ledger.uninspected.update(dict.fromkeys(self.uninspected))
+        ledger.reused += self.reused
+        for model, names in self.resolved.items():
+            ledger.resolved[model].update(names)
+
+
+_loading = threading.Lock()
+_loaded: dict[str, tuple[Plan, dict[object, Limiter]]] = {}
+
+
+def _plan_for(batch: Batch) -> tuple[Plan, dict[object, Limiter]]:
+    """Loaded once for each run, and only the latest is kept."""
+    with _loading:
+        if batch.token not in _loaded:
+            plan = batch.build()
+            plan.check()
+            plan.open()
+            _loaded.clear()
+            _loaded[batch.token] = plan, {}
+        return _loaded[batch.token]
+
+
+def run_batch(batch: Batch) -> bytes:
+    """An `Outcome` as JSON, so that nothing of the user's has to be pickled."""
+    import distributed
+
+    dask: Any = distributed
+    try:
+        plan, limiters = _plan_for(batch)
+        cases = plan.suite.cases[batch.indices.start : batch.indices.stop]
+        if digest(cases) != batch.cases_digest:
+            raise InputError("its cases differ from those here. Give every worker the same files.")
+    except InputError as error:
+        return as_bytes(Outcome(stopped=f"A Dask worker cannot run the suite: {error}"))
+    client = dask.get_client()
+    entries, stop = dask.Queue(batch.token, client=client), dask.Event(batch.token, client=client)
+    unsent: deque[Entry] = deque()
+    ledger = Ledger(batch.concurrency, plan.perimeter, unsent.append, None, batch.max_cost, batch.spent, limiters)
+    ledger.saved.update({call.key: call for call in batch.saved})
+    work = LOOP.submit(Driver(plan, ledger).drive(cases))
+    try:
+        while not work.done() or unsent:
+            concurrent.futures.wait([work], POLL_SECONDS)
+            if unsent:
+                entries.put(as_bytes([unsent.popleft() for _ in range(len(unsent))]))
+            if stop.is_set():
+                LOOP.loop.call_soon_threadsafe(ledger.stop, "The run was stopped.")
+        results = [replace(result, case=None) for result in work.result()]
+    finally:
+        work.cancel()
+    resolved = {model: sorted(names) for model, names in ledger.resolved.items()}
+    outcome = Outcome(results, ledger.stopped, list(ledger.warnings), list(ledger.uninspected), resolved, ledger.reused)
+    return as_bytes(outcome)

@@ -1,0 +1,1 @@
+"""Telling whether the user's own code has changed."""

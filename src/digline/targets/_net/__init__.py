@@ -1,0 +1,1 @@
+"""Reaching a host: its address, secrets, limits and retries."""

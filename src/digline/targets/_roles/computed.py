@@ -1,0 +1,95 @@
+"""A decision model as a judge. It writes no prose, so each reason states a distribution and says so."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from digline.core import JUDGE_OUTPUT_LABEL, ClaimReply, JudgeReply
+from digline.core._values.judges import JudgePrompt
+from digline.core._values.plain import paragraphs
+from digline.targets._model.caller import Caller
+from digline.targets._model.wire import Completion, Question, Request
+from digline.targets._net.failures import ModelError
+from digline.targets._roles.closed import answer_to
+
+LEVELS = ("not at all", "slightly", "partly", "mostly", "fully")
+COMPUTED = "Computed from the model's probabilities, not written by it"
+
+
+async def score_by_levels(caller: Caller, prompt: str) -> JudgeReply:
+    """The expected level, scaled to run from 0 to 1."""
+    state: Any = str(prompt)
+    instructions = "How well does the output meet the rubric?"
+    if isinstance(prompt, JudgePrompt):
+        parts = {"context": paragraphs(*prompt.context), "input": prompt.input}
+        state = {name: text for name, text in parts.items() if text} | {"output": prompt.output}
+        instructions = f"How well does the output meet this rubric?\n{prompt.rubric or prompt.instruction}"
+    question = Question("level", "levels", instructions, {str(index): level for index, level in enumerate(LEVELS)})
+    top = len(LEVELS) - 1
+
+    def read(completion: Completion) -> JudgeReply:
+        if question.id in completion.levels and question.id not in completion.answers:
+            level = completion.levels[question.id]
+            return JudgeReply(level / top, f"{COMPUTED}: level {level:.2f} of {top}; the host gave no distribution.")
+        shares = _probabilities(question, completion)
+        score = sum(index * share for index, share in enumerate(shares)) / top
+        spread = ", ".join(f"{level} {share:.0%}" for level, share in zip(LEVELS, shares, strict=True))
+        return JudgeReply(min(1.0, score), f"{COMPUTED}. The rubric is met {spread}.")
+
+    return await caller.ask(Request(state=state, questions=[question]), read)
+
+
+async def claims_by_questions(caller: Caller, prompt: str) -> ClaimReply:
+    """Each sentence is a claim, supported when yes is likelier than no."""
+    context, output = _parts(prompt)
+    claims = sentences(output)
+    if not claims:
+        return ClaimReply(0, 0, "The output has no sentence to check.")
+    questions = [
+        Question(
+            f"claim_{number}",
+            "yes_no",
+            f'Can we conclude from the context that "{claim}"?',
+            {"yes": None, "no": None},
+        )
+        for number, claim in enumerate(claims, 1)
+    ]
+    chances: list[float] = []
+    for start in range(0, len(questions), caller.model.max_questions):
+        batch = questions[start : start + caller.model.max_questions]
+        chances += await caller.ask(Request(state={"context": context}, questions=batch), partial(_yes_chances, batch))
+    unsupported = [claim for claim, chance in zip(claims, chances, strict=True) if chance <= 0.5]
+    spread = ", ".join(f"{chance:.0%}" for chance in chances)
+    reason = f"{COMPUTED}. The chance that the context supports each sentence, in order: {spread}."
+    return ClaimReply(len(claims) - len(unsupported), len(claims), reason, unsupported)
+
+
+def _parts(prompt: str) -> tuple[str, str]:
+    if isinstance(prompt, JudgePrompt):
+        return paragraphs(*prompt.context), prompt.output
+    if prompt.count(JUDGE_OUTPUT_LABEL) != 1:
+        raise ModelError("A decision model must be told which text is the output. Build the prompt with judge_prompt.")
+    context, _, output = prompt.partition(JUDGE_OUTPUT_LABEL)
+    return context.strip(), output
+
+
+def _probabilities(question: Question, completion: Completion) -> list[float]:
+    probabilities = answer_to(question, completion).probabilities
+    if probabilities is None:
+        raise ValueError("The answer has no probabilities, so no verdict can be computed.")
+    total = sum(probabilities.values())
+    return [probabilities[key] / total for key in question.options]
+
+
+def _yes_chances(questions: Sequence[Question], completion: Completion) -> list[float]:
+    return [_probabilities(question, completion)[0] for question in questions]
+
+
+def sentences(text: str) -> list[str]:
+    """In any script, without list markers or pieces that have no word."""
+    from sentencex import segment
+
+    lines = [re.sub(r"^\s*(?:[-*•#>]+|\d{1,3}[.)])\s+", "", line) for line in text.splitlines()]
+    pieces = [piece.strip() for line in lines for piece in segment("en", line)]
+    return [piece for piece in pieces if re.search(r"\w", piece)]

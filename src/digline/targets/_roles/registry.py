@@ -1,0 +1,146 @@
+"""Finding a provider by name. A plugin is imported only when it is named."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from digline.calls._role import KnownModel, TargetRole
+from digline.core import Case, InputError
+from digline.core._values.errors import did_you_mean, explain
+from digline.core._values.run import Actor
+from digline.targets._net.endpoint import shown
+from digline.targets._roles.decision_target import DecisionTarget
+from digline.targets._roles.judges import ScoreJudge
+from digline.targets._roles.provider_target import ProviderTarget
+
+GROUP = "digline.providers"
+
+_PLUGINS = {
+    "openai": "openai",
+    "anthropic": "anthropic",
+    "local": "local",
+    "systemone": "systemone",
+    "ollama": "systemone",
+    "openrouter": "systemone",
+    "typesafe": "systemone",
+}
+_SPEC = re.compile(r"(?P<provider>[\w-]+)(?:\+(?P<mode>\w+))?:(?P<model>.+?)(?:@(?P<url>\w+://.*))?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provider:
+    """What a `digline.providers` entry point names. Each factory takes a model's name and options.
+
+    `target` is `None` for models that write no text. `key_variable` is for a host with no SDK to find its
+    key: the command line reads it and passes it in.
+    """
+
+    decision_target: Callable[..., DecisionTarget]
+    judge: Callable[..., ScoreJudge]
+    target: Callable[..., ProviderTarget] | None = None
+    key_variable: str | None = None
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`PROVIDER[+text]:MODEL[@BASE_URL]`. As a string it has no key."""
+
+    provider: str
+    model: str
+    text: bool = False
+    url: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def parse(cls, spec: str) -> "Spec":
+        match = _SPEC.fullmatch(spec.strip())
+        if match is None or match["model"].startswith(("//", "@http")):
+            said = "" if "//" in spec else f", got {spec!r}"
+            raise InputError(f"Name a model as PROVIDER:MODEL[@BASE_URL], such as local:google/flan-t5-base{said}.")
+        if match["mode"] not in (None, "text"):
+            raise InputError(f"The only mode after a provider is +text, got +{match['mode']}.")
+        if re.search(r"@(?:localhost|[\w.-]+(?::\d+|/v\d))", match["model"]):
+            raise InputError("The base URL after @ must start with http:// or https://.")
+        if match["url"]:
+            shown(match["url"])
+        return cls(match["provider"].lower(), match["model"], bool(match["mode"]), match["url"])
+
+    def __str__(self) -> str:
+        return f"{self.provider}{'+text' * self.text}:{self.model}" + (f"@{shown(self.url)}" if self.url else "")
+
+
+def load_provider(name: str) -> Provider:
+    from importlib.metadata import entry_points
+
+    installed = entry_points(group=GROUP)
+    if name not in installed.names:
+        if name in _PLUGINS:
+            raise InputError(f"The provider {name!r} needs digline-eval-{_PLUGINS[name]}. {_install(_PLUGINS[name])}")
+        known = sorted(installed.names | _PLUGINS.keys())
+        raise InputError(f"There is no provider {name!r}; there are {', '.join(known)}." + did_you_mean(name, known))
+    try:
+        provider = installed[name].load()
+    except Exception as error:
+        raise InputError(f"The plugin for {name!r} does not load ({explain(error)}). Reinstall it.") from None
+    if not isinstance(provider, Provider):
+        raise InputError(f"The entry point {installed[name].value} must name a digline.targets.Provider.")
+    return provider
+
+
+def install_hint(module: str) -> str | None:
+    """How to install the plugin that provides `module`, if it is one of ours."""
+    plugin = module.removeprefix("digline_")
+    return _install(plugin) if module != plugin and plugin in _PLUGINS.values() else None
+
+
+def _install(plugin: str) -> str:
+    """The command that takes the plugin from wherever digline itself came from."""
+    import json
+    import shlex
+    from importlib.metadata import distribution
+    from pathlib import Path
+    from urllib.parse import urlsplit
+    from urllib.request import url2pathname
+
+    origin = json.loads(distribution("digline-eval").read_text("direct_url.json") or "{}")
+    folder, name = f"packages/digline-{plugin}", f"digline-eval-{plugin}"
+    if "vcs_info" in origin:
+        source = f"{name} @ git+{origin['url']}@{origin['vcs_info']['commit_id']}#subdirectory={folder}"
+    elif origin.get("url", "").startswith("file:"):
+        path = Path(url2pathname(urlsplit(origin["url"]).path))
+        wheel = path.name.replace("digline_eval", f"digline_eval_{plugin}")
+        source = str(path.with_name(wheel) if path.suffix == ".whl" else path / folder)
+    else:
+        return f"In a checkout of digline, install it with: pip install ./{folder}"
+    return f"Install it with: pip install {shlex.quote(source)}"
+
+
+class PackTarget(TargetRole):
+    """One model for a whole pack: its closed questions go to one role and its open scenarios to the other."""
+
+    def __init__(self, closed: DecisionTarget, chat: ProviderTarget) -> None:
+        self._closed = closed
+        self._chat = chat
+
+    def _for(self, case: Case) -> TargetRole:
+        return self._chat if case.decision is None else self._closed
+
+    def _models(self) -> Sequence[KnownModel]:
+        return [*self._closed._models(), *self._chat._models()]
+
+    def _actor(self) -> Actor:
+        return self._closed._actor()
+
+
+def pack_target(spec: Spec, provider: Provider, has_open: bool, **options: Any) -> TargetRole:
+    if spec.text:
+        if provider.target is None:
+            raise InputError(
+                f"{spec.provider}'s decision models write no text, so +text does not apply. Ask a chat model "
+                "as openai+text:MODEL@BASE_URL (on Ollama: http://localhost:11434/v1)."
+            )
+        return provider.target(spec.model, **options)
+    closed = provider.decision_target(spec.model, **options)
+    if has_open and provider.target is not None:
+        return PackTarget(closed, provider.target(spec.model, **options))
+    return closed
