@@ -2,11 +2,13 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NoReturn, Unpack
 
 from digline.core._checks.assertion import GRADED_TOLERANCE, Assertion, Limits
+from digline.core._reading import patterns
+from digline.core._reading.comparing import composed, contains, count_words, same
+from digline.core._reading.schemas import Schema
 from digline.core._values.case import Case
 from digline.core._values.errors import InputError, excerpt
 from digline.core._values.numbers import count
@@ -26,7 +28,7 @@ def _leaves(data: Any) -> Iterator[str]:
 
 
 def _composed(value: Any) -> str:
-    return unicodedata.normalize("NFC", as_text(value))
+    return composed(as_text(value))
 
 
 def searchable(response: Response) -> str:
@@ -48,15 +50,6 @@ def _expected(assertion: Assertion, case: Case | None) -> Any:
     return plain(case.expected)
 
 
-def _same(left: Any, right: Any) -> bool:
-    """Equality of JSON data, where `true` is not 1."""
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(_same(item, right[key]) for key, item in left.items())
-    if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(_same, left, right))
-    return isinstance(left, bool) == isinstance(right, bool) and left == right
-
-
 class Equals(Assertion):
     """The output is exactly the case's `expected`. An `expected` that is not text is compared as JSON."""
 
@@ -64,9 +57,9 @@ class Equals(Assertion):
         expected = _expected(self, case)
         try:
             if isinstance(expected, str):
-                equal = _composed(response.output) == _composed(expected)
+                equal = same(as_text(response.output), expected)
             else:
-                equal = _same(_data(response), expected)
+                equal = same(_data(response), expected)
         except ValueError:
             equal = False
         if equal:
@@ -87,7 +80,7 @@ class _Needle(Assertion):
         return self.needle
 
     def _check(self, response: Response, case: Case | None) -> Verdict:
-        found = _composed(self.needle) in searchable(response)
+        found = contains(searchable(response), self.needle)
         verb = "contains" if found else "does not contain"
         return self._scored(found == self._wanted, f"The output {verb} {excerpt(self.needle)}.")
 
@@ -131,7 +124,7 @@ class Regex(Assertion):
         return [self.pattern.pattern, self.pattern.flags]
 
     def _check(self, response: Response, case: Case | None) -> Verdict:
-        found = self.pattern.search(searchable(response)) is not None
+        found = patterns.search(self.pattern, searchable(response))
         verb = "matches" if found else "does not match"
         return self._scored(found, f"The output {verb} {excerpt(self.pattern.pattern)}.")
 
@@ -154,30 +147,18 @@ class JsonSchema(IsJson):
     """The output is JSON that satisfies `schema`. A `$ref` is never fetched."""
 
     def __init__(self, schema: Mapping[str, Any], **limits: Unpack[Limits]) -> None:
-        import jsonschema
-        import referencing
-
         super().__init__(**limits)
         self.schema = plain(schema)
-        validator = jsonschema.validators.validator_for(self.schema)
-        try:
-            validator.check_schema(self.schema)
-        except jsonschema.SchemaError as error:
-            raise ValueError(f"JsonSchema's schema is not valid at {error.json_path}: {error.message}.") from None
-        if not isinstance(self.schema, dict) or not self.schema.keys() & validator.VALIDATORS.keys():
+        self._schema = Schema(self.schema)
+        if not self._schema.restricts_anything:
             raise self._cannot_fail("its schema has no keyword that restricts anything (IsJson checks syntax alone)")
-        self._validator = validator(
-            self.schema, registry=referencing.Registry(), format_checker=validator.FORMAT_CHECKER
-        )
 
     def _settings(self) -> Any:
         return self.schema
 
     def _check_data(self, data: Any) -> Verdict:
-        from jsonschema.exceptions import best_match
-
-        if error := best_match(self._validator.iter_errors(data)):
-            return self._scored(0, f"At {error.json_path}: {error.message[:300]}.")
+        if fault := self._schema.fault_in(data):
+            return self._scored(0, fault)
         return self._scored(1, "The output satisfies the schema.")
 
 
@@ -205,7 +186,7 @@ class Length(Assertion):
 
     def _check(self, response: Response, case: Case | None) -> Verdict:
         text = _composed(response.output)
-        length = len(text.split() if self.unit == "words" else text)
+        length = count_words(text) if self.unit == "words" else len(text)
         said = f"The output has {length} {self.unit}"
         if length < self.minimum:
             return self._scored(0, f"{said}, under the minimum of {self.minimum}.")

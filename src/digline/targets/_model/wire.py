@@ -84,3 +84,4 @@ class Completion:
     cost_usd: float | None = None
     latency_ms: float | None = None
     warnings: Sequence[str] = ()
+    reasoning: str | None = None

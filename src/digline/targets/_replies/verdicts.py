@@ -21,13 +21,13 @@ _MAX_CLAIMS = 1_000_000
 _MAX_QUOTED = 120
 
 
-def read_score(text: str) -> JudgeReply:
+def read_score(text: str, prompt: str = "") -> JudgeReply:
     """Return the one score that a judge gave, or raise `ValueError` saying why there is none."""
     numbers, fields = _verdict(text, {"score": _score})
     return JudgeReply(score=numbers["score"], reason=_reason(fields))
 
 
-def read_claims(text: str) -> ClaimReply:
+def read_claims(text: str, prompt: str = "") -> ClaimReply:
     """Return the one count of claims that a judge gave, or raise `ValueError` saying why there is none."""
     numbers, fields = _verdict(text, {"supported": _count, "total": _count})
     supported, total = int(numbers["supported"]), int(numbers["total"])

@@ -1,11 +1,11 @@
 """A decision model as a judge. It writes no prose, so each reason states a distribution and says so."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from digline.core import JUDGE_OUTPUT_LABEL, ClaimReply, JudgeReply
+from digline.core._reading.sentences import sentences
 from digline.core._values.judges import JudgePrompt
 from digline.core._values.plain import paragraphs
 from digline.targets._model.caller import Caller
@@ -84,12 +84,3 @@ def _probabilities(question: Question, completion: Completion) -> list[float]:
 
 def _yes_chances(questions: Sequence[Question], completion: Completion) -> list[float]:
     return [_probabilities(question, completion)[0] for question in questions]
-
-
-def sentences(text: str) -> list[str]:
-    """In any script, without list markers or pieces that have no word."""
-    from sentencex import segment
-
-    lines = [re.sub(r"^\s*(?:[-*•#>]+|\d{1,3}[.)])\s+", "", line) for line in text.splitlines()]
-    pieces = [piece.strip() for line in lines for piece in segment("en", line)]
-    return [piece for piece in pieces if re.search(r"\w", piece)]

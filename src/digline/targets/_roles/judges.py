@@ -70,13 +70,13 @@ class JudgeBase(Holder, JudgeRole):
     def _wording(self) -> Any:
         return None if self._model.asked_by == "questions" else self._system
 
-    async def _in_writing(self, prompt: str, parse: Callable[[str], T]) -> T:
+    async def _in_writing(self, prompt: str, parse: Callable[[str, str], T]) -> T:
         def read(completion: Completion) -> T:
             if completion.stop == "length":
                 raise ValueError(CUT_OFF)
             if completion.stop == "refusal":
                 raise ValueError(f"The judge refused: {excerpt(completion.text or 'no reason given')}.")
-            return parse(completion.text or "")
+            return parse(completion.text or "", prompt)
 
         request = Request(
             messages=[{"role": "user", "content": str(prompt)}],
