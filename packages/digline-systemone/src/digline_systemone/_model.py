@@ -72,7 +72,7 @@ class SystemOneModel(Model):
 
         self._client = httpx2.AsyncClient(headers={"content-type": "application/json"}, **self._client_options())
         self._on_close(self._client.aclose)
-        self._address = _endpoint_url(self.url)
+        self._post_url = _endpoint_url(self.url)
         import_module("digline_systemone._reply")  # Here, so that the time it takes is not a call's latency.
 
     def _check(self, request: Request) -> None:
@@ -92,7 +92,7 @@ class SystemOneModel(Model):
         headers = httpx2.Headers({} if key is None else {"authorization": f"Bearer {key}"})
         headers.update(self.headers)
         body = encode(self.name, request, self.extra_body)
-        response = await self._client.post(self._address, content=body, headers=headers)
+        response = await self._client.post(self._post_url, content=body, headers=headers)
         if not response.is_success and (error := misleading_error(response.status_code, response.text)):
             raise error
         completion = read(response.raise_for_status().content, request.questions)

@@ -5,7 +5,7 @@ import inspect
 import os
 import re
 import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, TypedDict, Unpack
 
@@ -47,6 +47,10 @@ class Model:
     provider: ClassVar[str] = "custom"
     asked_by: Literal["text", "schema", "logprobs", "questions"] = "schema"
     """How it is asked a closed question. With `questions`, it also judges by answering them."""
+    question_types: Collection[str] = frozenset({"choice", "yes_no", "levels"})
+    """The `Question.type`s that it answers natively, when it is asked by `questions`."""
+    takes_tools: bool = False
+    takes_images: bool = False
     max_questions: int = 64
     max_in_flight: int | None = None
 
@@ -196,6 +200,10 @@ class Model:
             if not _CREDENTIAL.search(name) and not re.search("request|trace", name, re.IGNORECASE)
         }
         return digest([self.label, self._endpoint and self._endpoint.url, routing, self._settings()])
+
+    def _address(self) -> str:
+        """A digest of where requests go, without credentials. Empty for a model in this process."""
+        return digest(shown(self._endpoint.url)) if self._endpoint else ""
 
     def _is_priced(self) -> bool:
         sample = Completion(input_tokens=1, output_tokens=1)
