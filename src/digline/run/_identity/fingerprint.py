@@ -1,41 +1,82 @@
 """Telling whether a user's own function has changed, so that its old answers are not reused."""
 
-import hashlib
-import inspect
-import re
-import sys
 from collections import deque
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from datetime import date, time, timedelta
-from decimal import Decimal
-from enum import Enum
-from fractions import Fraction
 from functools import partial
-from logging import Handler, Logger
+from hashlib import blake2b
 from pathlib import PurePath
-from types import (
-    BuiltinMethodType,
-    FunctionType,
-    MappingProxyType,
-    MemberDescriptorType,
-    MethodType,
-    ModuleType,
-)
-from typing import Any
-from uuid import UUID
+from typing import Any, NamedTuple
 
 from digline.calls._role import Role
-from digline.core import Case, Suite
+from digline.core._values.plain import digest
 from digline.core._values.run import Actor
-from digline.run._identity.own_code import Source, codes, imported, is_own, source_of
+from digline.run._identity.credentials import without_keys
+from digline.run._identity.further import further_parts
+from digline.run._identity.parts import ReleasedOnly, parts
 
-_SHOWN_WHOLE = date | time | timedelta | Decimal | Fraction | Enum | UUID | complex | range | bytearray
-_NOT_BEHAVIOUR = re.compile(r"^_|(?:^|_)(?:key|token|secret|password|auth|credentials|headers)$")
-"""Attributes of a library's object that are its own business, or that change when a key is renewed."""
+_LEAVES = (str, bytes, int, float, PurePath, type(None))
+
+
+class Identity(NamedTuple):
+    """A function's fingerprints. `current` is the one to store. `released` is the one that format-1 files hold.
+    It misses some changes, so it serves only to recognise a function in those files."""
+
+    current: str
+    released: str
+
+
+def identify(function: Any, version: object = None) -> Identity:
+    """Fingerprint a function or a callable object, before it has run and changed the values that it names.
+
+    It covers its source, and the functions, classes, modules, installed packages and values that it names. It
+    cannot see what the function reads as it runs: a file, the environment or a service. A stated version, given
+    here or as the function's `version` attribute, stands for all of that.
+    """
+    stated = getattr(function, "version", None)
+    if not isinstance(stated, str | int | float | tuple):
+        stated = None
+    if version is None and stated is None:
+        return _walk(function, further=True)
+    return Identity(digest([name_of(function), version, stated]), _walk(function, further=False).released)
+
+
+def _walk(function: Any, *, further: bool) -> Identity:
+    """Visit each value once: first all that both fingerprints cover, then what only `current` does.
+
+    `current` also takes each value's length and each repeat's place, so no two structures read the same.
+    """
+    current, released = blake2b(digest_size=12), blake2b(digest_size=12)
+    released_digest = ""
+    hide_keys = without_keys()
+    # Holding each value keeps its id from being used again by a later one.
+    seen: dict[int, tuple[int, Any]] = {}
+    pending = [function]
+    later: deque[tuple[int, list[Any]]] = deque()
+    while pending or later:
+        if not pending:
+            released_digest = released_digest or released.hexdigest()
+            pending.append(later.popleft())
+        value = pending.pop()
+        if isinstance(value, ReleasedOnly):
+            released.update(ascii(value.text).encode())
+        elif isinstance(value, _LEAVES):
+            text = ascii(value)
+            released.update(text.encode())
+            current.update(f"{len(text := hide_keys(text))}:{text}".encode())
+        elif id(value) in seen:
+            current.update(b"@%d;" % seen[id(value)][0])
+        else:
+            place = len(seen)
+            seen[id(value)] = place, value
+            inside = list(parts(value))
+            current.update(f"({type(value).__name__} {len(inside)};".encode())
+            pending += reversed(inside)
+            if further and (more := list(further_parts(value))):
+                later.append((place, more))
+    return Identity(current.hexdigest(), released_digest or released.hexdigest())
 
 
 def name_of(function: Any) -> str:
+    """The name by which reports know a function or a callable object."""
     while isinstance(function, partial):
         function = function.func
     return str(getattr(function, "__name__", type(function).__name__))
@@ -46,100 +87,4 @@ def actor_of(callee: Any) -> Actor:
 
 
 def fingerprint(function: Any) -> str:
-    """Covers its source, and the user's own functions, classes, modules and values that it names.
-
-    Of a library's object it sees the public attributes. It cannot see what the function reads as it
-    runs: a file, the environment or a service.
-    """
-    hashed = hashlib.blake2b(digest_size=12)
-    # Holding each value keeps its id from being used again by a later one.
-    seen: dict[int, Any] = {}
-    pending = [function]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, str | bytes | int | float | PurePath | None):
-            hashed.update(ascii(value).encode())
-        elif id(value) not in seen:
-            seen[id(value)] = value
-            pending += reversed(list(_parts(value)))
-    return hashed.hexdigest()
-
-
-def _parts(value: Any) -> Iterator[Any]:
-    if isinstance(value, Role):
-        yield repr([value._actor(), *(model._route() for model in value._models())])
-    if isinstance(value, Suite | Case | Logger | Handler):
-        return  # A case is fingerprinted with the call that it is for, and logging changes no answer.
-    if isinstance(value, dict | MappingProxyType):
-        yield from list(value.items())
-    elif isinstance(value, list | tuple | deque):
-        yield from list(value)
-    elif isinstance(value, set | frozenset):
-        yield from sorted(ascii(item) for item in value if isinstance(item, str | int | float | tuple | _SHOWN_WHOLE))
-    elif isinstance(value, _SHOWN_WHOLE):
-        yield from (repr(value), type(value))
-    elif isinstance(value, re.Pattern):
-        yield from (value.pattern, value.flags)
-    elif isinstance(value, Source):
-        yield from value.parts()
-    elif isinstance(value, partial):
-        yield from (value.func, value.args, value.keywords)
-    elif isinstance(value, MethodType):
-        yield from (value.__func__, value.__self__)
-    elif isinstance(value, BuiltinMethodType):
-        yield from (value.__name__, value.__self__)
-    elif isinstance(value, FunctionType):
-        yield from _function_parts(value)
-    elif isinstance(value, ModuleType):
-        yield _public(vars(value)) if is_own(getattr(value, "__file__", None)) else value.__name__
-    elif isinstance(value, type):
-        yield value.__name__
-        if _is_own_class(value):
-            yield from (value.__bases__, _public(vars(value)), vars(value).get("__call__"), vars(value).get("__init__"))
-    elif isinstance(value, staticmethod | classmethod):
-        yield value.__func__
-    elif isinstance(value, property):
-        yield value.fget
-    else:
-        yield from (type(value), inspect.getattr_static(value, "__wrapped__", None))
-        if not isinstance(value, Role):
-            yield _attributes(value)
-
-
-def _attributes(value: Any) -> dict[str, Any]:
-    """Read without running a property, which could do anything."""
-    try:
-        found = dict(object.__getattribute__(value, "__dict__"))
-    except AttributeError:
-        found = {}
-    for kind in type(value).__mro__:
-        for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
-            if isinstance(slot, MemberDescriptorType):
-                with suppress(AttributeError):
-                    found[name] = slot.__get__(value)
-    if _is_own_class(type(value)):
-        return found
-    return {name: item for name, item in found.items() if not _NOT_BEHAVIOUR.search(str(name))}
-
-
-def _function_parts(function: FunctionType) -> Iterator[Any]:
-    code = function.__code__
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # The variable is not set yet.
-            if is_own(code.co_filename) or callable(cell.cell_contents):
-                yield cell.cell_contents
-    if not is_own(code.co_filename):
-        yield from (function.__qualname__, getattr(function, "__wrapped__", None))
-        return
-    yield from (source_of(code), function.__defaults__, function.__kwdefaults__, *imported(code))
-    names = (name for inner in codes(code) for name in inner.co_names)
-    yield {name: function.__globals__[name] for name in names if name in function.__globals__}
-
-
-def _is_own_class(kind: type) -> bool:
-    module = sys.modules.get(kind.__module__)
-    return not kind.__module__.startswith("digline_") and is_own(getattr(module, "__file__", None))
-
-
-def _public(names: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in names.items() if not name.startswith("__")}
+    return _walk(function, further=False).released

@@ -4,7 +4,6 @@ import dis
 import inspect
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -19,10 +18,15 @@ class Source:
         self.path = path
 
     def parts(self) -> Iterator[Any]:
-        text = self.path.read_bytes()
-        yield text
-        with suppress(SyntaxError):
-            yield from imported(compile(text, self.path, "exec", dont_inherit=True))
+        yield self.path.read_bytes()
+        if code := self.code():
+            yield from imported(code)
+
+    def code(self) -> CodeType | None:
+        try:
+            return compile(self.path.read_bytes(), self.path, "exec", dont_inherit=True)
+        except SyntaxError:
+            return None
 
 
 @cache
@@ -33,9 +37,19 @@ def _source_at(path: Path) -> Source:
 
 def imported(code: CodeType) -> Iterator[Source]:
     places = [str(Path(code.co_filename).parent), *sys.path]
-    steps = (step for inner in codes(code) for step in dis.get_instructions(inner) if step.opname == "IMPORT_NAME")
-    for step in steps:
-        yield from map(_source_at, _own_files(step.argval.partition(".")[0], places))
+    for module in imports_in(code):
+        yield from map(_source_at, _own_files(module, places))
+
+
+def imports_in(code: CodeType) -> Iterator[str]:
+    """The top-level name of each module that `code` imports."""
+    steps = (step for inner in _codes(code) for step in dis.get_instructions(inner))
+    return (step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME")
+
+
+def names_in(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that `code` names."""
+    return (name for inner in _codes(code) for name in inner.co_names)
 
 
 def _own_files(module: str, places: list[str]) -> list[Path]:
@@ -48,11 +62,11 @@ def _own_files(module: str, places: list[str]) -> list[Path]:
     return [Path(origin)] if origin and origin.endswith(".py") and is_own(origin) else []
 
 
-def codes(code: CodeType) -> Iterator[CodeType]:
+def _codes(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from codes(constant)
+            yield from _codes(constant)
 
 
 def source_of(code: CodeType) -> Any:
