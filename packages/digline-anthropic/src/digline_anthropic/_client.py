@@ -16,7 +16,6 @@ VENDOR = "api.anthropic.com"
 
 _KEY_HEADERS = {"authorization", "x-api-key"}
 _SDK_HEADER = re.compile(r"accept|content-type|user-agent|anthropic-version|x-stainless-.*")
-_SECRET_HEADER = re.compile(r"auth|key|token|secret|cookie")
 
 
 def _offline(**settings: Any) -> "anthropic.Anthropic":
@@ -45,6 +44,7 @@ class AnthropicModel(Model):
 
         http = anthropic.DefaultAioHttpClient(**self._client_options())
         self._on_close(http.aclose)
+        http.event_hooks["response"].append(self._connection.watch)  # The SDK has an `auth` of its own for profiles.
         # A key that was given is sent with each request, where it outranks anything in the environment.
         client = self._sdk_client(http, NO_KEY if self.has_key else None)
         if client.credentials is not None:
@@ -57,9 +57,7 @@ class AnthropicModel(Model):
             client = self._sdk_client(http, NO_KEY)
         own = {name.lower() for name in self.headers}
         found = {name.lower(): value for name, value in client.default_headers.items() if name.lower() not in own}
-        for name, value in found.items():
-            if isinstance(value, str) and value.strip() and _SECRET_HEADER.search(name):
-                self._secret(value.split()[-1])
+        self._secret_headers({name: value for name, value in found.items() if isinstance(value, str)})
         self._found_headers = [name for name in found if not _SDK_HEADER.fullmatch(name)]
         self._client = client
 

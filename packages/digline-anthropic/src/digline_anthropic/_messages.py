@@ -1,5 +1,6 @@
 """A request as the Messages API takes it."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
@@ -8,9 +9,13 @@ from typing import Any, Unpack
 from digline.targets import Completion, ModelError, ModelOptions, Request
 from digline_anthropic._client import AnthropicModel
 from digline_anthropic._enums import differs_only_in_case, with_schema_case
+from digline_anthropic._stream import whole_message
 
 MAX_TOKENS = 8192
-"""Models think by default, and their thinking counts toward the limit."""
+"""Models think by default, and their thinking counts toward the limit. With a larger limit the reply is streamed, since
+a connection that is silent for minutes times out."""
+_LONGEST_STREAM = 3600
+"""Seconds. `timeout` bounds only the silence between a stream's events."""
 
 
 class MessagesModel(AnthropicModel):
@@ -48,13 +53,18 @@ class MessagesModel(AnthropicModel):
         from digline_anthropic._reply import read
 
         schema = None if request.schema is None or differs_only_in_case(request.schema) else request.schema
-        completion, extras = read(await self._post("/v1/messages", self._body(request, schema)), request)
-        if extras and self.is_vendor:
-            warning = f"{self.label} used {' and '.join(extras)}, whose extra charge the price list leaves out."
-            completion = replace(completion, warnings=(warning,))
+        completion, usage = read(await self._message(self._body(request, schema)), request)
+        if usage.price_context or usage.charged_apart:
+            completion = self._priced(completion, usage.price_context, **usage.charged_apart)
         if schema is not None and completion.text:
             return replace(completion, text=with_schema_case(completion.text, schema))
         return completion
+
+    async def _message(self, body: dict[str, Any]) -> bytes:
+        if not isinstance(body["max_tokens"], int) or body["max_tokens"] <= MAX_TOKENS:
+            return await self._post("/v1/messages", body)
+        async with asyncio.timeout(max(self.timeout, _LONGEST_STREAM)):
+            return whole_message(await self._post("/v1/messages", {**body, "stream": True}))
 
     def _body(self, request: Request, schema: Mapping[str, Any] | None) -> dict[str, Any]:
         body = {"max_tokens": self.max_tokens or MAX_TOKENS, **self.extra_body, "model": self.name}

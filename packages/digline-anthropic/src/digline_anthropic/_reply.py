@@ -19,13 +19,22 @@ _UNUSABLE = {
 }
 
 
-class _Usage(BaseModel):
+class _CacheWrites(BaseModel):
+    ephemeral_1h_input_tokens: _Count | None = None
+
+
+class _ServerTools(BaseModel):
+    web_search_requests: _Count | None = None
+
+
+class Usage(BaseModel):
     input_tokens: _Count | None = None
     output_tokens: _Count | None = None
     cache_read_input_tokens: _Count | None = None
     cache_creation_input_tokens: _Count | None = None
-    cache_creation: dict[str, Any] | None = None
-    server_tool_use: dict[str, Any] | None = None
+    cache_creation: _CacheWrites | None = None
+    server_tool_use: _ServerTools | None = None
+    service_tier: str | None = None
     speed: str | None = None
     inference_geo: str | None = None
 
@@ -41,20 +50,28 @@ class _Usage(BaseModel):
             cache_write_tokens=written,
         )
 
-    def extras(self) -> list[str]:
+    @property
+    def price_context(self) -> dict[str, str]:
+        """The settings that have prices of their own."""
+        context = {name: value for name in ("speed", "service_tier") if (value := getattr(self, name))}
+        if self.inference_geo == "us":
+            context["inference_geo"] = "us"
+        return {name: value for name, value in context.items() if value != "standard"}
+
+    @property
+    def charged_apart(self) -> dict[str, int]:
+        """What was used beyond plain tokens, by genai-prices' names."""
         used = {
-            "one-hour cache writes": (self.cache_creation or {}).get("ephemeral_1h_input_tokens"),
-            "web search": (self.server_tool_use or {}).get("web_search_requests"),
-            "fast mode": self.speed == "fast",
-            "US-only inference": self.inference_geo == "us",
+            "cache_write_1h_tokens": self.cache_creation.ephemeral_1h_input_tokens if self.cache_creation else None,
+            "web_searches": self.server_tool_use.web_search_requests if self.server_tool_use else None,
         }
-        return [name for name, amount in used.items() if amount]
+        return {name: count for name, count in used.items() if count}
 
 
 class _Envelope(TypedDict, total=False):
     """Read apart from the message, so that a fault in one does not lose the other."""
 
-    usage: OnErrorOmit[_Usage]
+    usage: OnErrorOmit[Usage]
     model: OnErrorOmit[str]
     error: Any
 
@@ -62,6 +79,7 @@ class _Envelope(TypedDict, total=False):
 class _Block(BaseModel):
     type: str
     text: str | None = None
+    thinking: Any = None
 
 
 class _StopDetails(BaseModel):
@@ -78,30 +96,32 @@ class _Message(BaseModel):
 _ENVELOPE = TypeAdapter(_Envelope)
 
 
-def read(raw: bytes, request: Request) -> tuple[Completion, list[str]]:
-    """The completion, and what it used that is charged beyond its tokens. Raises if nothing was served."""
+def read(raw: bytes, request: Request) -> tuple[Completion, Usage]:
+    """The completion, and what it used. Raises if nothing was served."""
     try:
         # Half a character, as when a reply is cut inside an emoji, becomes `?`.
         raw = json.dumps(json.loads(raw.decode(errors="replace")), ensure_ascii=False).encode(errors="replace")
         envelope = _ENVELOPE.validate_json(raw)
     except (ValueError, RecursionError):
         raise ModelError.from_http(200, raw.decode(errors="replace")) from None
-    usage = envelope.get("usage") or _Usage()
+    usage = envelope.get("usage") or Usage()
     billed = usage.billed(envelope.get("model"))
     try:
         message = None if envelope.get("error") else _Message.model_validate_json(raw)
     except ValidationError:
         message = None
     if message is not None:
-        return _completion(message, billed, request), usage.extras()
+        return _completion(message, billed, request), usage
     failure = ModelError.from_http(200, json.dumps({"error": envelope.get("error") or "The reply is not a message"}))
     if billed.input_tokens is None and not billed.output_tokens:
         raise failure
-    return replace(billed, problem=str(failure)), usage.extras()
+    return replace(billed, problem=str(failure)), usage
 
 
 def _completion(message: _Message, billed: Completion, request: Request) -> Completion:
     texts = [block.text for block in message.content if block.type == "text" and block.text is not None]
+    thoughts = [block.thinking for block in message.content if isinstance(block.thinking, str) and block.thinking]
+    billed = replace(billed, reasoning="\n\n".join(thoughts) or None)
     text, reason = "".join(texts) if texts else None, message.stop_reason
     if reason in (None, "end_turn", "stop_sequence"):
         return replace(billed, text=text)
@@ -115,4 +135,5 @@ def _completion(message: _Message, billed: Completion, request: Request) -> Comp
         return replace(billed, text=text, stop="refusal")
     details = message.stop_details or _StopDetails()
     why = ": ".join(part for part in (details.category, details.explanation) if part).rstrip(".")
-    return replace(billed, stop="refusal", problem=f"The model refused to answer{why and f' ({why})'}.")
+    problem = f"The model refused to answer ({why})." if why else "The model refused to answer."
+    return replace(billed, stop="refusal", problem=problem)

@@ -1,73 +1,29 @@
 """Chat completions, and the ways in which compatible servers differ."""
 
-import json
 import re
-from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, Unpack
 
 from digline.targets import Completion, ModelError, ModelOptions, Request
 from digline_openai._client import OpenAIModel
-from digline_openai._transport import StatusError
-from digline_openai._usage import Usage
 
 _AZURE = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
-_CUT_OFF = ("length", "max_tokens", "model_length")
-_UNUSABLE = {
-    "content_filter": "The endpoint's content filter refused the reply, or cut it short.",
-    "tool_calls": "The model asked to use a tool instead of answering, and digline runs no tools.",
-    "function_call": "The model asked to use a tool instead of answering, and digline runs no tools.",
-}
+_STANDARD_TIERS = ("default", "auto")
+_FEW_TOKENS = 16
+"""For a host that refuses a limit of one token. Only the first token's logprobs are read."""
+
 _QUIRKS = {
+    "system": r"(?:system|developer)\W{0,2}(?:role|message|prompt|instruction)s?.{0,40}(?:not |un)(?:supp|allow|enabl)"
+    r"|(?:not support|unsupported|invalid role|unknown role).{0,40}\bsystem\b"
+    r"|roles must alternate|only user and assistant",
     "temperature": r"temperature",
     "reasoning_effort": r"reasoning[_ .]effort|think",
     "top_logprobs": r"top_logprobs.*\b5\b|logprobs.*greater than",
+    "one_token": r"output limit was reached|(?:higher|increase).{0,20}max_\w*tokens"
+    r"|max_\w*tokens.{0,80}(?:minimum|at least|>=|greater|higher|too (?:low|small))",
     "token_limit": r"max_completion_tokens|(?:unsupported|unknown|unrecognized).*max_tokens",
 }
-"""Parameters that an endpoint may turn down, and how it says so."""
-
-
-@dataclass
-class _Part:
-    type: str = "text"
-    text: str | None = None
-
-
-@dataclass
-class _Message:
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-
-
-@dataclass
-class _Alternative:
-    token: str
-    logprob: float | None
-
-
-@dataclass
-class _Token:
-    top_logprobs: list[_Alternative] | None = None
-
-
-@dataclass
-class _Logprobs:
-    content: list[_Token] | None = None
-
-
-@dataclass
-class _Choice:
-    message: _Message = field(default_factory=_Message)
-    finish_reason: str | None = None
-    logprobs: _Logprobs | list[Any] | None = None
-    error: Any = None
-
-
-@dataclass
-class _Reply:
-    choices: list[_Choice] | None = None
-    usage: Usage | None = None
-    model: str | None = None
-    error: Any = None
+"""What an endpoint may turn down, and how it says so."""
 
 
 class ChatModel(OpenAIModel):
@@ -77,6 +33,10 @@ class ChatModel(OpenAIModel):
         super().__init__(name, **options)
         self._quirks: frozenset[str] = frozenset()
 
+    def _open(self) -> None:
+        super()._open()
+        import_module("digline_openai._chat_reply")  # Here, so that the time it takes is not a call's latency.
+
     def _price_list(self) -> str | None:
         return "openai" if self.is_vendor else None
 
@@ -84,22 +44,26 @@ class ChatModel(OpenAIModel):
         return self.hostname == "openrouter.ai"
 
     async def _complete(self, request: Request) -> Completion:
+        from digline_openai._chat_reply import ChatReply, completion_of
+
         quirks = self._quirks
         while True:
             body = self._body(request, quirks)
             try:
-                reply = await self._post("/chat/completions", body, _Reply)
+                reply = await self._post("/chat/completions", body, ChatReply)
                 break
-            except StatusError as error:
-                refusal = error.response
-                quirk = _quirk_in(refusal.text, body, quirks) if refusal.status_code in (400, 422) else None
+            except ModelError as error:
+                quirk = _quirk_in(error, body, quirks)
                 if quirk is None:
                     raise
                 quirks |= {quirk}
         self._quirks |= quirks
         if "temperature" in quirks and self.temperature is not None:
             self._warn(f"{self.label} does not take a temperature, so it ran at its own.")
-        return _completion(reply)
+        if "system" in quirks:
+            self._warn(f"{self.label} takes no system message, so that text was put before the user's.")
+        completion, tier = completion_of(reply), reply.get("service_tier", "default")
+        return completion if tier in _STANDARD_TIERS else self._priced(completion, {"service_tier": tier})
 
     def _body(self, request: Request, quirks: frozenset[str]) -> dict[str, Any]:
         system = [{"role": "system", "content": request.system}] if request.system else []
@@ -107,7 +71,8 @@ class ChatModel(OpenAIModel):
         if request.max_tokens is not None:
             # Ollama silently ignores the newer name, and OpenAI's newer models reject the older one.
             newer = (self.is_vendor or self.hostname.endswith(_AZURE)) != ("token_limit" in quirks)
-            body["max_completion_tokens" if newer else "max_tokens"] = request.max_tokens
+            limit = _FEW_TOKENS if request.max_tokens == 1 and "one_token" in quirks else request.max_tokens
+            body["max_completion_tokens" if newer else "max_tokens"] = limit
         if request.temperature is not None and "temperature" not in quirks:
             body["temperature"] = request.temperature
         if request.schema is not None:
@@ -119,7 +84,10 @@ class ChatModel(OpenAIModel):
                 body["reasoning_effort"] = "none"
         if self.is_vendor:
             body["store"] = False
-        return {**body, **self.extra_body, "model": self.name, "messages": [*system, *map(dict, request.messages)]}
+        messages: list[dict[str, Any]] = [*system, *map(dict, request.messages)]
+        if "system" in quirks:
+            messages = _without_system_role(messages)
+        return {**body, **self.extra_body, "model": self.name, "messages": messages}
 
     def _advice(self) -> str:
         if self.url.endswith("/chat/completions"):
@@ -127,32 +95,32 @@ class ChatModel(OpenAIModel):
         return "" if re.search(r"/v\d", self.url) else "An OpenAI-compatible base URL usually ends in /v1."
 
 
-def _quirk_in(said: str, body: dict[str, Any], known: frozenset[str]) -> str | None:
-    sent = {*body, *(["token_limit"] if body.keys() & {"max_tokens", "max_completion_tokens"} else [])}
-    found = (name for name, sign in _QUIRKS.items() if name in sent - known and re.search(sign, said[:2000], re.I))
-    return next(found, None)
+def _quirk_in(error: ModelError, body: dict[str, Any], known: frozenset[str]) -> str | None:
+    """The part of `body` that the endpoint objects to, if it can be sent in another way."""
+    sent = set(body)
+    limit = body.get("max_tokens", body.get("max_completion_tokens"))
+    if limit is not None:
+        sent.add("token_limit")
+    if limit == 1:
+        sent.add("one_token")
+    if any(message["role"] == "system" for message in body["messages"]):
+        sent.add("system")
+    if error.status == 500:  # llama.cpp's status for a chat template that objects.
+        sent &= {"system"}
+    elif error.status not in (400, 422):
+        return None
+    said = error.body[:2000]
+    return next((name for name, sign in _QUIRKS.items() if name in sent - known and re.search(sign, said, re.I)), None)
 
 
-def _completion(reply: _Reply) -> Completion:
-    choice = reply.choices[0] if reply.choices else None
-    counts = reply.usage.counts() if reply.usage else {}
-    error = reply.error or (choice and choice.error)
-    if choice is None or error or choice.finish_reason in ("error", "abort"):
-        failure = ModelError.from_http(200, json.dumps({"error": error or "The reply has no finished choice"}))
-        if not counts.get("input_tokens") and not counts.get("cost_usd"):
-            raise failure
-        return Completion(problem=str(failure), model=reply.model, **counts)
-    if problem := _UNUSABLE.get(choice.finish_reason or ""):
-        return Completion(problem=problem, model=reply.model, **counts)
-    content, refusal = choice.message.content, choice.message.refusal
-    if isinstance(content, list):
-        content = "".join(part.text or "" for part in content if part.type in ("text", "output_text"))
-    tokens = choice.logprobs.content if isinstance(choice.logprobs, _Logprobs) else None
-    alternatives = (tokens[0].top_logprobs or []) if tokens else []
-    return Completion(
-        text=refusal or content,
-        stop="refusal" if refusal else "length" if choice.finish_reason in _CUT_OFF else "end",
-        logprobs=tuple((item.token, item.logprob) for item in alternatives if item.logprob is not None),
-        model=reply.model,
-        **counts,
-    )
+def _without_system_role(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The system text goes at the start of the user's first message."""
+    system = "\n\n".join(message["content"] for message in messages if message["role"] == "system")
+    others = [message for message in messages if message["role"] != "system"]
+    if not system:
+        return others
+    if not others or others[0]["role"] != "user":
+        return [{"role": "user", "content": system}, *others]
+    content = others[0]["content"]
+    joined = f"{system}\n\n{content}" if isinstance(content, str) else [{"type": "text", "text": system}, *content]
+    return [{**others[0], "content": joined}, *others[1:]]

@@ -1,14 +1,11 @@
 """The SDK's settings, with digline's rule for keys."""
 
 import json
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
 from digline.targets import NO_KEY, Model, ModelError
-from digline_openai._transport import Transport
 
 T = TypeVar("T")
 
@@ -42,20 +39,26 @@ class OpenAIModel(Model):
         return str(_sdk_client(api_key=NO_KEY).base_url)
 
     def _open(self) -> None:
-        key = NO_KEY if self.has_key else self._found_key()
-        client = _sdk_client(api_key=key, base_url=self.url, default_headers=self.headers)
+        self._connection.open()
+        self._has_azure_key = any(name.lower() == "api-key" for name in self.headers)
+        if self._options.get("api_key") == NO_KEY and self._options.get("base_url") and not self.is_vendor:
+            self._sdk_headers = {"accept": "application/json"}  # The SDK has nothing to add, and is slow to import.
+        else:
+            self._sdk_headers = self._headers_from_sdk()
+
+    def _headers_from_sdk(self) -> dict[str, str]:
+        key = NO_KEY if self.has_key or self._has_azure_key else self._found_key()
+        client = _sdk_client(api_key=key, base_url=self.url)
         # The x-stainless ones describe this machine, which is no business of the endpoint's.
         headers = {
             name.lower(): value
             for name, value in {**client.auth_headers, **client.default_headers}.items()
             if isinstance(value, str) and not name.lower().startswith("x-stainless")
         }
-        for name, value in headers.items():
-            if value.strip() and re.search("auth|key|token", name):
-                self._secret(value.split()[-1])
-        self._sends_key = not any(name.lower() == "authorization" for name in self.headers)
-        self._transport = Transport(headers, self._client_options())
-        self._on_close(self._transport.close)
+        self._secret_headers(headers)
+        if self._has_azure_key:
+            headers.pop("authorization", None)
+        return headers
 
     def _found_key(self) -> str:
         import openai
@@ -70,26 +73,21 @@ class OpenAIModel(Model):
 
     async def _post(self, path: str, body: Mapping[str, Any], shape: type[T]) -> T:
         """A key that was given goes with each request, where it outranks any in the environment."""
-        key = await self._key() if self._sends_key else None
-        reply = await self._transport.post(self.url + path, _encode(body).encode(errors="replace"), key)
-        try:
-            parsed: T = _reader(shape)(reply)  # type: ignore[arg-type]
-        except ValueError:
-            parsed = _sound_parts(shape, reply)
+        headers, key = self._sdk_headers, await self._key()
+        if key is not None and not (key == NO_KEY and self._has_azure_key):
+            headers = headers | {"authorization": f"Bearer {key}"}
+        reply = await self._connection.send("POST", path, _encode(body).encode(errors="replace"), headers)
+        parsed: T = _parsed(shape, reply.raise_for_status().body)
         return parsed
 
 
-def _sound_parts(shape: Any, reply: bytes) -> Any:
-    """A reply without the fields that are malformed, so that a fault in the answer does not lose the bill,
-    nor one in the counts the answer. Half a character, as when a reply is cut inside an emoji, becomes `?`."""
-    text = reply.decode(errors="replace")
+def _parsed(shape: Any, body: bytes) -> Any:
     try:
-        fields = json.loads(text).items()
-    except (ValueError, AttributeError, RecursionError):
+        return _reader(shape)(body)
+    except ValueError:
+        text = body.decode(errors="replace")
+    try:
+        # Half a character, as when a reply is cut inside an emoji, becomes `?`.
+        return _reader(shape)(_encode(json.loads(text)).encode(errors="replace"))
+    except (ValueError, RecursionError):
         raise ModelError.from_http(200, text) from None
-    sound = {}
-    for name, value in fields:
-        with suppress(ValueError):
-            _reader(shape)(_encode({name: value}).encode(errors="replace"))
-            sound[name] = value
-    return _reader(shape)(_encode(sound).encode(errors="replace"))

@@ -1,52 +1,97 @@
-"""Token counts and reported cost, as compatible servers give them."""
+"""Token counts and cost, as compatible servers give them. It needs pydantic, so it is imported on first use."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, OnErrorOmit, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+_Count = Annotated[int, Field(ge=0)] | None
+_Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 @dataclass
 class _InputDetails:
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
+    cached_tokens: _Count = None
+    cache_write_tokens: _Count = None
 
 
 @dataclass
-class _CostDetails:
-    upstream_inference_cost: float | None = None
-
-
-@dataclass
-class Usage:
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+class _Tokens:
+    prompt_tokens: _Count = None
+    completion_tokens: _Count = None
     prompt_tokens_details: _InputDetails | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
+    input_tokens: _Count = None
+    output_tokens: _Count = None
     input_tokens_details: _InputDetails | None = None
-    total_tokens: int | None = None
-    cost: float | None = None
-    is_byok: bool | None = None
-    cost_details: _CostDetails | None = None
+    total_tokens: _Count = None
+    prompt_cache_hit_tokens: _Count = None  # DeepSeek
+    cached_tokens: _Count = None  # Moonshot and Together
+    cache_read_input_tokens: _Count = None  # Gateways to Anthropic
+    cache_creation_input_tokens: _Count = None
 
-    def counts(self) -> dict[str, Any]:
-        """The matching fields of a `Completion`. A prompt of no tokens means that nothing was counted."""
-        read = self.prompt_tokens or self.input_tokens or None
-        written = self.output_tokens if self.completion_tokens is None else self.completion_tokens
-        if read and self.total_tokens:
-            # Some hosts count thinking in the total alone.
-            written = max(written or 0, self.total_tokens - read)
-        details = self.prompt_tokens_details or self.input_tokens_details or _InputDetails()
-        return {
-            "input_tokens": read,
-            "output_tokens": written,
-            "cache_read_tokens": details.cached_tokens or 0,
-            "cache_write_tokens": details.cache_write_tokens or 0,
-            "cost_usd": self._cost(),
-        }
 
-    def _cost(self) -> float | None:
-        if self.cost is None or not self.is_byok:
-            return self.cost
-        # With the user's own provider key, OpenRouter's `cost` is only its fee.
-        upstream = self.cost_details.upstream_inference_cost if self.cost_details else None
-        return None if upstream is None else self.cost + upstream
+class _Total(TypedDict):
+    total_cost: _Dollars  # Perplexity
+
+
+class _CostDetails(TypedDict):
+    upstream_inference_cost: _Dollars
+
+
+class _Charge(TypedDict, total=False):
+    cost: OnErrorOmit[_Dollars | _Total]
+    cost_details: OnErrorOmit[_CostDetails]
+    is_byok: Any
+
+
+class Served(TypedDict, total=False):
+    """The fields of any reply. One that is malformed counts as missing, so that a fault in the answer does not
+    lose the bill, nor one in the counts the answer."""
+
+    usage: OnErrorOmit[dict[str, Any]]
+    model: OnErrorOmit[str]
+    service_tier: OnErrorOmit[str]
+    error: Any
+
+
+_TOKENS = TypeAdapter(_Tokens)
+_CHARGE = TypeAdapter(_Charge)
+
+
+def billed(reply: Served) -> dict[str, Any]:
+    """The fields of a `Completion` that say which model answered, and for how much."""
+    usage = reply.get("usage", {})
+    return {"model": reply.get("model"), "cost_usd": _cost(usage), **_counts(usage)}
+
+
+def _counts(usage: dict[str, Any]) -> dict[str, int | None]:
+    try:
+        tokens = _TOKENS.validate_python(usage)
+    except ValidationError:
+        return {}
+    read = tokens.prompt_tokens or tokens.input_tokens or None  # A prompt of no tokens means that none were counted.
+    written = tokens.output_tokens if tokens.completion_tokens is None else tokens.completion_tokens
+    if read and tokens.total_tokens:
+        # Some hosts count thinking in the total alone.
+        written = max(written or 0, tokens.total_tokens - read)
+    details = tokens.prompt_tokens_details or tokens.input_tokens_details or _InputDetails()
+    hits = details.cached_tokens or tokens.prompt_cache_hit_tokens or tokens.cached_tokens
+    return {
+        "input_tokens": read,
+        "output_tokens": written,
+        "cache_read_tokens": hits or tokens.cache_read_input_tokens or 0,
+        "cache_write_tokens": details.cache_write_tokens or tokens.cache_creation_input_tokens or 0,
+    }
+
+
+def _cost(usage: dict[str, Any]) -> float | None:
+    if "cost" not in usage:
+        return None
+    charge = _CHARGE.validate_python(usage)
+    given = charge.get("cost")
+    cost = given["total_cost"] if isinstance(given, dict) else given
+    if cost is None or not charge.get("is_byok"):
+        return cost
+    # With the user's own provider key, OpenRouter's `cost` is only its fee.
+    return cost + charge["cost_details"]["upstream_inference_cost"] if "cost_details" in charge else None

@@ -6,11 +6,12 @@ import re
 from digline.targets import ModelError
 
 _WRAPPED = re.compile(r"HTTP Error (4(?!08|29)\d\d)")
+_NO_MODEL = re.compile(r"(?:unknown|invalid|unsupported|no such) model|model.{0,80}?not (?:found|exist)")
 _ECHO = re.compile(r""",? ?(?:'input': |input_value=)""")
 
 
-def misleading_error(status: int, body: str) -> ModelError | None:
-    """`None` for a reply that `Model` reads rightly by itself."""
+def misleading_error(status: int, body: str, sent: str) -> ModelError | None:
+    """`None` for a reply that `Model` reads rightly by itself. `sent` is the request's text, which it may quote."""
     if status >= 500 and (wrapped := _WRAPPED.search(body)):
         return ModelError(
             f"HTTP {status}: the server behind it refused the request with HTTP {wrapped[1]}. "
@@ -19,16 +20,16 @@ def misleading_error(status: int, body: str) -> ModelError | None:
     if status == 400 and "max_tokens_exceeded" in body:
         return ModelError("HTTP 400: max_tokens_exceeded. The state and questions are too long for the model.")
     # No other request can succeed either, so these stop the run.
-    if status == 501 or (status == 400 and "api_usage_error" in body and _names_no_model(body)):
+    if status == 501 or (status == 400 and "api_usage_error" in body and _names_no_model(body, sent)):
         return ModelError(str(ModelError.from_http(status, body)), "missing")
     # A validation error written out as text goes on to quote the request.
     if status in (400, 422) and (echo := _ECHO.search(message := _message(body))):
-        return ModelError.from_http(status, json.dumps({"error": message[: echo.start()]}))
+        return ModelError.from_http(status, json.dumps({"error": message[: echo.start()]}), sent=sent)
     return None
 
 
-def _names_no_model(body: str) -> bool:
-    return bool(re.search(r"(?:unknown|invalid|unsupported|no such) model|model.{0,80}not (?:found|exist)", body, re.I))
+def _names_no_model(body: str, sent: str) -> bool:
+    return any(words not in sent.lower() for words in _NO_MODEL.findall(body[:4000].lower()))
 
 
 def _message(body: str) -> str:

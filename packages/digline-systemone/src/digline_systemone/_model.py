@@ -68,12 +68,13 @@ class SystemOneModel(Model):
         return "It takes a decision model on a System One server (Ollama: 0.35 or later)."
 
     def _open(self) -> None:
-        import httpx2
-
-        self._client = httpx2.AsyncClient(headers={"content-type": "application/json"}, **self._client_options())
-        self._on_close(self._client.aclose)
-        self._post_url = _endpoint_url(self.url)
+        self._connection.open()
         import_module("digline_systemone._reply")  # Here, so that the time it takes is not a call's latency.
+
+    def _classify(self, error: Exception, request: Request) -> ModelError | None:
+        if isinstance(error, ModelError) and error.status is not None:
+            return misleading_error(error.status, error.body, request.text)
+        return None
 
     def _check(self, request: Request) -> None:
         for question in request.questions:
@@ -84,18 +85,13 @@ class SystemOneModel(Model):
             raise _over(f"The request is {size} bytes", self.max_bytes, "max_bytes")
 
     async def _complete(self, request: Request) -> Completion:
-        import httpx2
-
         from digline_systemone._reply import read
 
         key = await self._key()
-        headers = httpx2.Headers({} if key is None else {"authorization": f"Bearer {key}"})
-        headers.update(self.headers)
+        headers = {} if key is None else {"authorization": f"Bearer {key}"}
         body = encode(self.name, request, self.extra_body)
-        response = await self._client.post(self._post_url, content=body, headers=headers)
-        if not response.is_success and (error := misleading_error(response.status_code, response.text)):
-            raise error
-        completion = read(response.raise_for_status().content, request.questions)
+        reply = await self._connection.send("POST", _path_under(self.url), body, headers)
+        completion = read(reply.raise_for_status().body, request.questions)
         if self._price_list() != "typesafe":  # It refuses what is too long.
             completion = checked_for_cuts(completion, len(request.questions), len(body))
         return replace(completion, warnings=tuple(f"{self.label}: {warning}" for warning in completion.warnings))
@@ -113,9 +109,10 @@ def _over(what: str, limit: int, option: str) -> ModelError:
     return ModelError(f"{what} and the limit is {limit}, so it was not sent. If the host takes more, raise `{option}`.")
 
 
-def _endpoint_url(base_url: str) -> str:
+def _path_under(base_url: str) -> str:
+    """What the base URL lacks of the endpoint's path."""
     path = base_url.partition("://")[2].partition("/")[2]
     last = path.rpartition("/")[2]
     if last in ("systemone", "decisions"):
-        return base_url
-    return f"{base_url}/systemone" if re.fullmatch(r"v\d+", last) else f"{base_url}/v1/systemone"
+        return ""
+    return "/systemone" if re.fullmatch(r"v\d+", last) else "/v1/systemone"

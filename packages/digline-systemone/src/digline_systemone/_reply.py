@@ -13,7 +13,8 @@ from digline.core import Answer
 from digline.targets import Completion, ModelError, Question
 from digline_systemone._answers import read_answer
 
-_Count = OnErrorOmit[Annotated[int, Field(ge=0, strict=True)]]
+_Count = OnErrorOmit[Annotated[int, Field(strict=True)]]
+"""A negative one is passed on, since it makes the whole cost unknown."""
 _Dollars = OnErrorOmit[Annotated[float, Field(ge=0, strict=True, allow_inf_nan=False)]]
 
 _NO_LABEL = "uniform distribution"

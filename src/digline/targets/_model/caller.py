@@ -2,28 +2,24 @@
 
 import asyncio
 import os
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any, Literal, TypeVar
 
-from digline.calls._ledger import Keys, Slot, current_slot
+from digline.calls._ledger import Keys, Ledger, Slot, current_slot
 from digline.calls._record import Call
 from digline.core._values.plain import digest
+from digline.targets._model.figures import has_sound_counts, names_a_model, with_sound_figures
 from digline.targets._model.model import Model
 from digline.targets._model.pricing import cost_of
 from digline.targets._model.truncation import fills_a_context, padded, was_cut
 from digline.targets._model.wire import Completion, Request
-from digline.targets._net.failures import ModelError, diagnose
-from digline.targets._net.retry import LONGEST_WAIT, Retries
+from digline.targets._net.failures import ModelError, ReplyTooLarge, diagnose
 from digline.targets._net.secrets import HIDDEN
 
 T = TypeVar("T")
 Source = Literal["model", "journal", "cache"]
-
-GIVE_UP_AFTER = 20
-"""Calls in a row that run out of retries before an endpoint counts as down."""
 
 
 class Caller:
@@ -48,8 +44,7 @@ class Caller:
         slot.model_usd += completion.cost_usd or 0.0
         for warning in completion.warnings:
             ledger.warn(warning)
-        if completion.model:
-            ledger.resolved[model.label].add(completion.model)
+        self._note_name(ledger, request, completion)
         if source != "cache" and not completion.problem and await self._was_cut(slot, request, completion, spent):
             completion = replace(completion, problem=_cut(completion.input_tokens))
         try:
@@ -73,6 +68,16 @@ class Caller:
         key, shared = slot.keys(self._fingerprint(self._with_options(request)), peek=True)
         return key in slot.ledger.saved or slot.ledger.with_cache(lambda cache: cache.get(shared)) is not None
 
+    def _note_name(self, ledger: Ledger, request: Request, completion: Completion) -> None:
+        """Record which model answered, if what the host calls it is safe to record."""
+        name, label = completion.model, self.model.label
+        if not name or name in ledger.resolved.get(label, ()):
+            return
+        if names_a_model(completion, self.model.name, request):
+            ledger.resolved[label].add(name)
+        else:
+            ledger.warn(f"The `model` field of some replies of {label} may hold more than a name, so it was left out.")
+
     def _fingerprint(self, request: Request) -> str:
         return digest([self.model._identity, request])
 
@@ -88,22 +93,21 @@ class Caller:
         stored = ledger.journalled or ledger.cache is not None
         keys = slot.keys(self._fingerprint(request)) if stored else ("", "")
         source: Source
-        if saved := slot.recall(keys[0]):
-            completion, source = self._repriced(slot, saved), "cache" if saved.cached else "journal"
-        elif (reply := ledger.with_cache(lambda cache: cache.get(keys[1]))) is not None:
+        if (saved := slot.recall(keys[0])) and (kept := _restored(saved.reply)):
+            completion, source = self._repriced(slot, saved, kept), "cache" if saved.cached else "journal"
+        elif kept := _restored(ledger.with_cache(lambda cache: cache.get(keys[1]))):
             ledger.cache_hits += 1
             slot.hit_cache = True
-            ledger.enter(hit := Call(keys[0], slot.case, slot.side, reply, cached=True))
-            completion, source = self._repriced(slot, hit), "cache"
+            ledger.enter(hit := Call(keys[0], slot.case, slot.side, kept, cached=True))
+            completion, source = self._repriced(slot, hit, kept), "cache"
         else:
             completion, source = await self._obtain(slot, request), "model"
             self._bill(slot, completion, keys[0])
         slot.used.append(keys)
         return completion, keys, source
 
-    def _repriced(self, slot: Slot, call: Call) -> Completion:
+    def _repriced(self, slot: Slot, call: Call, kept: Completion) -> Completion:
         """A kept reply at the user's price of today. A cache hit is not billed, but must not pass a budget for that."""
-        kept = _completions()(call.reply)
         own = cost_of(replace(kept, cost_usd=None), self.model.name, self.model.pricing, None)
         if own is None or own == kept.cost_usd:
             return kept
@@ -124,7 +128,7 @@ class Caller:
             model._check(request)
         except ModelError as error:
             raise model._own(error) from None
-        return await self._with_fallback(slot, request)
+        return await self._with_fallback(request)
 
     async def _was_cut(self, slot: Slot, request: Request, completion: Completion, spent: list[Keys]) -> bool:
         """Whether the server read only part of the prompt. Finding out may take a call, whose keys join `spent`."""
@@ -154,62 +158,45 @@ class Caller:
         tokens = completion.input_tokens or 0, completion.output_tokens or 0
         ledger.enter(Call(key, slot.case, slot.side, reply, cost, *tokens))
         if cost is None and ledger.max_cost is not None:
-            ledger.stop(f"{self.model.label} gave no token counts, so the cost limit cannot be kept.")
+            ledger.stop(f"{self.model.label} gave no token counts or cost to go by, so the cost limit cannot be kept.")
 
-    async def _with_fallback(self, slot: Slot, request: Request) -> Completion:
+    async def _with_fallback(self, request: Request) -> Completion:
         """Try once without a schema that was rejected, and remember if that was the cure."""
         if request.schema is None:
-            return await self._with_retries(slot, request)
+            return await self._call(request)
         if not self.model._rejects_schemas:
             try:
-                return await self._with_retries(slot, request)
+                return await self._call(request)
             except ModelError as error:
                 if error.kind != "rejected":
                     raise
-        completion = await self._with_retries(slot, replace(request, schema=None))
+        completion = await self._call(replace(request, schema=None))
         self.model._rejects_schemas = True
         return completion
 
-    async def _with_retries(self, slot: Slot, request: Request) -> Completion:
-        model, ledger = self.model, slot.ledger
-        route = model._route()
-        limiter = ledger.limiter(route[0] if route else model.provider, model.max_in_flight)
-        retries = None
-        while True:
-            async with limiter:
-                ledger.admit(route)
-                answered, start = limiter.answered, time.perf_counter()
-                try:
-                    completion = await model._complete(request)
-                except Exception as caught:
-                    error = diagnose(caught)
-                else:
-                    limiter.succeeded()
-                    return self._finished(completion, (time.perf_counter() - start) * 1000)
-                if error.kind == "throttled":
-                    limiter.refused()
-            retries = retries or Retries(answered)
-            delay = retries.delay(error, limiter.answered)
-            if delay is None or delay > LONGEST_WAIT:
-                break
-            await ledger.pause(delay)
-        # Raised out here, so that the SDK's exception, which may hold the key, is not chained to it.
-        if delay is not None:
-            error = ModelError(f"{error} It asks for a wait of {delay:.0f} s.", "fatal")
-        elif retries.tries > 1 and error.kind != "rejected":
-            limiter.given_up += 1
-        error = model._own(error)
-        if (
-            error.kind in ("fatal", "unreachable")
-            or (error.kind == "missing" and not model._has_answered)
-            or limiter.given_up >= GIVE_UP_AFTER
-        ):
-            ledger.stop(str(error))
-        raise error
+    async def _call(self, request: Request) -> Completion:
+        model = self.model
+        completion, latency_ms = await model._connection.call(
+            lambda: self._attempt(request),
+            text=lambda: request.text,
+            tokens=_tokens_used,
+            classify=lambda error: model._classify(error, request),
+            advice=model._advice,
+        )
+        return self._finished(completion, latency_ms)
+
+    async def _attempt(self, request: Request) -> Completion:
+        try:
+            return with_sound_figures(await self.model._complete(request))
+        except Exception as error:
+            # A reply that is too large to read was served all the same, so it goes on the bill.
+            cause = diagnose(error)
+            if isinstance(cause, ReplyTooLarge) and (cause.status or 0) < 300:
+                return Completion(problem=str(cause))
+            raise
 
     def _finished(self, completion: Completion, latency_ms: float) -> Completion:
         model = self.model
-        model._has_answered = True
         hide = model._secrets.from_reply
         text, warnings = completion.text and hide(completion.text), list(completion.warnings)
         if text != completion.text:
@@ -217,6 +204,7 @@ class Caller:
         return replace(
             completion,
             text=text,
+            reasoning=completion.reasoning and hide(completion.reasoning),
             problem=completion.problem and model._secrets.from_error(completion.problem[:8000]),
             warnings=tuple(map(model._secrets.from_error, warnings)),
             model=completion.model and hide(completion.model),
@@ -224,6 +212,22 @@ class Caller:
             cost_usd=cost_of(completion, model.name, model.pricing, model._price_list()),
             latency_ms=round(latency_ms, 3) if completion.latency_ms is None else completion.latency_ms,
         )
+
+
+def _tokens_used(completion: Completion) -> int | None:
+    return None if completion.input_tokens is None else completion.input_tokens + (completion.output_tokens or 0)
+
+
+def _restored(reply: Any) -> Completion | None:
+    """A reply from the journal or the cache, or `None` if there is none that can be read."""
+    if reply is None:
+        return None
+    try:
+        kept = _completions()(reply)
+    except ValueError:
+        return None
+    # Its cost may have been worked out from its counts.
+    return with_sound_figures(kept if has_sound_counts(kept) else replace(kept, cost_usd=None))
 
 
 def _cut(read: int | None) -> str:

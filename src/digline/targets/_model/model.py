@@ -1,43 +1,49 @@
 """`Model`: a plugin's one method, and the settings that it needs."""
 
-import asyncio
-import inspect
 import os
-import re
 import threading
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self, TypedDict, Unpack
+from typing import Any, ClassVar, Literal, Self, Unpack, cast
 
-from digline.calls._ledger import current_slot
+from digline.calls._ledger import Ledger, current_slot
 from digline.calls._loop import close_with
 from digline.calls._perimeter import Host
 from digline.core import InputError
 from digline.core._values.case import not_blank
 from digline.core._values.errors import did_you_mean
-from digline.core._values.numbers import amount, count
-from digline.core._values.plain import digest
-from digline.targets._model.pricing import Pricing, cost_of
+from digline.core._values.numbers import count
+from digline.targets._model.pricing import Pricing, cost_of, list_price, own_price
 from digline.targets._model.wire import Completion, Request
-from digline.targets._net.endpoint import Endpoint, Verify, shown
-from digline.targets._net.failures import ModelError, unreachable
+from digline.targets._net.connection import Connection
+from digline.targets._net.credentials import nature
+from digline.targets._net.endpoint import shown
+from digline.targets._net.failures import ModelError
+from digline.targets._net.options import TIMEOUT, ConnectionOptions, check_options
 from digline.targets._net.secrets import Secrets, scrub_logs
 
-_CREDENTIAL = re.compile("auth|key|token|secret|cookie|passw|signature", re.IGNORECASE)
 
+class ModelOptions(ConnectionOptions, total=False):
+    """What every target and judge takes. `None` means the default.
 
-class ModelOptions(TypedDict, total=False):
-    """What every target and judge takes. `timeout` is in seconds; `verify` is a CA file or an SSL context."""
+    - `base_url`: where requests go. By default, the provider's own address.
+    - `api_key`: the key, or a function that gives one for each request. `NO_KEY` keeps the SDK from finding its own.
+    - `max_tokens`: the most that the model may write, thinking included.
+    - `temperature`: by default 0 for a judge, and the model's own for a target.
+    - `pricing`: your own prices, which outrank the host's figure and the price list.
+    - `extra_body`: fields to add to each request, for what only this host takes.
+    - `headers`: sent with each request.
+    - `verify`: whom to trust for HTTPS: a CA file or folder, or an SSL context.
+    - `timeout`: seconds to wait for one reply. 300 by default.
+    - `max_reply_bytes`: a larger reply, after decompression, is that case's error. 32 MiB by default.
+    - `requests_per_minute`, `tokens_per_minute`: space the calls evenly. All the roles on one host share them.
+    """
 
-    base_url: str | None
-    api_key: str | Callable[[], str | Awaitable[str]] | None
     max_tokens: int | None
     temperature: float | None
-    timeout: float | None
     pricing: Pricing | None
     extra_body: Mapping[str, Any] | None
-    headers: Mapping[str, str] | None
-    verify: Verify
 
 
 class Model:
@@ -50,9 +56,15 @@ class Model:
     question_types: Collection[str] = frozenset({"choice", "yes_no", "levels"})
     """The `Question.type`s that it answers natively, when it is asked by `questions`."""
     takes_tools: bool = False
+    """Whether `_complete` offers a request's tools to the model."""
     takes_images: bool = False
+    """Whether `_complete` shows a request's pictures to the model."""
     max_questions: int = 64
+    """The most questions in one request."""
     max_in_flight: int | None = None
+    """The most requests at once, where that is fewer than a run's concurrency."""
+    idempotent: bool = True
+    """Whether a request that may have been served can be sent again."""
 
     def __init__(self, name: str, **options: Unpack[ModelOptions]) -> None:
         not_blank(name, "A model's name")
@@ -61,20 +73,15 @@ class Model:
         self.name = name
         self.max_tokens = options.get("max_tokens")
         self.temperature = options.get("temperature")
-        timeout = options.get("timeout")
-        self.timeout = 300.0 if timeout is None else amount(timeout, "timeout")
-        if not self.timeout:
-            raise ValueError("timeout must be more than 0 seconds.")
         pricing = options.get("pricing")
         self.pricing = None if pricing is None else Pricing(pricing)
         self.extra_body = dict(options.get("extra_body") or {})
         self._options = options
         self._withheld = False
         self._start()
+        self.timeout = float(options.get("timeout") or TIMEOUT)
         if self.max_tokens is not None:
             count(self.max_tokens, "max_tokens", least=1)
-        if (url := options.get("base_url")) is not None:
-            shown(url)
 
     def _start(self) -> None:
         """The state that belongs to this process."""
@@ -82,17 +89,7 @@ class Model:
         self._lock = threading.Lock()
         self._opened_in: int | None = None
         self._rejects_schemas = False
-        self._has_answered = False
-        key = self._options.get("api_key")
-        self._key_source = self._secret(key) if isinstance(key, str) else key
-        self.headers = {name: value.strip() for name, value in (self._options.get("headers") or {}).items()}
-        for name, value in self.headers.items():
-            if not value.isascii() or not value.isprintable():
-                raise InputError(f"The header {name!r} holds a line break or a character outside ASCII.")
-            if _CREDENTIAL.search(name):
-                self._secrets.add(value.removeprefix("Bearer ").removeprefix("Basic "))
-            else:
-                self._secrets.add_doubtful(value)
+        self.headers = check_options(self._options, self._secrets)
 
     # What a plugin writes. Only `_complete` is required.
 
@@ -109,6 +106,11 @@ class Model:
 
     def _check(self, request: Request) -> None:
         """Raise `ModelError` for a request over the host's limits, before anything is sent."""
+
+    def _classify(self, error: Exception, request: Request) -> ModelError | None:
+        """What an exception from `_complete` means, where this host or its SDK has ways of its own. `None` leaves it
+        to digline, which knows HTTP statuses and the exceptions of httpx2, aiohttp and sockets."""
+        return None
 
     def _price_list(self) -> str | None:
         """The genai-prices provider id, when the endpoint is the vendor's own."""
@@ -127,31 +129,69 @@ class Model:
     @property
     def has_key(self) -> bool:
         """Whether an `api_key` was given."""
-        return self._key_source is not None
+        return self._options.get("api_key") is not None
 
     @property
     def url(self) -> str:
         """The base URL in use, without a final slash."""
-        return self._remote.url
+        return self._connection.endpoint.url
 
     @property
     def hostname(self) -> str:
-        return self._remote.host.name
+        """The name of the host in `url`."""
+        return self._connection.endpoint.host.name
+
+    @cached_property
+    def _connection(self) -> Connection:
+        """The way to the host. `_complete` may make its request with `send` or `stream`."""
+        if self._withheld:
+            raise InputError(f"{self.label} was pickled, which leaves its key and address behind. Build it anew.")
+        url = self._options.get("base_url")
+        in_use = {"base_url": self._default_url() if url is None else url, "headers": self.headers}
+        return Connection(
+            self.label,
+            cast(ConnectionOptions, {**self._options, **in_use, "timeout": self.timeout}),
+            idempotent=self.idempotent,
+            max_in_flight=self.max_in_flight,
+            group=self.provider,
+            secrets=self._secrets,
+        )
 
     def _client_options(self) -> dict[str, Any]:
-        """Arguments for an `httpx2.AsyncClient` that keeps to the checked route: no redirects, no other proxy."""
-        return self._remote.client_options(self._options.get("verify", True), self.timeout)
+        """Arguments for an `httpx2.AsyncClient` that keeps to the checked route and to `max_reply_bytes`."""
+        return self._connection.client_options()
 
     def _on_close(self, close: Callable[[], Awaitable[Any]]) -> None:
+        """Await `close` when this model is collected, or the process ends."""
         close_with(self, close)
 
     async def _key(self) -> str | None:
         """The `api_key` that was given, fetched anew if it is a function."""
-        source = self._key_source
-        if source is None or isinstance(source, str):
-            return source
-        key = await asyncio.to_thread(source)
-        return self._secret(await key if inspect.isawaitable(key) else key)
+        return await self._connection.key()
+
+    def _secret_headers(self, headers: Mapping[str, str]) -> None:
+        """Keep the credentials among the headers that an SDK or a signer made out of all output."""
+        for name, value in headers.items():
+            if value.strip() and nature(name, value) != "plain":
+                self._secrets.add_key(value.split()[-1])
+
+    def _priced(self, completion: Completion, context: Mapping[str, str], **usage: int) -> Completion:
+        """`completion` at its list price, for a call that was not charged at the standard one. `context` is
+        genai-prices' `price_context`, such as a service tier, and `usage` has the counts that `Completion` lacks."""
+        price_list = self._price_list()
+        if price_list is None or completion.cost_usd is not None or own_price(completion, self.name, self.pricing):
+            return completion
+        standard = list_price(completion, self.name, price_list, {}, usage)
+        if standard is None:
+            return completion
+        warnings = [
+            f"{self.label} ran in {value[:20]} mode ({name}), which the price list does not have, so the bill "
+            "shows the standard price. Pass `pricing` to correct it."
+            for name, value in context.items()
+            if list_price(completion, self.name, price_list, {name: value}, usage) == standard
+        ]
+        cost = list_price(completion, self.name, price_list, context, usage)
+        return replace(completion, cost_usd=cost, warnings=(*completion.warnings, *warnings))
 
     def _secret(self, key: str) -> str:
         """Keep a key that the SDK found out of all output. Returns it as it can be sent."""
@@ -165,27 +205,14 @@ class Model:
 
     @property
     def label(self) -> str:
+        """`provider:name`, as errors and runs show it."""
         return f"{self.provider}:{self.name}"
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
 
-    @cached_property
-    def _endpoint(self) -> Endpoint | None:
-        if self._withheld:
-            raise InputError(f"{self.label} was pickled, which leaves its key and address behind. Build it anew.")
-        url = self._options.get("base_url")
-        url = self._default_url() if url is None else url
-        return None if url is None else Endpoint.parse(url, self._secrets)
-
-    @property
-    def _remote(self) -> Endpoint:
-        if self._endpoint is None:
-            raise InputError(f"{self.label} needs a base_url.")
-        return self._endpoint
-
     def _route(self) -> Sequence[Host]:
-        return self._endpoint.route if self._endpoint else ()
+        return self._connection.route
 
     def _settings(self) -> Any:
         """Whatever else can change an answer."""
@@ -193,17 +220,15 @@ class Model:
 
     @cached_property
     def _identity(self) -> str:
-        # A header can pick a deployment or an adapter, but a new key must not disown what the old one paid for.
-        routing = {
-            name: value
-            for name, value in self.headers.items()
-            if not _CREDENTIAL.search(name) and not re.search("request|trace", name, re.IGNORECASE)
-        }
-        return digest([self.label, self._endpoint and self._endpoint.url, routing, self._settings()])
+        return self._connection.identity(self._settings())
 
     def _address(self) -> str:
         """A digest of where requests go, without credentials. Empty for a model in this process."""
-        return digest(shown(self._endpoint.url)) if self._endpoint else ""
+        return self._connection.address()
+
+    def _share_limits(self, ledger: Ledger) -> None:
+        """Make this model's rates hold for a run's other roles on its host, even before its own first call."""
+        self._connection.limiter(ledger)
 
     def _is_priced(self) -> bool:
         sample = Completion(input_tokens=1, output_tokens=1)
@@ -217,24 +242,11 @@ class Model:
                 self._opened_in = os.getpid()
 
     async def _knock(self) -> None:
-        for host in self._route()[-1:]:
-            for wait in (0.2, 0.6, None):
-                try:
-                    _, connection = await asyncio.wait_for(asyncio.open_connection(*host), 10)
-                    connection.close()
-                    break
-                except OSError as error:
-                    if wait is None or isinstance(error, TimeoutError):
-                        raise self._own(unreachable(error)) from None
-                await asyncio.sleep(wait)
+        await self._connection.probe()
 
     def _own(self, error: ModelError) -> ModelError:
-        """The error with this model's name and place, without its keys, and with no chain that could hold one."""
-        place = " through ".join(map(str, self._route()))
-        said = self._secrets.from_error(str(error)[:8000])
-        said = said if len(said) <= 700 else f"{said[:500]} … {said[-150:]}"
-        said = f"{said} {self._advice()}".strip() if error.kind == "missing" else said
-        return ModelError(f"{self.label}{place and f' at {place}'}: {said}", error.kind, error.retry_after)
+        """The error with this model's name and place, and without its keys."""
+        return self._connection.named(error, self._advice() if error.kind == "missing" else "")
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -248,7 +260,6 @@ class Model:
         simple = (bool, int, float, frozenset, type(None))
         state = {name: value for name, value in vars(self).items() if isinstance(value, simple)}
         state |= {name: getattr(self, name) for name in ("name", "asked_by", "pricing", "extra_body")}
-        state.pop("_endpoint", None)
         return _unpickle, (type(self), state | {"_options": options, "_withheld": self._withheld or bool(withheld)})
 
 

@@ -9,7 +9,8 @@ from digline.targets._model.wire import Completion
 
 @dataclass(frozen=True, slots=True)
 class ModelPrice:
-    """Dollars per million tokens. Cached input costs the same as other input unless it is given a price."""
+    """Dollars per million tokens: read, written, read from the host's prompt cache, and written to that cache.
+    Cached input costs the same as other input unless it is given a price."""
 
     input_per_mtok: float
     output_per_mtok: float
@@ -64,14 +65,26 @@ def free(*models: str) -> Pricing:
     return Pricing(dict.fromkeys(models, ModelPrice(0, 0)))
 
 
+def own_price(used: Completion, model: str, pricing: Pricing | None) -> ModelPrice | None:
+    """The user's price, by the name that was asked for or else the one that answered."""
+    return (pricing.get(model) or pricing.get(used.model or model)) if pricing else None
+
+
 def cost_of(used: Completion, model: str, pricing: Pricing | None, price_list: str | None) -> float | None:
     """`price_list` is a genai-prices provider id, given only for the vendor's own endpoint."""
-    own = pricing and (pricing.get(model) or pricing.get(used.model or model))
+    own = own_price(used, model, pricing)
     if own and (cost := own._cost(used)) is not None:
         return cost
-    if used.cost_usd is not None:
+    if used.cost_usd is not None or price_list is None:
         return used.cost_usd
-    if price_list is None or used.input_tokens is None or used.output_tokens is None:
+    return list_price(used, model, price_list, {}, {})
+
+
+def list_price(
+    used: Completion, model: str, price_list: str, context: Mapping[str, str], more_usage: Mapping[str, int]
+) -> float | None:
+    """What genai-prices says that a call costs, or `None` if it does not know."""
+    if used.input_tokens is None or used.output_tokens is None:
         return None
     from genai_prices import Usage, calc_price
 
@@ -82,8 +95,9 @@ def cost_of(used: Completion, model: str, pricing: Pricing | None, price_list: s
                 output_tokens=used.output_tokens,
                 cache_read_tokens=used.cache_read_tokens,
                 cache_write_tokens=used.cache_write_tokens,
+                **more_usage,
             )
-            return float(calc_price(usage, name, provider_id=price_list).total_price)
+            return float(calc_price(usage, name, provider_id=price_list, price_context=context).total_price)
         except (LookupError, ValueError):
             continue
     return None

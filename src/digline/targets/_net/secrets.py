@@ -2,12 +2,12 @@
 
 import logging
 import re
-from base64 import b64encode
 from collections import deque
 from urllib.parse import quote
 from weakref import WeakSet
 
 from digline.core import InputError
+from digline.targets._net.credentials import nature
 
 NO_KEY = "digline-no-key"
 """Sent where an endpoint needs no key. Pass it as `api_key` to keep a key in the environment from being used."""
@@ -21,7 +21,7 @@ _WORD = re.compile(r"[\w-]{8,}")
 
 
 class Secrets:
-    """One model's keys. It remembers the last few, since a token that has expired can still be echoed."""
+    """One connection's keys. It remembers the last few, since a token that has expired can still be echoed."""
 
     def __init__(self) -> None:
         self._fixed: list[str] = []
@@ -30,17 +30,17 @@ class Secrets:
         _ALL.add(self)
 
     def add(self, secret: str) -> None:
-        if secret != NO_KEY and len(secret) >= 4:
+        """Remember a secret that does not change."""
+        if secret != NO_KEY and len(secret) >= 4 and secret not in self._fixed:
             self._fixed += {secret, quote(secret, safe="")}
 
-    def add_doubtful(self, text: str) -> None:
-        """Text that may be a key or may be a customer's name. It is hidden in errors, and left in answers."""
-        if len(text) >= 8:
-            self._doubtful.append(text)
-
-    def add_login(self, user: str, password: str) -> None:
-        self.add(password or user)
-        self.add(b64encode(f"{user}:{password}".encode()).decode())
+    def add_header(self, name: str, value: str) -> None:
+        """A credential is hidden everywhere. Any other value may be a key or may be a customer's name, so it is
+        hidden in errors and left in answers."""
+        if nature(name, value) == "credential":
+            self.add(value.removeprefix("Bearer ").removeprefix("Basic "))
+        elif len(value) >= 8 and value not in self._doubtful:
+            self._doubtful.append(value)
 
     def add_key(self, key: str) -> str:
         """Remember a key, and return it as it can be sent."""
@@ -58,6 +58,7 @@ class Secrets:
         return sorted([*self._fixed, *self._keys], key=len, reverse=True)
 
     def from_reply(self, text: str) -> str:
+        """An answer with the keys in it hidden."""
         for secret in self._all():
             if secret in text and _KEY_LIKE.fullmatch(secret):
                 text = text.replace(secret, HIDDEN)

@@ -1,0 +1,66 @@
+"""The one rule for what, in a URL or a header, is a credential."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal
+
+Nature = Literal["credential", "opaque", "plain"]
+
+_SECRET_NAME = re.compile(
+    r"auth(?!or(?:$|-|ity))|token(?!s|iz)|secret|cookie|passw|signature|credential|bearer"
+    r"|(?:api|access|subscription|functions?|license|private|master|admin)-?key"
+    r"|(?:^|-)(?:sig|jwt|pw|pwd|pass)$|^(?:x-)?(?:key|code)$"
+)
+_ROUTING_NAME = re.compile(
+    r"rout(?:e|ing)|deployment|endpoint|model|adapter|lora|variant|version|revision|region|shard|partition"
+    r"|affinity|experiment|backend|upstream"
+)
+_PER_REQUEST_NAME = re.compile(r"request|trace|idempotency")
+
+_KEY_PREFIX = re.compile(r"(?:Bearer|Basic) |sk[-_]|(?:hf|gsk|ghp)_\w{8}|(?:xai|pplx|nvapi)-\w{16}|AIza|eyJ")
+_SECRET_WORD = re.compile(r"secret|passw|(?<![a-z])(?:key|tok|token)(?![a-z])", re.IGNORECASE)
+_NAME_PART = re.compile(
+    r"\d{1,8}"  # A size or a date.
+    r"|[A-Za-z\d]{1,5}"  # A tag: 70b, 8x7B, A22B.
+    r"|(?=.{,20}$)(?:[A-Z]{0,3}[a-z]{2,}){1,4}[A-Z]{0,3}|[A-Z]{1,10}"  # Words: instruct, DeepSeek.
+    r"|(?=.{,14}$)[A-Z]?[a-z]{3,}\d{1,4}[a-z]*"  # A word with a number: llama70b.
+)
+_UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}", re.IGNORECASE)
+
+
+def nature(name: str, value: str) -> Nature:
+    """What a header, a query parameter or a path segment is. A segment's `name` is the segment before it.
+
+    - `credential`: its name or its prefix says so. It is hidden, and changing it does not change the endpoint.
+    - `opaque`: it could be a key or an id. It is hidden, and changing it does change the endpoint.
+    - `plain`: a readable name, such as `llama-3-70b-instruct`, or an id under a name such as `deployment`.
+    """
+    name = name.lower().replace("_", "-")
+    if _SECRET_NAME.search(name) or _KEY_PREFIX.match(value):
+        return "credential"
+    if _ROUTING_NAME.search(name):
+        return "plain"
+    if not _looks_random(value):
+        return "plain"
+    return "credential" if name.endswith("key") else "opaque"
+
+
+def _looks_random(value: str) -> bool:
+    if len(value) < 10:
+        return False
+    if _SECRET_WORD.search(value) or re.fullmatch(r"[\da-fA-F-]{16,}", value):
+        return True
+    parts = [part for part in re.split(r"[-_.:,@/ ]", value) if part]
+    if len(parts) > 2 and not re.search(r"[a-z]{3}|(?<![A-Z\d])[A-Z]{3,}(?![A-Z\d])", value):
+        return True  # Groups of characters with no word among them, as in a licence key.
+    return not all(_NAME_PART.fullmatch(part) and not _UNSPEAKABLE.search(part) for part in parts)
+
+
+def routing_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """The headers that could pick a deployment or an adapter: all but credentials and the labels of one request."""
+    return {
+        name: value
+        for name, value in headers.items()
+        if nature(name, value) != "credential"
+        and (_ROUTING_NAME.search(name.lower()) or not _PER_REQUEST_NAME.search(name.lower()))
+    }
