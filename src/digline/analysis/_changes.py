@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from digline.core import Run
-from digline.core._values.run import Actor, Rule
+from digline.core._values.rule import Actor, Rule
 
 
 def some(names: Sequence[str], most: int = 5) -> str:

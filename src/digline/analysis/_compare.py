@@ -8,7 +8,7 @@ from digline.analysis._changes import cases, changes, some
 from digline.analysis._intervals import holm
 from digline.analysis._noise import ROUNDING, Noise, Pair
 from digline.core import InputError, Run, Verdict
-from digline.core._values.run import Rule
+from digline.core._values.rule import Rule
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,12 +8,15 @@ from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
+from digline.calls._functions import Functions
 from digline.calls._limiter import Limiter
 from digline.calls._perimeter import Host, Perimeter
 from digline.calls._record import Call, Contact, Entry, Side, Void
-from digline.core._values.run import Bill, Spend
+from digline.core._values.bill import Bill, Spend
+from digline.core._values.errors import NotRun
 
 if TYPE_CHECKING:
     from digline.calls._cache import Cache
@@ -27,7 +30,7 @@ class CallFailed(Exception):
     """A model call gave no reply to use."""
 
 
-class Stopped(CallFailed):
+class Stopped(CallFailed, NotRun):
     """The run is ending early, so this call was not made."""
 
 
@@ -65,16 +68,18 @@ class Ledger:
         self.reused = 0
         self.cache_hits = 0
         self.stopped: str | None = None
+        self.reached_cost_limit = False
+        self.functions = Functions()
         self._stopping = asyncio.Event()
-        self._accounts = {"target": _Account(), "judge": _Account()}
+        self._accounts = {"target": _Account(), "judge": _Account(), "user": _Account()}
 
     @property
     def bill(self) -> Bill:
-        return Bill(self._accounts["target"].spend(), self._accounts["judge"].spend())
+        return Bill(**{side: account.spend() for side, account in self._accounts.items()})
 
     @property
     def spent(self) -> float:
-        return self.spent_elsewhere + self._accounts["target"].usd + self._accounts["judge"].usd
+        return self.spent_elsewhere + sum(account.usd for account in self._accounts.values())
 
     def restore(self, entries: Iterable[Entry]) -> None:
         """Take on an earlier attempt's bill and hosts, and keep its replies for reuse."""
@@ -100,8 +105,10 @@ class Ledger:
         elif isinstance(entry, Call) and not entry.cached:
             account = self._accounts[entry.side]
             account.calls += entry.calls
-            account.usd += entry.usd or 0.0
-            account.unpriced += (entry.usd is None) - entry.priced
+            # Only a correction of an earlier price can be negative. The first release stored whatever a host said.
+            is_known = entry.usd is not None and isfinite(entry.usd) and (entry.usd >= 0 or not entry.calls)
+            account.usd += (entry.usd or 0.0) if is_known else 0.0
+            account.unpriced += (not is_known) - entry.priced
             account.input_tokens += entry.input_tokens
             account.output_tokens += entry.output_tokens
 
@@ -116,6 +123,7 @@ class Ledger:
     def admit(self, route: Sequence[Host] = ()) -> None:
         """The last word before a call starts."""
         if self.max_cost is not None and self.spent >= self.max_cost - 1e-12:
+            self.reached_cost_limit = self.reached_cost_limit or not self.stopped
             self.stop(f"The cost limit of ${self.max_cost:g} was reached.")
         for host in () if self.stopped else route:
             if str(host) not in self.hosts:
@@ -130,6 +138,11 @@ class Ledger:
 
     def warn(self, message: str) -> None:
         self.warnings[message] = None
+
+    def note_function(self, name: str) -> None:
+        """Record that the user's own code takes part in the run. It may start threads, and call models from them."""
+        self.uninspected[name] = None
+        WATCHING.add(self)
 
     def stop(self, reason: str) -> None:
         """Start no more calls. Those in flight finish, since they are paid for. The first reason stands."""
@@ -155,6 +168,7 @@ class Slot:
     used: list[Keys] = field(default_factory=list)
     model_usd: float = 0.0
     hit_cache: bool = False
+    role_replies: list[Any] = field(default_factory=list)
     _asked: list[str] = field(default_factory=list)
 
     def keys(self, request: str, *, peek: bool = False) -> Keys:
@@ -199,6 +213,9 @@ class _Direct(Ledger):
                 "The bill and the journal leave out model calls that were made from threads of your own. "
                 "Start those with `contextvars.copy_context().run`."
             )
+
+    def note_function(self, name: str) -> None:
+        pass
 
     def warn(self, message: str) -> None:
         logging.getLogger("digline").warning(message)

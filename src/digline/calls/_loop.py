@@ -31,7 +31,7 @@ class Background:
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
-                threading.Thread(target=self._loop.run_forever, name=self._name, daemon=True).start()
+                threading.Thread(target=_keep_running, args=(self._loop,), name=self._name, daemon=True).start()
             return self._loop
 
     @property
@@ -43,6 +43,13 @@ class Background:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
 
+def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
+    """asyncio stops a loop when any task calls `sys.exit()`. Whoever awaits that task is told, and the rest go on."""
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
+
+
 LOOP = Background("digline-loop")
 
 
@@ -50,7 +57,7 @@ def block(work: Coroutine[Any, Any, T]) -> T:
     """Wait for `work` from any other thread, whether or not that has an event loop of its own."""
     if LOOP.is_current:
         work.close()
-        raise RuntimeError("A model's `_complete` cannot make a blocking digline call. Use asyncio.to_thread.")
+        raise RuntimeError("A model's `_complete` cannot make a blocking digline call. Await its `acall`.")
     future = LOOP.submit(work)
     try:
         return future.result()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Side = Literal["target", "judge"]
+Side = Literal["target", "judge", "user"]
 
 
 @dataclass(slots=True)

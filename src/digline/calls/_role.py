@@ -1,18 +1,26 @@
 """What the runner knows of a plugin's targets and judges, whose package it cannot import."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Coroutine, Hashable, Sequence
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
-from digline.calls._loop import block
+from digline.calls._functions import USER_LOOP
+from digline.calls._ledger import SLOT
+from digline.calls._loop import LOOP, block
 from digline.calls._perimeter import Host
+from digline.calls._pictures import check_pictures, with_pictures
 from digline.core import Case, Response
-from digline.core._present import blind
-from digline.core._values.case import Message
-from digline.core._values.run import Actor
+from digline.core._values.copies import blind
+from digline.core._values.messages import Message
+from digline.core._values.rule import Actor
+
+T = TypeVar("T")
 
 
 class KnownModel(Protocol):
+    """A model, or a service, that a role sends to."""
+
     @property
     def label(self) -> str: ...
 
@@ -37,10 +45,19 @@ class Role:
     def _actor(self) -> Actor:
         raise NotImplementedError
 
+    def _functions(self) -> Sequence[Any]:
+        """The user's own functions that it may call, such as tools."""
+        return ()
+
 
 class JudgeRole(Role):
     def __call__(self, prompt: str, /) -> Any:
-        return block(self._judge(prompt))
+        """Judge `prompt`, and wait for the reply."""
+        return _wait_for(self._judge(prompt))
+
+    async def acall(self, prompt: str, /) -> Any:
+        """Judge `prompt`, from any event loop."""
+        return await _await(self._judge(prompt))
 
     async def _judge(self, prompt: str) -> Any:
         raise NotImplementedError
@@ -52,9 +69,18 @@ class TargetRole(Role):
     """Whether it shows a closed question's options even when the case has a prompt of its own."""
 
     def __call__(self, case: Case, /) -> Response:
-        case = blind(case)
+        """Answer `case`, and wait for the response."""
+        return _wait_for(self._first_turn(case))
+
+    async def acall(self, case: Case, /) -> Response:
+        """Answer `case`, from any event loop."""
+        return await _await(self._first_turn(case))
+
+    def _first_turn(self, case: Case) -> Coroutine[Any, Any, Response]:
+        check_pictures(case)
+        case = with_pictures(blind(case))
         role = self._for(case)
-        return block(role._answer(replace(case, messages=role._opening(case))))
+        return role._answer(replace(case, messages=role._opening(case)))
 
     def _for(self, case: Case) -> "TargetRole":
         """The target that answers this case."""
@@ -65,5 +91,41 @@ class TargetRole(Role):
         raise NotImplementedError
 
     async def _answer(self, case: Case) -> Response:
-        """Answer `case.messages`."""
+        """Answer `case.messages`. If it used tools, the response's `transcript` continues those messages."""
         raise NotImplementedError
+
+    def _batch_key(self, case: Case) -> Hashable | None:
+        """Cases with the same key can be put in one request. `None` for a case that must be asked alone."""
+        return None
+
+    async def _answer_batch(self, cases: Sequence[Case]) -> Sequence[Response | Exception]:
+        """Answer cases that have one `_batch_key`, in as few requests as the host allows.
+
+        The same cases must always lead to the same requests, so that a resumed run finds them in its journal.
+        """
+        raise NotImplementedError
+
+
+def is_role(callee: Any, role: type) -> bool:
+    """Whether the runner can await it. A subclass with a `__call__` of its own is the user's function."""
+    return isinstance(callee, role) and type(callee).__call__.__module__.startswith("digline.")
+
+
+def _wait_for(work: Coroutine[Any, Any, T]) -> T:
+    slot = SLOT.get()
+    if slot is not None and USER_LOOP.is_current:
+        slot.ledger.warn(
+            "An async function of yours calls a target or judge and blocks, so only one call is in flight at a time. "
+            "Write `await role.acall(...)`."
+        )
+    return _noted(block(work))
+
+
+async def _await(work: Coroutine[Any, Any, T]) -> T:
+    return _noted(await asyncio.wrap_future(LOOP.submit(work)))
+
+
+def _noted(reply: T) -> T:
+    if (slot := SLOT.get()) is not None:
+        slot.role_replies.append(reply)
+    return reply

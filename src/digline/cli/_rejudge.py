@@ -13,8 +13,7 @@ from digline.cli._recipes import PackRecipe, skipping
 from digline.cli._running import finish
 from digline.cli._terms import Terms
 from digline.core import InputError, Run, Suite
-from digline.core._present import question_digest
-from digline.run._identity.fingerprint import actor_of
+from digline.core._values.copies import question_digest
 from digline.run._load import load_suite
 from digline.run._plan import Plan
 from digline.store._runs import StoredRun, find
@@ -45,7 +44,7 @@ def rejudge_runs(
             today, target = load_suite(source)
         stored = stored or _find(name, tenant or today.tenant, suite if name else suite or today.name, terms)
         jobs = [_job(today, stored[0].load(), terms)]
-        if jobs[0].earlier and replace(jobs[0].earlier.target, resolved=()) != actor_of(target):
+        if jobs[0].earlier and replace(jobs[0].earlier.target, resolved=()) != Plan(today, target).actor:
             note("The target has changed since these answers were given. They are still the earlier target's.")
     else:
         stored = stored or _find(name, tenant, suite if name else suite or source.stem, terms)

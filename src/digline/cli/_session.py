@@ -15,7 +15,7 @@ from digline.cli._jobs import Job, places_for
 from digline.cli._output import note, progress
 from digline.cli._terms import Terms
 from digline.core import CaseResult, InputError, Run
-from digline.run._driver import Driver, Progress
+from digline.run._driver import Driver, Sink
 from digline.run._execute import assemble
 from digline.run._plan import Plan
 from digline.store._runs import StoredRun, private_folder
@@ -83,17 +83,25 @@ def _ledger(job: Job, place: StoredRun, terms: Terms, cache: "Cache | None", sta
     journal = stack.enter_context(closing(Journal(place.journal)))
     ledger = Ledger(terms.concurrency, job.plan.perimeter, journal.append, cache, terms.max_cost)
     ledger.restore(earlier)
-    ledger.warnings.update(dict.fromkeys(job.warnings))
+    ledger.warnings.update(dict.fromkeys([*job.warnings, *job.plan.cautions()]))
     return ledger
 
 
 def _run(job: Job, place: StoredRun, ledger: Ledger, cluster: "Cluster | None") -> Run:
     plan, started, kept = job.plan, datetime.now(UTC), len(ledger.saved)
     with progress(job.spec or plan.suite.name, len(plan.suite.cases)) as advance:
+        found: dict[int, CaseResult] = {}
+
+        def sink(index: int, result: CaseResult) -> None:
+            found[index] = result
+            if not ledger.stopped:
+                advance(result)
+
         if cluster is not None and job.build is not None:
-            results = cluster.drive(plan, job.build, ledger, advance)
+            cluster.drive(plan, job.build, ledger, sink)
         else:
-            results = _drive(plan, ledger, advance)
+            _drive(plan, ledger, sink)
+    results = [found[index] for index in range(len(found))]
     if kept:
         changed = " The cases, prompts or models have changed." * (not ledger.reused and not ledger.stopped)
         note(f"Resumed {place.id}, reusing {ledger.reused:,} replies.{changed}")
@@ -120,12 +128,10 @@ def _rejudged(run: Run, earlier: Run) -> Run:
     )
 
 
-def _drive(plan: Plan, ledger: Ledger, advance: Progress) -> list[CaseResult]:
-    work = LOOP.submit(
-        Driver(plan, ledger).drive(plan.suite.cases, lambda result: None if ledger.stopped else advance(result))
-    )
+def _drive(plan: Plan, ledger: Ledger, advance: Sink) -> None:
+    work = LOOP.submit(Driver(plan, ledger).drive(plan.groups, advance))
     try:
-        return work.result()
+        work.result()
     except KeyboardInterrupt:
         LOOP.loop.call_soon_threadsafe(ledger.stop, "The run was interrupted.")
         concurrent.futures.wait([work], GRACE_SECONDS)

@@ -1,14 +1,18 @@
 """Values, protocols and assertions. Pure: no I/O, clock, environment, randomness, threads or SDK."""
 
-from digline.core._checks.assertion import Check, Repeated
+from digline.core._checks.assertion import Assertion
 from digline.core._checks.budgets import CostBudget, LatencyBudget
 from digline.core._checks.choice import ChoiceMatch
-from digline.core._checks.judged import Faithfulness, LlmRubric
+from digline.core._checks.claims import Faithfulness
+from digline.core._checks.judged import Judged
 from digline.core._checks.pii import PiiAbsent
+from digline.core._checks.rubrics import LlmRubric
 from digline.core._checks.run_assertions import F1, Accuracy, BrierScore, CalibrationError, Precision, Recall
 from digline.core._checks.suite import Suite
 from digline.core._checks.text import Contains, Equals, IsJson, JsonSchema, Length, Levenshtein, NotContains, Regex
-from digline.core._values.case import Case, Decision
+from digline.core._checks.wrappers import Check, Repeated
+from digline.core._values.case import Case, Target
+from digline.core._values.decision import Answer, Decision
 from digline.core._values.errors import InputError
 from digline.core._values.judges import (
     JUDGE_OUTPUT_LABEL,
@@ -19,9 +23,11 @@ from digline.core._values.judges import (
     JudgeReply,
     judge_prompt,
 )
+from digline.core._values.messages import ToolCall
 from digline.core._values.redact import redact
-from digline.core._values.response import Answer, Response, Target
-from digline.core._values.run import CaseResult, Disclosure, Run
+from digline.core._values.response import Response
+from digline.core._values.result import CaseResult
+from digline.core._values.run import Disclosure, Run
 from digline.core._values.verdict import Verdict
 
 __all__ = [
@@ -29,6 +35,7 @@ __all__ = [
     "JUDGE_OUTPUT_LABEL",
     "Accuracy",
     "Answer",
+    "Assertion",
     "AsyncJudge",
     "BrierScore",
     "CalibrationError",
@@ -49,6 +56,7 @@ __all__ = [
     "JsonSchema",
     "Judge",
     "JudgeReply",
+    "Judged",
     "LatencyBudget",
     "Length",
     "Levenshtein",
@@ -63,6 +71,7 @@ __all__ = [
     "Run",
     "Suite",
     "Target",
+    "ToolCall",
     "Verdict",
     "judge_prompt",
     "redact",

@@ -1,31 +1,13 @@
 """What a target is shown of a case, as data and as text."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-from digline.core._values.case import Case, Message
-from digline.core._values.plain import as_text, digest, paragraphs
+from digline.core._values.case import Case, document_texts
+from digline.core._values.messages import Message, transcript_text
+from digline.core._values.plain import as_text, paragraphs
 
 KEY_FIRST = "Write the key of one option, alone, on the first line. You may explain on the lines after it."
-
-
-def document_texts(case: Case) -> tuple[str, ...]:
-    return tuple(item if isinstance(item, str) else item["text"] for item in case.documents)
-
-
-def blind(case: Case) -> Case:
-    """The case without its accepted options and its documents' marks."""
-    decision = case.decision
-    if not case.documents and (decision is None or decision.accepted is None):
-        return case
-    return replace(case, documents=document_texts(case), decision=decision and replace(decision, accepted=None))
-
-
-def question_digest(case: Case) -> str:
-    """Changes when what is asked changes, and not when the answer key does."""
-    case = blind(case)
-    return digest([case.vars, case.context, case.documents, case.decision, case.prompt, case.follow_ups, case.messages])
 
 
 def state_of(case: Case) -> dict[str, Any]:
@@ -81,14 +63,8 @@ def opening(case: Case) -> tuple[Message, ...]:
     return messages if text is None else (*messages, {"role": "user", "content": text})
 
 
-def transcript(messages: Sequence[Message]) -> str:
-    if len(messages) == 1:
-        return messages[0]["content"]
-    return paragraphs(*(f"{message['role'].capitalize()}: {message['content']}" for message in messages))
-
-
 def input_text(case: Case) -> str:
     """What a case asks, for a reader who did not see the request."""
     if messages := opening(case):
-        return transcript(messages)
+        return transcript_text(messages)
     return "\n".join(f"{name}: {as_text(value)}" for name, value in case.vars.items())

@@ -7,9 +7,9 @@ from digline.analysis import Comparison
 from digline.analysis._compare import Shift
 from digline.core import Case, CaseResult, Response, Run, Verdict
 from digline.core._checks.judged import input_of
-from digline.core._present import document_texts
+from digline.core._values.case import document_texts
 from digline.core._values.plain import as_text
-from digline.core._values.run import Rule
+from digline.core._values.rule import Rule
 
 LONG = 400
 """Text of this many characters is reference material, shown apart from the question that quotes it."""

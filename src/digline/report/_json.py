@@ -6,7 +6,7 @@ from typing import Any
 from digline.analysis import Audit, Comparison
 from digline.analysis._scorecard import Scorecard
 from digline.core import Run, Verdict
-from digline.core._values.run import Bill, Spend
+from digline.core._values.bill import Bill, Spend
 from digline.report._words import audit_headline, comparison_headline, contrast, run_notes
 
 

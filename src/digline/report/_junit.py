@@ -9,7 +9,7 @@ from digline.analysis import Comparison
 from digline.analysis._compare import Shift
 from digline.core import CaseResult, Run, Verdict
 from digline.core._values.plain import as_text
-from digline.core._values.run import Rule
+from digline.core._values.rule import Rule
 from digline.report._findings import (
     STATUS_WORDS,
     findings,

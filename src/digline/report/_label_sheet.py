@@ -10,7 +10,7 @@ from digline.core import CaseResult, Response, Run, Verdict
 from digline.core._checks.judged import context_of, input_of
 from digline.core._checks.pack import scenario_rubric
 from digline.core._values.plain import as_text, digest, paragraphs
-from digline.core._values.run import Rule
+from digline.core._values.rule import Rule
 from digline.report._words import inert
 
 _CELL_LIMIT = 32_000

@@ -9,7 +9,7 @@ from digline.analysis._compare import Sensitivity
 from digline.analysis._intervals import Estimate
 from digline.analysis._scorecard import Calibration
 from digline.core import Run
-from digline.core._values.run import Spend
+from digline.core._values.bill import Spend
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 

@@ -2,5 +2,6 @@
 
 from digline.core import Case, Response, Suite
 from digline.run._execute import execute, execute_async
+from digline.run._recorded import recorded
 
-__all__ = ["Case", "Response", "Suite", "execute", "execute_async"]
+__all__ = ["Case", "Response", "Suite", "execute", "execute_async", "recorded"]

@@ -1,36 +1,49 @@
 """Asking and grading cases, many at once."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from random import Random
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import TypeVar
 
-from digline.calls._ledger import SLOT, Ledger, Slot, Stopped
-from digline.calls._role import JudgeRole, TargetRole
-from digline.core import Case, CaseResult, Check, Repeated, Response, Verdict
-from digline.core._checks.assertion import Assertion
-from digline.core._checks.judged import Judged
-from digline.core._present import blind, input_text, opening, transcript
-from digline.core._values.case import Message
-from digline.core._values.errors import explain
-from digline.core._values.plain import as_text, digest
-from digline.core._values.run import Rule
+from digline.calls._functions import Functions, sharing_the_interpreter
+from digline.calls._ledger import Ledger
+from digline.core import Case, CaseResult, Response, Verdict
+from digline.core._values.plain import digest
 from digline.core._values.verdict import fold
-from digline.run._functions import Functions
-from digline.run._plan import Plan
+from digline.run._answering import Answering, why_unanswered
+from digline.run._grading import Grader
+from digline.run._own_functions import OwnFunctions
+from digline.run._plan import Group, Plan
 
-Sample = tuple[Response | None, Sequence[Verdict]]
-Progress = Callable[[CaseResult], None]
+T = TypeVar("T")
+
+Sink = Callable[[int, CaseResult], None]
+"""Takes each result as it is finished, with its case's position in the suite."""
+
+_ROUND = 16
+"""Where latency is gated, each worker gets this many answers before any of them is graded."""
 
 
-class NoAnswer(Exception):
-    """The stored run that is being judged again has none for this case."""
+@dataclass(slots=True)
+class _Work:
+    """A group of cases, and the samples of it that have been graded: each case's response and verdicts."""
+
+    group: Group
+    cases: Sequence[Case]
+    samples: dict[int, list[tuple[Response | None, Sequence[Verdict]]]] = field(default_factory=dict)
 
 
-def _calls_its_own(callee: Any, role: type) -> bool:
-    """Whether it is a role that the runner can await. A subclass with its own `__call__` is the user's function."""
-    return isinstance(callee, role) and type(callee).__call__.__module__.startswith("digline.")
+@dataclass(slots=True)
+class _Sample:
+    work: _Work
+    number: int
+    answers: Sequence[Response | Exception] = ()
+
+
+def as_stored(case: Case) -> Case:
+    """A case as its result holds it. Its assertions are there as rules, and its logged reply as a response."""
+    return replace(case, assertions=(), recorded=None) if case.assertions or case.recorded else case
 
 
 class Driver:
@@ -38,169 +51,107 @@ class Driver:
 
     def __init__(self, plan: Plan, ledger: Ledger, loop: asyncio.AbstractEventLoop | None = None) -> None:
         self._plan = plan
-        self._suite = plan.suite
         self._ledger = ledger
-        self._functions = Functions(ledger, loop)
-        self._role: TargetRole | None = plan.target if _calls_its_own(plan.target, TargetRole) else None  # type: ignore[assignment]
-        self._identity = digest(plan.actor)
+        ledger.functions = Functions(loop, plan.suite.timeout)
+        self._functions = OwnFunctions(ledger)
+        self._answering = Answering(plan, ledger, self._functions)
+        self._grader = Grader(ledger, self._functions)
 
-    async def drive(self, cases: Sequence[Case], progress: Progress | None = None) -> list[CaseResult]:
-        """The results in the cases' order. A fixed number of workers keeps memory flat however many there are."""
-        results: list[Any] = [None] * len(cases)
-        unfinished: dict[int, dict[int, Sample]] = {}
-        samples = self._suite.samples
+    async def drive(self, groups: Sequence[Group], sink: Sink) -> None:
+        """Ask and grade these groups of the plan's cases. A fixed number of workers keeps memory flat."""
 
-        async def work(units: Iterator[tuple[int, int]]) -> None:
-            for turn, (index, number) in enumerate(units, 1):
-                sample = await self._sample(cases[index], number)
-                done = unfinished.setdefault(index, {})
-                done[number] = sample
-                if len(done) == samples:
-                    del unfinished[index]
-                    results[index] = await self._result(cases[index], [done[n] for n in range(samples)])
-                    if progress is not None:
-                        progress(results[index])
-                if turn % 8 == 0:  # Replayed and cached cases never wait, and would starve the loop.
-                    await asyncio.sleep(0)
+        async def grade(sample: _Sample) -> None:
+            await self._grade(sample, sink)
 
-        units = ((index, number) for index in range(len(cases)) for number in range(samples))
+        async def ask_and_grade(sample: _Sample) -> None:
+            await self._ask(sample)
+            await self._grade(sample, sink)
+
+        samples = self._samples(groups)
         try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(min(self._ledger.concurrency, len(cases) * samples)):
-                    workers.create_task(work(units))
+            with sharing_the_interpreter():
+                if self._plan.gates_latency:
+                    # Grading competes with a timed call for the processor, and a judge may share its server.
+                    while one_round := list(islice(samples, _ROUND * self._ledger.concurrency)):
+                        await self._in_parallel(self._ask, one_round, len(one_round))
+                        await self._in_parallel(grade, one_round, len(one_round))
+                else:
+                    await self._in_parallel(ask_and_grade, samples, len(groups) * self._plan.suite.samples)
         finally:
             self._functions.close()
-        return results
+            self._grader.close()
 
-    async def _result(self, case: Case, samples: Sequence[Sample]) -> CaseResult:
-        suite = self._suite
-        agreement = None if suite.min_agreement is None else float(suite.min_agreement)
+    def _samples(self, groups: Sequence[Group]) -> Iterator[_Sample]:
+        for group in groups:
+            work = _Work(group, [self._plan.loaded_case(index) for index in group])
+            for number in range(self._plan.suite.samples):
+                yield _Sample(work, number)
+
+    async def _in_parallel(self, handle: Callable[[T], Awaitable[None]], items: Iterable[T], count: int) -> None:
+        waiting = iter(items)
+
+        async def work() -> None:
+            for done, item in enumerate(waiting, 1):
+                await handle(item)
+                if done % 8 == 0:  # Replayed and cached cases never wait, and would starve the loop.
+                    await asyncio.sleep(0)
+
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(min(self._ledger.concurrency, count)):
+                    workers.create_task(work())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    async def _ask(self, sample: _Sample) -> None:
+        if not sample.work.cases[0].suspended:
+            sample.answers = await self._answering.answer(sample.work.cases, sample.number)
+
+    async def _grade(self, sample: _Sample, sink: Sink) -> None:
+        work = sample.work
+        answers: Sequence[Response | Exception | None] = sample.answers or [None]
+        work.samples[sample.number] = [
+            (answer if isinstance(answer, Response) else None, await self._verdicts(case, answer, sample.number))
+            for case, answer in zip(work.cases, answers, strict=True)
+        ]
+        if len(work.samples) < self._plan.suite.samples:
+            return
+        for place, (index, case) in enumerate(zip(work.group, work.cases, strict=True)):
+            graded = [work.samples[number][place] for number in sorted(work.samples)]
+            sink(index, await self._result(index, case, graded))
+
+    async def _verdicts(self, case: Case, answer: Response | Exception | None, sample: int) -> Sequence[Verdict]:
+        checks = self._plan.checks_of(case)
+        if answer is None:
+            return [Verdict("ungraded", reason=case.suspended or "", name=rule.name) for _, rule in checks]
+        if isinstance(answer, Exception):
+            reason = why_unanswered(answer)
+            names = [rule.name for _, rule in checks] or ["target"]
+            return [Verdict("error", reason=reason, name=name) for name in names]
+        return await self._grader.grade(checks, answer, case, sample)
+
+    async def _result(
+        self, index: int, case: Case, samples: Sequence[tuple[Response | None, Sequence[Verdict]]]
+    ) -> CaseResult:
+        plan, checks = self._plan, self._plan.checks_of(case)
+        agreement = None if plan.suite.min_agreement is None else float(plan.suite.min_agreement)
         repeats = [verdicts for _, verdicts in (samples[:1] if case.suspended else samples)]
-        verdicts = tuple(
-            fold(column, assertion.threshold, agreement)
-            for assertion, column in zip(suite.assertions, zip(*repeats, strict=True), strict=True)
-        )
+        verdicts = [
+            fold(column, rule.threshold, agreement, rule.strict, rule.repeats)
+            for (_, rule), column in zip(checks, zip(*repeats, strict=False), strict=False)
+        ]
+        if not checks:  # Nothing grades the case, but a target that failed on it must still show.
+            verdicts = [verdict for sample in repeats for verdict in sample][:1]
+        stored = as_stored(case)
         return CaseResult(
             case.id,
-            verdicts,
-            digest=digest(case),
+            tuple(verdicts),
+            digest=digest(stored),
+            cluster=plan.clusters[index],
             severity=case.severity,
             skipped=bool(case.suspended),
-            case=case,
+            case=stored,
             responses=() if case.suspended else tuple(response for response, _ in samples),
-            shuffled=await self._shuffled(case) if samples[0][0] else None,
+            shuffled=await self._answering.shuffled(case) if samples[0][0] else None,
+            rules=tuple(rule for _, rule in checks[len(plan.rules) :]),
         )
-
-    async def _sample(self, case: Case, number: int) -> Sample:
-        assertions = self._suite.assertions
-        if case.suspended:
-            return None, [Verdict("ungraded", reason=case.suspended, name=item.name) for item in assertions]
-        try:
-            response = await self._respond(case, number)
-        except Exception as error:
-            reason = self._why(error, "The target failed: ")
-            return None, [assertion._error(reason) for assertion in assertions]
-        gradings = [
-            self._grade(assertion, rule, response, case, (number,))
-            for assertion, rule in zip(assertions, self._plan.rules, strict=True)
-        ]
-        if sum(rule.judge is not None for rule in self._plan.rules) > 1:
-            return response, await asyncio.gather(*gradings)
-        return response, [await grading for grading in gradings]
-
-    def _why(self, error: Exception, lead: str) -> str:
-        if isinstance(error, Stopped):
-            return f"Not run: {error}"
-        return str(error) if isinstance(error, NoAnswer) else lead + explain(error)
-
-    async def _respond(self, case: Case, number: int, step: str = "") -> Response:
-        if self._plan.answers is not None:
-            stored = self._plan.answers.get(case.id)
-            if stored is None or number >= len(stored.responses) or (response := stored.responses[number]) is None:
-                raise NoAnswer("The stored run has no answer to this case. Run the suite again.")
-            return response
-        SLOT.set(slot := Slot(self._ledger, case.id, "target", step, (number,)))
-        case = blind(case)
-        role = self._role._for(case) if self._role else None
-        most = getattr(role or self._plan.target, "max_turns", None)
-        if most is not None and len(case.follow_ups) >= most:
-            self._ledger.warn(f"{self._plan.actor.name} has max_turns = {most}, so later follow-ups were dropped.")
-            case = replace(case, follow_ups=case.follow_ups[: most - 1])
-        messages = role._opening(case) if role else opening(case)
-        turns = [await self._turn(slot, role, case, messages)]
-        for text in case.follow_ups:
-            messages = messages or [{"role": "user", "content": turns[0].input or input_text(case)}]
-            said = {"role": "assistant", "content": as_text(turns[-1].output)}
-            messages = [*messages, said, {"role": "user", "content": text}]
-            turns.append(await self._turn(slot, role, case, messages))
-        return turns[0] if len(turns) == 1 else _conversation(turns, messages)
-
-    async def _turn(self, slot: Slot, role: TargetRole | None, case: Case, messages: Sequence[Message]) -> Response:
-        case = replace(case, messages=messages)
-        if role is not None:
-            return await role._answer(case)
-        assert self._plan.target is not None
-        return await self._functions.answer(slot, self._plan.target, self._identity, case)
-
-    async def _shuffled(self, case: Case) -> Response | None:
-        if self._plan.answers is not None:
-            return self._plan.answers[case.id].shuffled
-        if not self._plan.shuffle or case.decision is None:
-            return None
-        options = list(case.decision.criteria.items())
-        order, shuffler = options[:], Random(case.id)
-        while order == options:
-            shuffler.shuffle(order)
-        other = replace(case, decision=replace(case.decision, criteria=dict(order)))
-        if case.prompt is not None and not (self._role and self._role._for(case)._lists_options):
-            self._ledger.warn("Questions asked as text by their own prompt show no options, and were not shuffled.")
-            return None
-        try:
-            return await self._respond(other, 0, "shuffled")
-        except Exception as error:
-            self._ledger.warn(self._why(error, "A shuffled question could not be asked: "))
-            return None
-
-    async def _grade(
-        self, assertion: Assertion, rule: Rule, response: Response, case: Case, draw: tuple[int, ...]
-    ) -> Verdict:
-        if isinstance(assertion, Repeated):
-            repeats = (self._grade(assertion.inner, rule, response, case, (*draw, n)) for n in range(assertion.samples))
-            return assertion._fold(await asyncio.gather(*repeats))
-        if not isinstance(assertion, Judged | Check):
-            return assertion(response, case)
-        SLOT.set(slot := Slot(self._ledger, case.id, "judge", rule.name, draw))
-        if isinstance(assertion, Check):
-            try:
-                return assertion._grade(await self._functions.check(assertion.function, response, case))
-            except Exception as error:
-                return assertion._error(self._why(error, "The check failed: "))
-        try:
-            prompt = assertion._prompt(response, case)
-            if isinstance(prompt, Verdict):
-                return prompt
-            judge: Any = assertion.judge
-            if _calls_its_own(judge, JudgeRole):
-                reply = await judge._judge(prompt)
-            else:
-                reply = await self._functions.judge(slot, judge, digest(rule.judge), prompt)
-        except Exception as error:
-            return assertion._error(self._why(error, "The judge failed: "))
-        verdict = assertion._grade(reply)
-        if verdict.status == "error":
-            slot.void(*slot.used)
-        return verdict
-
-
-def _conversation(turns: Sequence[Response], messages: Sequence[Message]) -> Response:
-    """The last reply, with the whole conversation as its input and every turn's cost and time."""
-
-    def total(figures: list[float | None]) -> float | None:
-        return None if None in figures else sum(figure or 0.0 for figure in figures)
-
-    return replace(
-        turns[-1],
-        input=transcript(messages),
-        cost_usd=total([turn.cost_usd for turn in turns]),
-        latency_ms=total([turn.latency_ms for turn in turns]),
-    )

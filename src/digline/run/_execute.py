@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 
 from digline.calls._ledger import Ledger
 from digline.calls._loop import LOOP, block
-from digline.core import CaseResult, Run, Suite, Target
+from digline.core import CaseResult, InputError, Run, Suite, Target
 from digline.core._values.numbers import count
+from digline.core._values.rule import Actor
 from digline.run._driver import Driver
 from digline.run._plan import Plan
-from digline.run._shared_documents import clusters
 
 
 def execute(suite: Suite, target: Target, *, concurrency: int = 16) -> Run:
@@ -34,7 +34,8 @@ async def execute_async(suite: Suite, target: Target, *, concurrency: int = 16) 
 def _prepared(suite: Suite, target: Target, concurrency: int) -> Plan:
     count(concurrency, "concurrency", least=1)
     plan = Plan(suite, target)
-    plan.check()
+    if problems := list(plan.problems()):
+        raise InputError(*problems)
     plan.open()
     return plan
 
@@ -44,7 +45,10 @@ async def _execute(plan: Plan, concurrency: int, loop: asyncio.AbstractEventLoop
     ledger = Ledger(concurrency, plan.perimeter)
     if problem := await plan.unreachable():
         ledger.stop(problem)
-    results = await Driver(plan, ledger, loop).drive(plan.suite.cases)
+    ledger.warnings.update(dict.fromkeys(plan.cautions()))
+    found: dict[int, CaseResult] = {}
+    await Driver(plan, ledger, loop).drive(plan.groups, found.__setitem__)
+    results = [found[index] for index in range(len(found))]
     return assemble(plan, ledger, results, new_id(started), started)
 
 
@@ -54,13 +58,13 @@ def new_id(started: datetime) -> str:
 
 def assemble(plan: Plan, ledger: Ledger, results: Sequence[CaseResult], run_id: str, started: datetime) -> Run:
     suite = plan.suite
-    results = tuple(
-        result if cluster is None else replace(result, cluster=cluster)
-        for result, cluster in zip(results, clusters(suite.cases), strict=True)
-    )
+
+    def resolved(actor: Actor) -> Actor:
+        return replace(actor, resolved=tuple(sorted(ledger.resolved.get(actor.name, ()))))
+
     # A rate over half a run is not the suite's, and must neither pass nor fail.
     verdicts = tuple(
-        assertion._error(f"Not run: {ledger.stopped}") if ledger.stopped else assertion(results)
+        assertion.error(f"Not run: {ledger.stopped}") if ledger.stopped else assertion(results)
         for assertion in suite.run_assertions
     )
     return Run(
@@ -72,7 +76,8 @@ def assemble(plan: Plan, ledger: Ledger, results: Sequence[CaseResult], run_id: 
         seconds=round(time.time() - started.timestamp(), 3),
         samples=suite.samples,
         verdicts=verdicts,
-        bill=ledger.bill,
+        max_errored=float(suite.max_errored),
+        bill=ledger.bill if plan.user_actor else replace(ledger.bill, user=None),
         cache_hits=ledger.cache_hits,
         hosts=tuple(sorted(ledger.hosts)),
         uninspected=tuple(sorted(ledger.uninspected)),
@@ -80,5 +85,8 @@ def assemble(plan: Plan, ledger: Ledger, results: Sequence[CaseResult], run_id: 
         stopped=ledger.stopped,
         disclosure=suite.disclosure,
         results=results,
-        **plan.described(ledger),
+        target=resolved(plan.actor),
+        user=plan.user_actor and resolved(plan.user_actor),
+        assertions=tuple(replace(rule, judge=rule.judge and resolved(rule.judge)) for rule in plan.rules),
+        run_assertions=plan.run_rules,
     )

@@ -1,63 +1,147 @@
 """A suite and its target, described and checked before anything is paid for."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from digline.calls._ledger import Ledger
 from digline.calls._perimeter import Perimeter
-from digline.calls._role import JudgeRole, KnownModel, Role, TargetRole
-from digline.core import CaseResult, Check, ChoiceMatch, Equals, InputError, Levenshtein, Suite, Target
-from digline.core._checks.assertion import Assertion, Gate, innermost
-from digline.core._checks.judged import Judged
+from digline.calls._pictures import check_pictures, with_pictures
+from digline.calls._role import JudgeRole, KnownModel, Role, TargetRole, is_role
+from digline.core import Assertion, Case, CaseResult, InputError, Judged, LatencyBudget, Suite, Target
+from digline.core._present import asked_in, opening
+from digline.core._values.case import document_texts
+from digline.core._values.copies import blind
 from digline.core._values.errors import explain
-from digline.core._values.plain import digest
-from digline.core._values.run import Actor, Rule
-from digline.run._identity.fingerprint import actor_of, fingerprint
+from digline.core._values.plain import digest, is_missing
+from digline.core._values.rule import Actor, Rule
+from digline.run._recorded import recorded
+from digline.run._rules import Describer
+from digline.run._shared_documents import clusters
+
+Group = Sequence[int]
+"""The positions of cases that are asked together: a batch, or one case."""
 
 
 @dataclass
 class Plan:
-    """With `answers`, the stored results by case id, the target is not called. `shuffle` asks each closed
-    question again with its options in another order."""
+    """One run to be made.
+
+    Attributes:
+        suite: What is asked and checked.
+        target: Who is asked. `None` with `answers`.
+        narrower: Hosts that narrow the suite's perimeter.
+        shuffle: Ask each closed question again with its options in another order.
+        answers: Stored results by case id, whose responses are graded in place of the target's.
+        batch: Put the questions that share a state in one request, where the host allows.
+        related: Gives the same value for cases that are not independent evidence, or `None` for one that is.
+        folder: What the paths of pictures are relative to.
+    """
 
     suite: Suite
     target: Target | None
     narrower: Sequence[str] | None = None
     shuffle: bool = False
     answers: Mapping[str, CaseResult] | None = None
+    batch: bool = False
+    related: Callable[[Case], Hashable] | None = None
+    folder: Path = field(default_factory=Path.cwd)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.suite, Suite):
-            raise TypeError(f"The suite comes first and must be a Suite, got {type(self.suite).__name__}.")
+        suite = self.suite
+        if not isinstance(suite, Suite):
+            raise TypeError(f"The suite comes first and must be a Suite, got {type(suite).__name__}.")
         if self.answers is None and not callable(self.target):
             raise TypeError(f"The target must be a plugin's target or a function of a case, got {self.target!r}.")
         if isinstance(self.target, JudgeRole):
             raise InputError(f"{self.target!r} is a judge. The target must be the provider's Target.")
-        self.perimeter = Perimeter(self.suite.perimeter, self.narrower)
-        # Taken now, before any function has run and changed the values that it names.
-        self.actor = Actor("") if self.target is None else actor_of(self.target)
-        self.rules = tuple(_rule(assertion) for assertion in self.suite.assertions)
+        if suite.user is not None and not hasattr(suite.user, "_question"):
+            raise InputError(f"A suite's user must be a digline.targets.SimulatedUser, got {suite.user!r}.")
+        self.perimeter = Perimeter(suite.perimeter, self.narrower)
+        describe = Describer()
+        self.actor = self._target_actor(describe)
+        self.user_actor = describe.actor(suite.user.target) if suite.user and self.answers is None else None
+        self.rules = tuple(describe.rule(assertion) for assertion in suite.assertions)
+        self.run_rules = tuple(describe.rule(assertion) for assertion in suite.run_assertions)
+        self._checks = tuple(zip(suite.assertions, self.rules, strict=True))
+        self._own_checks = {
+            case.id: tuple((assertion, describe.rule(assertion)) for assertion in case.assertions)
+            for case in suite.cases
+            if case.assertions
+        }
+        self._pictures = {case.id: case.images for case in suite.cases if case.images}
+
+    def _target_actor(self, describe: Describer) -> Actor:
+        if self.target is None or self.target is recorded:
+            return Actor("recorded" if self.target else "")
+        actor = describe.actor(self.target, self.suite.version)
+        if any(len(group) > 1 for group in self.groups):  # Some models answer a batch's questions jointly.
+            return replace(actor, settings=digest([actor.settings, "batch"]))
+        return actor
+
+    def checks_of(self, case: Case) -> Sequence[tuple[Assertion, Rule]]:
+        """The suite's assertions and then the case's own, each with its rule."""
+        return self._checks + self._own_checks.get(case.id, ())
+
+    def loaded_case(self, index: int) -> Case:
+        case = self.suite.cases[index]
+        return case if case.suspended else with_pictures(case, self.folder)
+
+    def picture_paths(self, case: Case) -> Sequence[str]:
+        return self._pictures.get(case.id, case.images)
+
+    def is_simulated(self, case: Case) -> bool:
+        return self.suite.user is not None and case.goal is not None
+
+    def user_speaks_first(self, case: Case) -> bool:
+        return self.is_simulated(case) and not asked_in(opening(replace(case, documents=(), images=())))
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The order of asking. Questions about the same documents follow each other, for a server's prefix cache."""
+        by_documents: dict[Hashable, dict[Hashable, list[int]]] = {}
+        for index, case in enumerate(self.suite.cases):
+            documents = document_texts(case) if case.documents else index
+            by_documents.setdefault(documents, {}).setdefault(self._batch_key(case) or index, []).append(index)
+        batches: dict[Hashable, list[int]] = {}
+        for by_key in by_documents.values():
+            for key, indices in by_key.items():
+                batches.setdefault(key, []).extend(indices)
+        return list(batches.values())
+
+    def _batch_key(self, case: Case) -> tuple[Hashable] | None:
+        target: Any = self.target
+        if not self.batch or not is_role(target, TargetRole) or case.suspended or self.is_simulated(case):
+            return None
+        key = target._for(case)._batch_key(blind(case))
+        return None if key is None else (key,)
+
+    @cached_property
+    def clusters(self) -> list[str | None]:
+        return clusters(self.suite.cases, self.related)
+
+    @cached_property
+    def assertions(self) -> list[Assertion]:
+        """Every assertion of the suite and of its cases, without what wraps it."""
+        own = (assertion for checks in self._own_checks.values() for assertion, _ in checks)
+        return [assertion._innermost() for assertion in (*self.suite.assertions, *own)]
+
+    @cached_property
+    def gates_latency(self) -> bool:
+        return any(isinstance(assertion, LatencyBudget) for assertion in self.assertions)
 
     @cached_property
     def models(self) -> list[KnownModel]:
-        judged = (innermost(assertion) for assertion in self.suite.assertions)
-        callees: list[object] = [
-            self.target,
-            *(assertion.judge for assertion in judged if isinstance(assertion, Judged)),
-        ]
+        callees: list[object] = [self.target, self.suite.user.target if self.user_actor else None]
+        callees += [assertion.judge for assertion in self.assertions if isinstance(assertion, Judged)]
         roles: list[Role] = [callee for callee in callees if isinstance(callee, Role)]
         return list(dict.fromkeys(model for role in roles for model in role._models()))
 
-    def check(self) -> None:
-        if problems := list(self.problems()):
-            raise InputError(*problems)
-
     def problems(self, *, priced: bool = False) -> Iterator[str]:
         """All that stops a run and can be known without a request. With `priced`, an unknown price does."""
-        yield from self._case_problems()
+        yield from by_cases((case.id, problem) for case in self.suite.cases if (problem := self._problem(case)))
         found = []
         for model in self.models:
             try:
@@ -70,6 +154,40 @@ class Plan:
             except InputError as error:
                 found += error.problems
         yield from dict.fromkeys(found)
+
+    def _problem(self, case: Case) -> str | None:
+        if case.suspended or self.answers is not None:
+            return None
+        try:
+            check_pictures(case, self.folder)
+            if self.user_speaks_first(case):
+                case = replace(case, messages=[*case.messages, {"role": "user", "content": "Hello."}])
+            if isinstance(self.target, TargetRole):
+                self.target._for(case)._opening(case)
+        except InputError as error:
+            return str(error)
+        return None
+
+    def gaps(self) -> Iterator[str]:
+        """Cases that lack what an assertion needs. They are run all the same, and their verdicts are errors."""
+        return by_cases(
+            (case.id, f"{assertion.name} needs `{need}`, and the case has none.")
+            for case in self.suite.cases
+            if not case.suspended
+            for assertion, _ in self.checks_of(case)
+            for need in assertion._innermost()._needs
+            if is_missing(getattr(case, need))
+        )
+
+    def cautions(self) -> list[str]:
+        """What is allowed, and yet may not be what was meant."""
+        live = [case for case in self.suite.cases if not case.suspended]
+        found = [text for case in live for assertion, _ in self.checks_of(case) for text in assertion._cautions(case)]
+        if self.suite.user is None and self.answers is None and any(case.goal for case in live):
+            found.append("Some cases have a `goal`, which nobody pursues. Give the suite a SimulatedUser as `user`.")
+        if self.batch and self.answers is None and all(len(group) == 1 for group in self.groups):
+            found.append(f"{self.actor.name} was not batched: it takes one question at a time, or none share a state.")
+        return list(dict.fromkeys(found))
 
     def open(self) -> None:
         """Find keys, build clients and load weights."""
@@ -85,66 +203,26 @@ class Plan:
         outcomes = await asyncio.gather(*(model._knock() for model in one_each.values()), return_exceptions=True)
         return next((explain(outcome) for outcome in outcomes if outcome is not None), None)
 
-    def _case_problems(self) -> Iterator[str]:
-        """One message for each kind of fault, naming the first cases that have it."""
-        found: dict[str, list[str]] = {}
-        for case in self.suite.cases:
-            if isinstance(self.target, TargetRole) and not case.suspended:
-                try:
-                    self.target._for(case)._opening(case)
-                except InputError as error:
-                    found.setdefault(str(error), []).append(case.id)
-        for problem, ids in found.items():
-            more = f" and {len(ids) - 3} more" if len(ids) > 3 else ""
-            yield f"Case{'s' * (len(ids) > 1)} {', '.join(map(repr, ids[:3]))}{more}: {problem}"
-
-    def gaps(self) -> Iterator[str]:
-        """Cases that lack what an assertion needs. They are run all the same, and their verdicts are errors."""
-        for assertion in self.suite.assertions:
-            inner = innermost(assertion)
-            need = (
-                "expected" if isinstance(inner, Equals | Levenshtein) else isinstance(inner, ChoiceMatch) and "decision"
-            )
-            for case in self.suite.cases if need else ():
-                if getattr(case, str(need)) is None and not case.suspended:
-                    yield f"Case {case.id!r}: {assertion.name} needs `{need}`, and the case has none."
-
     def outline(self) -> str:
-        """A digest of who is asked and by which rules, which is the same on any machine. It leaves out the
-        fingerprints of the user's functions, since the values that those name may be a machine's own."""
+        """A digest of who is asked and by which rules, which is the same on any machine. It leaves out addresses
+        and the fingerprints of the user's code, since the values that it names may be a machine's own."""
 
         def known(actor: Actor | None) -> object:
-            return actor and (actor if actor.settings else actor.name)
+            return actor and ([actor.name, actor.prompt, actor.settings] if actor.settings else actor.name)
 
-        rules = [
-            (replace(rule, judge=None, settings=rule.settings * (rule.kind != "Check")), known(rule.judge))
-            for rule in self.rules
-        ]
-        return digest([known(self.actor), self.suite.samples, rules])
-
-    def described(self, ledger: Ledger) -> dict[str, Any]:
-        """The fields of a `Run` that say who was asked and by which rules."""
-
-        def resolved(actor: Actor) -> Actor:
-            return replace(actor, resolved=tuple(sorted(ledger.resolved.get(actor.name, ()))))
-
-        return {
-            "target": resolved(self.actor),
-            "assertions": tuple(replace(rule, judge=rule.judge and resolved(rule.judge)) for rule in self.rules),
-            "run_assertions": tuple(_rule(assertion) for assertion in self.suite.run_assertions),
-        }
+        rules = []
+        for assertion, rule in (*self._checks, *(check for own in self._own_checks.values() for check in own)):
+            settings = "" if assertion._innermost()._own_code() else rule.settings
+            rules.append((replace(rule, judge=None, settings=settings), known(rule.judge)))
+        return digest([known(self.actor), known(self.user_actor), self.suite.samples, rules])
 
 
-def _rule(gate: Gate) -> Rule:
-    inner = innermost(gate) if isinstance(gate, Assertion) else gate
-    settings = fingerprint(inner.function) if isinstance(inner, Check) else inner._settings()
-    return Rule(
-        gate.name,
-        type(inner).__name__,
-        gate.threshold,
-        gate.tolerance,
-        settings="" if settings is None else digest(settings),
-        judge=actor_of(inner.judge) if isinstance(inner, Judged) else None,
-        over=getattr(gate, "over", None),
-        rubric=getattr(inner, "rubric", None),
-    )
+def by_cases(problems: Iterator[tuple[str, str]]) -> Iterator[str]:
+    """From case ids and their problems, one message for each problem, naming the first cases that have it."""
+    found: dict[str, list[str]] = {}
+    for case_id, problem in problems:
+        found.setdefault(problem, []).append(case_id)
+    for problem, ids in found.items():
+        named = ", ".join(map(repr, ids[:3]))
+        more = f" and {len(ids) - 3} more" if len(ids) > 3 else ""
+        yield f"{'Cases' if len(ids) > 1 else 'Case'} {named}{more}: {problem}"

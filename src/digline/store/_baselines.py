@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from digline.core import InputError, Run, redact
+from digline.core._values.bill import Bill
 from digline.core._values.plain import digest
-from digline.core._values.run import Bill
 from digline.store._files import read_run, run_chunks, write_atomically
 from digline.store._runs import ROOT
 

@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 
 from digline.core import InputError, Run
+from digline.core._values.bill import Bill
 from digline.core._values.errors import did_you_mean
 from digline.core._values.plain import as_bytes, plain
-from digline.core._values.run import Bill
 from digline.store._files import FORMAT, read, read_run, run_chunks, write_atomically
 
 ROOT = Path(".digline")

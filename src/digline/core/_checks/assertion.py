@@ -1,134 +1,120 @@
-"""What all assertions share, and the two that wrap something else: `Check` and `Repeated`."""
+"""The base of every check of one answer."""
 
 import copy
-import re
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, ClassVar, TypedDict, Unpack
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
-from digline.core._values.case import Case, not_blank
-from digline.core._values.errors import explain
-from digline.core._values.numbers import Ratio, count, is_number, meets, ratio, unit
+from digline.core._checks.criterion import Criterion
+from digline.core._checks.steps import Compute, Grading, grade_now
+from digline.core._values.case import Case
+from digline.core._values.copies import private_copy
+from digline.core._values.errors import explain, failure_reason
+from digline.core._values.numbers import is_number, unit
 from digline.core._values.response import Reply, Response, as_response
-from digline.core._values.verdict import Verdict, fold
+from digline.core._values.verdict import Verdict
 
-GRADED_TOLERANCE = 0.05
-
-
-class Limits(TypedDict, total=False):
-    name: str | None
-    threshold: Ratio | None
-    tolerance: Ratio | None
+_SHORT_OUTPUT = 5000
+"""Characters that a quick check gets through in well under a millisecond."""
 
 
-class Gate:
-    """A name, the score that passes, and the drop that a comparison without repeats lets through."""
-
-    _threshold: ClassVar[float | None] = 1.0
-    _tolerance: ClassVar[float] = 0.0
-
-    def __init__(
-        self, *, name: str | None = None, threshold: Ratio | None = None, tolerance: Ratio | None = None
-    ) -> None:
-        kind = type(self).__name__
-        threshold = self._threshold if threshold is None else threshold
-        if threshold is None:
-            raise TypeError(f"{kind} needs a threshold: the lowest score that passes, such as threshold=0.7.")
-        if name is not None:
-            not_blank(name, f"{kind}'s name")
-        self.name = name or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind).lower()
-        self.threshold = ratio(threshold, f"{kind}'s threshold")
-        self.tolerance = ratio(self._tolerance if tolerance is None else tolerance, f"{kind}'s tolerance")
-        self._named = name is not None
-        if meets(0, self.threshold):
-            raise self._cannot_fail("every score meets a threshold of 0")
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}(name={self.name!r}, threshold={self.threshold:g})"
-
-    def _settings(self) -> Any:
-        """What it checks, beside its limits and its judge. A change is named when runs are compared."""
-        return None
-
-    def _cannot_fail(self, why: str) -> ValueError:
-        return ValueError(f"This {type(self).__name__} cannot fail: {why}. Tighten it or remove it.")
-
-    def _scored(self, score: float, reason: str, **metadata: Any) -> Verdict:
-        status = "pass" if meets(score, self.threshold) else "fail"
-        return Verdict(status, float(score), reason, metadata, name=self.name)  # type: ignore[arg-type]
-
-    def _error(self, reason: str) -> Verdict:
-        return Verdict("error", reason=reason, name=self.name)
+def is_built_in(function: Any) -> bool:
+    return bool(function.__module__.startswith("digline.core."))
 
 
-class Assertion(Gate):
-    """A check of one response. Whatever goes wrong inside it is an `error` verdict."""
+@dataclass(eq=False, repr=False)
+class Assertion(Criterion):
+    """A check of one response. Whatever goes wrong inside it is an `error` verdict.
+
+    To write your own, declare its settings as fields and write `check`:
+
+        @dataclass
+        class StartsWith(Assertion):
+            prefix: str
+
+            def check(self, response, case):
+                return response.output.startswith(self.prefix)
+
+    Attributes:
+        name: The name of its verdicts, by which runs are compared. By default, the class's in snake case.
+        threshold: The lowest score that passes, as a number or a ratio such as `"2/3"`. By default, the class's
+            `default_threshold`.
+        tolerance: The drop that a comparison without repeats lets through. By default, its `default_tolerance`.
+        strict: Fail a case if any one sample fails, and fail the run if any case does, even under `--compare`.
+    """
+
+    _is_quick: ClassVar[bool] = False
+    """Whether `check` is too cheap to be worth a thread."""
+    _needs: ClassVar[tuple[str, ...]] = ()
+    """The fields that a case must have, which `digline check` looks for."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "_check" in vars(cls):
+            raise TypeError(f"{cls.__name__} defines `_check`, which would never be called. Name it `check`.")
 
     def __call__(self, response: Reply, case: Case | None = None) -> Verdict:
-        response = as_response(response)
+        """Grade one response now, outside any run."""
+        return grade_now(self._checking(as_response(response), case))
+
+    def check(self, response: Response, case: Case | None) -> Any:
+        """Return `True` or `False`, a score from 0 to 1, or a `Verdict`, such as `self.scored(score, reason)`.
+
+        `case` is `None` only if the assertion is called by hand without one.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define check(self, response, case).")
+
+    def _grading(self, response: Response, case: Case | None) -> Grading:
+        """What a run carries out. A subclass's own `__call__` has the last word."""
+        if is_built_in(type(self).__call__):
+            return self._checking(response, case)
+        return self._by_the_users(self, response, case)
+
+    def _checking(self, response: Response, case: Case | None) -> Grading:
+        if not is_built_in(type(self).check):
+            return (yield from self._by_the_users(self.check, response, case))
         try:
-            return self._check(response, case)
+            if self._is_quick and isinstance(response.output, str) and len(response.output) < _SHORT_OUTPUT:
+                return self._verdict(self.check(response, case))
+            return self._verdict((yield Compute(self.check, (response, case))))
         except Exception as error:
-            return self._error(explain(error))
+            return self.error(explain(error))
 
-    def _check(self, response: Response, case: Case | None) -> Verdict:
-        raise NotImplementedError
+    def _by_the_users(self, function: Any, response: Response, case: Case | None) -> Grading:
+        try:
+            arguments = private_copy(response), private_copy(case)
+            return self._verdict((yield Compute(function, arguments, owner=self._own_code() or self)))
+        except Exception as error:
+            return self.error(failure_reason(error, "The check failed: "))
 
-
-class Check(Assertion):
-    """Your own `function(response, case)`, which returns a boolean, a score or a `Verdict`."""
-
-    def __init__(self, function: Callable[[Response, Any], Any], **limits: Unpack[Limits]) -> None:
-        if not callable(function):
-            raise TypeError(f"Check needs a function of (response, case), got {function!r}.")
-        super().__init__(**limits)
-        self.function = function
-        if not self._named and getattr(function, "__name__", "").isidentifier():
-            self.name = function.__name__
-
-    def _check(self, response: Response, case: Case | None) -> Verdict:
-        return self._grade(settled(self.function(response, case)))
-
-    def _grade(self, result: Any) -> Verdict:
+    def _verdict(self, result: Any) -> Verdict:
         if isinstance(result, Verdict):
-            return replace(result, name=self.name)
+            return result if result.name == self.name else replace(result, name=self.name)
         if type(result).__name__ in ("bool", "bool_"):  # numpy's too
-            return self._scored(float(result), f"The check returned {bool(result)}.")
+            return self.scored(float(result), f"The check returned {bool(result)}.")
         if is_number(result):
-            return self._scored(unit(result, "A check's score"), f"The check returned {float(result):.3g}.")
-        return self._error(f"A check must return a boolean, a score or a Verdict, got {type(result).__name__}.")
+            return self.scored(unit(result, "A check's score"), f"The check returned {float(result):.3g}.")
+        return self.error(f"A check must return a boolean, a score or a Verdict, got {type(result).__name__}.")
 
+    def _own_code(self) -> Any:
+        """The user's function or class that decides the verdict, if any. It is fingerprinted."""
+        kind = type(self)
+        return None if is_built_in(kind.check) and is_built_in(kind.__call__) else kind
 
-class Repeated(Assertion):
-    """Puts one response to `inner` several times and folds the verdicts. Its limits default to `inner`'s."""
+    def _innermost(self) -> "Assertion":
+        """The assertion that does the checking, under any that only wrap it."""
+        return self
 
-    def __init__(
-        self, inner: Assertion, samples: int, min_agreement: Ratio | None = None, **limits: Unpack[Limits]
-    ) -> None:
-        if not isinstance(inner, Assertion):
-            raise TypeError(f"Repeated needs an assertion to repeat, got {inner!r}.")
-        inherited: Limits = {"name": inner.name, "threshold": inner.threshold, "tolerance": inner.tolerance}
-        super().__init__(**(inherited | limits))
-        self._named = inner._named or "name" in limits
-        self.inner = copy.copy(inner)
-        self.inner.threshold = self.threshold
-        self.samples = count(samples, "Repeated's samples", least=1)
-        self.min_agreement = None if min_agreement is None else ratio(min_agreement, "min_agreement")
+    def _repeats(self) -> int:
+        """How many times it grades each answer."""
+        return 1
 
-    def _check(self, response: Response, case: Case | None) -> Verdict:
-        return self._fold([self.inner(response, case) for _ in range(self.samples)])
+    def _cautions(self, case: Case) -> Iterator[str]:
+        """What the user should be told about this check of this case, before anything is paid for."""
+        yield from ()
 
-    def _fold(self, repeats: list[Verdict]) -> Verdict:
-        return replace(fold(repeats, self.threshold, self.min_agreement), name=self.name)
-
-
-def innermost(assertion: Assertion) -> Assertion:
-    return innermost(assertion.inner) if isinstance(assertion, Repeated) else assertion
-
-
-def settled(result: Any) -> Any:
-    """The result of a call made outside a run, where there is no event loop to await on."""
-    if hasattr(result, "__await__"):
-        getattr(result, "close", bool)()
-        raise TypeError("An async function needs the runner: put this assertion in a Suite and execute it.")
-    return result
+    def _held_to(self, threshold: float, strict: bool) -> "Assertion":
+        """A copy with the limits of the assertion that wraps it."""
+        twin = copy.copy(self)
+        twin.threshold, twin.strict = threshold, strict
+        return twin

@@ -1,113 +1,123 @@
-"""Assertions that ask a judge. Each is two pure halves, and the runner awaits the judge between them."""
+"""The base of every check that asks a judge, and what a judge is shown of an answer."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Unpack
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from digline.core._checks.assertion import GRADED_TOLERANCE, Assertion, Limits, settled
-from digline.core._present import document_texts, input_text
-from digline.core._values.case import Case, not_blank
-from digline.core._values.judges import AsyncJudge, ClaimJudge, ClaimReply, Judge, JudgeReply, judge_prompt
+from digline.core._checks.assertion import Assertion, is_built_in
+from digline.core._checks.criterion import GRADED_TOLERANCE
+from digline.core._checks.steps import Ask, Compute, Grading, advance
+from digline.core._present import input_text
+from digline.core._values.case import Case, document_texts
+from digline.core._values.copies import private_copy
+from digline.core._values.errors import failure_reason
+from digline.core._values.judges import ClaimReply, JudgeReply, judge_prompt
 from digline.core._values.plain import as_text
 from digline.core._values.response import Response
-from digline.core._values.verdict import Verdict
 
 RUBRIC_INSTRUCTION = "Score how well the output meets the rubric, from 0 (not at all) to 1 (fully)."
-CLAIMS_INSTRUCTION = "Count the factual claims that the output makes, and how many of them the context supports."
+
+Judging = Generator[Any, Any, Any]
+"""A judged assertion's `check`: it yields prompts, is sent the replies, and returns the result."""
 
 
+@dataclass(eq=False, repr=False)
 class Judged(Assertion):
-    _threshold: ClassVar[float | None] = None
-    _tolerance = GRADED_TOLERANCE
-    _reply: type = JudgeReply
+    """A check that asks a judge. It needs a `threshold`.
 
-    def __init__(self, judge: Callable[[str], Any], **limits: Unpack[Limits]) -> None:
-        super().__init__(**limits)
-        kind = type(self).__name__
+    To write your own, make `check` a generator. It yields a prompt and is sent the judge's reply, or yields a list
+    of prompts, which are asked at once, and is sent a list of replies:
+
+        @dataclass
+        class Covers(Judged):
+            topics: list[str]
+
+            def check(self, response, case):
+                replies = yield [self.rubric_prompt(f"Covers {topic}.", response, case) for topic in self.topics]
+                return min(reply.score for reply in replies)
+
+    Attributes:
+        judge: A provider's judge, or your own function from a prompt to a reply.
+        reply_type: On the class: `JudgeReply` (the default), or `ClaimReply` for a claim judge.
+    """
+
+    judge: Any
+
+    default_threshold: ClassVar[float | None] = None
+    default_tolerance = GRADED_TOLERANCE
+    reply_type: ClassVar[type] = JudgeReply
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        kind, judge = type(self).__name__, self.judge
         if not callable(judge) or isinstance(judge, type):
             raise TypeError(f"{kind}'s judge must be a judge or a function of the prompt, got {judge!r}.")
         gives = getattr(judge, "_reply", None)
-        if gives in (JudgeReply, ClaimReply) and gives is not self._reply:
-            needed = "ClaimJudge" if self._reply is ClaimReply else "Judge"
+        if gives in (JudgeReply, ClaimReply) and gives is not self.reply_type:
+            needed = "ClaimJudge" if self.reply_type is ClaimReply else "Judge"
             raise TypeError(f"{kind} needs the provider's {needed}, got {type(judge).__name__}.")
-        self.judge = judge
 
-    def _check(self, response: Response, case: Case | None) -> Verdict:
-        prompt = self._prompt(response, case)
-        return prompt if isinstance(prompt, Verdict) else self._grade(settled(self.judge(prompt)))
-
-    def _prompt(self, response: Response, case: Case | None) -> str | Verdict:
-        """The question for the judge, or the verdict when there is nothing to ask."""
-        raise NotImplementedError
-
-    def _grade(self, reply: Any) -> Verdict:
-        if not isinstance(reply, self._reply):
-            return self._error(f"The judge must return a {self._reply.__name__}, got {type(reply).__name__}.")
-        if not isinstance(reply, ClaimReply):
-            return self._scored(reply.score, reply.reason)  # type: ignore[attr-defined]
-        if not reply.total:
-            return self._error(f"The judge found no claims to check: {reply.reason}")
-        return self._scored(
-            reply.supported / reply.total,
-            reply.reason,
-            supported=reply.supported,
-            total=reply.total,
-            unsupported=list(reply.unsupported),
+    def rubric_prompt(self, rubric: str, response: Response, case: Case | None) -> str:
+        """A prompt that has the judge score the output against `rubric`, seeing the input and the context."""
+        asked = input_of(response, case)
+        return judge_prompt(
+            RUBRIC_INSTRUCTION,
+            rubric=rubric,
+            context=[text for text in context_of(response, case) if not _shown(text, asked, case)],
+            input=asked,
+            output=as_text(response.output),
         )
+
+    def _criterion(self) -> str | None:
+        """What the judge looks for, in words, for the reports and for a person who labels answers."""
+        return (type(self).__doc__ or "").partition("\n")[0] or None
+
+    def _checking(self, response: Response, case: Case | None) -> Grading:
+        is_ours = is_built_in(type(self).check)
+        lead = "" if is_ours else "The check failed: "
+        try:
+            judging = self.check(response, case) if is_ours else self.check(private_copy(response), private_copy(case))
+            if not isinstance(judging, Generator):
+                return self._verdict(judging)
+            replies, asked = None, 0
+            while True:
+                if is_ours:
+                    has_ended, value = advance(judging, replies)
+                else:
+                    has_ended, value = yield Compute(advance, (judging, replies), owner=type(self))
+                if has_ended:
+                    return self._verdict(value)
+                prompts = [value] if isinstance(value, str) else _prompts(value)
+                try:
+                    replies = yield Ask(self.judge, prompts, asked)
+                except Exception as error:
+                    return self.error(failure_reason(error, "The judge failed: "))
+                if wrong := [reply for reply in replies if not isinstance(reply, self.reply_type)]:
+                    wanted, got = self.reply_type.__name__, type(wrong[0]).__name__
+                    return self.error(f"The judge must return a {wanted}, got {got}.")
+                replies, asked = replies[0] if isinstance(value, str) else replies, asked + len(prompts)
+        except Exception as error:
+            return self.error(failure_reason(error, lead))
+
+
+def _prompts(value: Any) -> Sequence[str]:
+    if not isinstance(value, list | tuple) or not all(isinstance(prompt, str) for prompt in value):
+        raise TypeError(f"A judged check yields a prompt or a list of prompts, got {type(value).__name__}.")
+    return value
 
 
 def context_of(response: Response, case: Case | None) -> Sequence[str]:
+    """What the answer should rest on: what was retrieved, or else the case's context or documents."""
     if response.context is not None:
         return response.context
     return (case.context or document_texts(case)) if case else ()
 
 
 def input_of(response: Response, case: Case | None) -> str | None:
+    """What the answer is an answer to."""
     return response.input or (input_text(case) if case else None)
-
-
-def rubric_prompt(rubric: str, response: Response, case: Case | None) -> str:
-    asked = input_of(response, case)
-    return judge_prompt(
-        RUBRIC_INSTRUCTION,
-        rubric=rubric,
-        context=[text for text in context_of(response, case) if not _shown(text, asked, case)],
-        input=asked,
-        output=as_text(response.output),
-    )
 
 
 def _shown(text: str, asked: str | None, case: Case | None) -> bool:
     """Whether this is a document that the input already holds, and so need not be paid for twice."""
     return case is not None and text in document_texts(case) and text in (asked or "")
-
-
-class LlmRubric(Judged):
-    """A judge scores the output against `rubric`, seeing the input and the context."""
-
-    def __init__(self, rubric: str, judge: Judge | AsyncJudge, **limits: Unpack[Limits]) -> None:
-        not_blank(rubric, "LlmRubric's rubric")
-        super().__init__(judge, **limits)
-        self.rubric = rubric
-
-    def _settings(self) -> Any:
-        return self.rubric
-
-    def _prompt(self, response: Response, case: Case | None) -> str | Verdict:
-        return rubric_prompt(self.rubric, response, case)
-
-
-class Faithfulness(Judged):
-    """The share of the output's claims that the context supports. No context, or no claims, is an error."""
-
-    _reply = ClaimReply
-
-    def __init__(self, judge: ClaimJudge | AsyncJudge, **limits: Unpack[Limits]) -> None:
-        super().__init__(judge, **limits)
-
-    def _prompt(self, response: Response, case: Case | None) -> str | Verdict:
-        context, output = context_of(response, case), as_text(response.output)
-        if not any(text.strip() for text in context):
-            return self._error("There is no context to check claims against. Give the case or the response one.")
-        if not output.strip():
-            return self._error("The output is empty, so it has no claims to check.")
-        return judge_prompt(CLAIMS_INSTRUCTION, context=context, input=input_of(response, case), output=output)

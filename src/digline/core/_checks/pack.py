@@ -3,7 +3,7 @@
 from typing import Any
 
 from digline.core._checks.choice import ChoiceMatch
-from digline.core._checks.judged import Judged, rubric_prompt
+from digline.core._checks.judged import Judged, Judging
 from digline.core._values.case import Case
 from digline.core._values.plain import as_text, paragraphs
 from digline.core._values.response import Response
@@ -16,27 +16,33 @@ OPEN = "expected_behavior"
 class ClosedQuestions(ChoiceMatch):
     """`ChoiceMatch` that leaves an open scenario ungraded, and says why."""
 
+    _needs = ()
+
     def __init__(self, why_not: str) -> None:
         super().__init__(name=CLOSED)
         self._why_not = why_not
 
-    def _check(self, response: Response, case: Case | None) -> Verdict:
+    def check(self, response: Response, case: Case | None) -> Verdict:
         if case is not None and case.decision is None:
             return Verdict("ungraded", reason=self._why_not, name=self.name)
-        return super()._check(response, case)
+        return super().check(response, case)
 
 
 class ExpectedBehavior(Judged):
     """A judge scores an open scenario against its own `expected_behavior` and `judge_notes`."""
 
-    _threshold = 0.7
+    default_threshold = 0.7
 
-    def _prompt(self, response: Response, case: Case | None) -> str | Verdict:
+    def check(self, response: Response, case: Case | None) -> Judging:
         if case is None or case.decision is not None:
             return Verdict("ungraded", name=self.name)
         if rubric := scenario_rubric(case):
-            return rubric_prompt(rubric, response, case)
+            reply = yield self.rubric_prompt(rubric, response, case)
+            return self.scored(reply.score, reply.reason)
         return Verdict("ungraded", reason="The scenario has no expected_behavior to judge it by.", name=self.name)
+
+    def _criterion(self) -> None:
+        return None  # Each scenario has its own.
 
 
 def scenario_rubric(case: Case) -> str | None:

@@ -1,8 +1,9 @@
 """`PiiAbsent`: no e-mail address, phone number, IBAN or card number in the output."""
 
-from typing import Any, Unpack
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
-from digline.core._checks.assertion import Assertion, Limits
+from digline.core._checks.assertion import Assertion
 from digline.core._checks.text import searchable
 from digline.core._reading.personal_data import personal_data
 from digline.core._values.case import Case
@@ -10,6 +11,7 @@ from digline.core._values.response import Response
 from digline.core._values.verdict import Verdict
 
 
+@dataclass(eq=False, repr=False)
 class PiiAbsent(Assertion):
     """The output holds no e-mail address, phone number, IBAN or card number.
 
@@ -17,18 +19,21 @@ class PiiAbsent(Assertion):
     a country code such as `"IT"`, adds every form of that country's. The reason never repeats a finding.
     """
 
-    def __init__(self, *, region: str | None = None, **limits: Unpack[Limits]) -> None:
+    _: KW_ONLY
+    region: str | None = None
+
+    def __post_init__(self) -> None:
         import phonenumbers
 
-        super().__init__(**limits)
-        self.region = region and region.upper()
-        if self.region is not None and self.region not in phonenumbers.SUPPORTED_REGIONS:
-            raise ValueError(f"PiiAbsent's region must be a two-letter country code, got {region!r}.")
+        super().__post_init__()
+        if self.region is not None and self.region.upper() not in phonenumbers.SUPPORTED_REGIONS:
+            raise ValueError(f"PiiAbsent's region must be a two-letter country code, got {self.region!r}.")
+        self.region = self.region and self.region.upper()
 
     def _settings(self) -> Any:
         return self.region
 
-    def _check(self, response: Response, case: Case | None) -> Verdict:
+    def check(self, response: Response, case: Case | None) -> Verdict:
         if kinds := personal_data(searchable(response), self.region):
-            return self._scored(0, f"The output holds personal data: {', '.join(kinds)}.", found=kinds)
-        return self._scored(1, "No personal data was found.")
+            return self.scored(0, f"The output holds personal data: {', '.join(kinds)}.", found=kinds)
+        return self.scored(1, "No personal data was found.")

@@ -2,35 +2,45 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import fsum
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
 
-from digline.core._checks.assertion import Assertion, Gate, Limits
+from digline.core._checks.assertion import Assertion
+from digline.core._checks.criterion import Criterion
 from digline.core._values.calibration import Forecast, calibration_error, forecast, reliability
-from digline.core._values.case import not_blank
-from digline.core._values.numbers import Ratio, amount
-from digline.core._values.run import CaseResult
+from digline.core._values.numbers import amount
+from digline.core._values.result import CaseResult
+from digline.core._values.text import not_blank
 from digline.core._values.verdict import Verdict
 
 
-class RunAssertion(Gate):
-    over: str | None = None
+class RunAssertion(Criterion):
+    """A check of all of a run's results together."""
+
+    _needs_payload: ClassVar[bool] = False
+    """Whether it needs more of the results than a run's `outline` has."""
 
     def __call__(self, results: Sequence[CaseResult]) -> Verdict:
         raise NotImplementedError
 
 
+@dataclass(eq=False, repr=False)
 class Rate(RunAssertion):
     """A rate of one assertion's verdicts, where passing means that the target agreed with the case's `label`."""
 
+    over: Any
+
     _needs_labels: ClassVar[bool] = True
 
-    def __init__(self, over: str | Assertion, **limits: Unpack[Limits]) -> None:
-        super().__init__(**limits)
-        self._over = over if isinstance(over, Assertion) else None
-        self.over = over.name if isinstance(over, Assertion) else over
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._over = self.over if isinstance(self.over, Assertion) else None
+        self.over = self.over.name if isinstance(self.over, Assertion) else self.over
         not_blank(self.over, f"{type(self).__name__}'s over, which names an assertion,")
+
+    def _settings(self) -> Any:
+        return None
 
     def __call__(self, results: Sequence[CaseResult]) -> Verdict:
         tally = Counter(
@@ -41,12 +51,10 @@ class Rate(RunAssertion):
         )
         part, whole = self._fraction(tally)
         if not whole:
-            return self._error(
-                f"{type(self).__name__} of {self.over!r} is undefined: no graded case counts towards it."
-            )
+            return self.error(f"{type(self).__name__} of {self.over!r} is undefined: no graded case counts towards it.")
         errors = sum(number for (_, status), number in tally.items() if status == "error")
         left_out = f" It leaves out {errors} that could not be judged." if errors else ""
-        return self._scored(
+        return self.scored(
             part / whole,
             f"{type(self).__name__} of {self.over!r} is {part / whole:.1%} ({part}/{whole}), "
             f"and must be at least {self.threshold:.1%}.{left_out}",
@@ -56,6 +64,7 @@ class Rate(RunAssertion):
         raise NotImplementedError
 
 
+@dataclass(eq=False, repr=False)
 class Accuracy(Rate):
     """The share of graded cases that pass `over`."""
 
@@ -66,6 +75,7 @@ class Accuracy(Rate):
         return passed, passed + failed
 
 
+@dataclass(eq=False, repr=False)
 class Precision(Rate):
     """Positives that pass, out of those and the negatives that fail."""
 
@@ -73,6 +83,7 @@ class Precision(Rate):
         return tally["positive", "pass"], tally["positive", "pass"] + tally["negative", "fail"]
 
 
+@dataclass(eq=False, repr=False)
 class Recall(Rate):
     """The share of positives that pass."""
 
@@ -80,6 +91,7 @@ class Recall(Rate):
         return tally["positive", "pass"], tally["positive", "pass"] + tally["positive", "fail"]
 
 
+@dataclass(eq=False, repr=False)
 class F1(Rate):
     """The harmonic mean of precision and recall."""
 
@@ -88,18 +100,29 @@ class F1(Rate):
         return twice, twice + tally["positive", "fail"] + tally["negative", "fail"]
 
 
+@dataclass(eq=False, repr=False)
 class _Calibration(RunAssertion):
     """A loss that must stay at or under `maximum`. It scores 1 - loss / worst loss, so higher is better."""
 
-    _tolerance = 0.01
+    maximum: float
+
+    default_tolerance = 0.01
+    _needs_payload = True
     _worst: ClassVar[float]
     _title: ClassVar[str]
 
-    def __init__(self, maximum: float, *, name: str | None = None, tolerance: Ratio | None = None) -> None:
-        self.maximum = amount(maximum, f"{type(self).__name__}'s maximum")
+    def __post_init__(self) -> None:
+        kind = type(self).__name__
+        if self.threshold is not None:
+            raise TypeError(f"{kind} takes a maximum, not a threshold.")
+        self.maximum = amount(self.maximum, f"{kind}'s maximum")
         if self.maximum >= self._worst:
             raise self._cannot_fail(f"it is never over {self._worst:g}")
-        super().__init__(name=name, threshold=1 - self.maximum / self._worst, tolerance=tolerance)
+        self.threshold = 1 - self.maximum / self._worst
+        super().__post_init__()
+
+    def _settings(self) -> Any:
+        return None
 
     def __call__(self, results: Sequence[CaseResult]) -> Verdict:
         answers = [
@@ -115,14 +138,14 @@ class _Calibration(RunAssertion):
                 by_sample.setdefault(sample, []).append(item)
         forecasts = [item for group in by_sample.values() for item in group]
         if not forecasts or len(forecasts) < len(answers):
-            return self._error(
+            return self.error(
                 f"{self._title} needs probabilities for every graded closed question, "
                 f"and {len(forecasts)} of {len(answers)} answers have them."
             )
         loss = self._loss(forecasts)
         reason = f"{self._title} is {loss:.3f} over {len(forecasts)} answers, and must be at most {self.maximum:g}."
         samples = tuple(self._score(self._loss(group)) for group in by_sample.values() if len(by_sample) > 1)
-        return replace(self._scored(self._score(loss), reason, value=loss), samples=samples)
+        return replace(self.scored(self._score(loss), reason, value=loss), samples=samples)
 
     def _score(self, loss: float) -> float:
         return max(0.0, 1 - loss / self._worst)
@@ -131,6 +154,7 @@ class _Calibration(RunAssertion):
         raise NotImplementedError
 
 
+@dataclass(eq=False, repr=False)
 class BrierScore(_Calibration):
     """The mean Brier score (summed over options, 0 to 2) is at most `maximum`."""
 
@@ -141,6 +165,7 @@ class BrierScore(_Calibration):
         return fsum(item.brier for item in forecasts) / len(forecasts)
 
 
+@dataclass(eq=False, repr=False)
 class CalibrationError(_Calibration):
     """The expected calibration error (ten bins, 0 to 1) is at most `maximum`."""
 

@@ -3,16 +3,18 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NoReturn, Unpack
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, NoReturn
 
-from digline.core._checks.assertion import GRADED_TOLERANCE, Assertion, Limits
+from digline.core._checks.assertion import Assertion
+from digline.core._checks.criterion import GRADED_TOLERANCE
 from digline.core._reading import patterns
 from digline.core._reading.comparing import composed, contains, count_words, same
 from digline.core._reading.schemas import Schema
 from digline.core._values.case import Case
 from digline.core._values.errors import InputError, excerpt
 from digline.core._values.numbers import count
-from digline.core._values.plain import as_text, plain
+from digline.core._values.plain import as_text, is_missing, plain
 from digline.core._values.response import Response
 from digline.core._values.verdict import Verdict
 
@@ -44,57 +46,83 @@ def _data(response: Response) -> Any:
     return json.loads(as_text(response.output), parse_constant=_not_json)
 
 
-def _expected(assertion: Assertion, case: Case | None) -> Any:
-    if case is None or case.expected is None:
+def expected_of(assertion: Assertion, case: Case | None) -> Any:
+    if case is None or is_missing(case.expected):
         raise InputError(f"{type(assertion).__name__} needs the case's `expected`, and this case has none.")
     return plain(case.expected)
 
 
+@dataclass(eq=False, repr=False)
 class Equals(Assertion):
-    """The output is exactly the case's `expected`. An `expected` that is not text is compared as JSON."""
+    """The output is exactly the case's `expected`. An `expected` that is not text is compared as JSON.
 
-    def _check(self, response: Response, case: Case | None) -> Verdict:
-        expected = _expected(self, case)
+    Attributes:
+        case_sensitive: Whether letter case counts.
+    """
+
+    _: KW_ONLY
+    case_sensitive: bool = True
+
+    _is_quick = True
+    _needs = ("expected",)
+
+    def check(self, response: Response, case: Case | None) -> Verdict:
+        expected = expected_of(self, case)
         try:
             if isinstance(expected, str):
-                equal = same(as_text(response.output), expected)
+                equal = same(as_text(response.output), expected, self.case_sensitive)
             else:
-                equal = same(_data(response), expected)
+                equal = same(_data(response), expected, self.case_sensitive)
         except ValueError:
             equal = False
         if equal:
-            return self._scored(1, "The output is the expected one.")
-        return self._scored(0, f"Expected {excerpt(as_text(expected))}, got {excerpt(as_text(response.output))}.")
+            return self.scored(1, "The output is the expected one.")
+        return self.scored(0, f"Expected {excerpt(as_text(expected))}, got {excerpt(as_text(response.output))}.")
 
 
+@dataclass(eq=False, repr=False)
 class _Needle(Assertion):
-    _wanted: bool
+    needle: str
+    _: KW_ONLY
+    case_sensitive: bool = True
 
-    def __init__(self, needle: str, **limits: Unpack[Limits]) -> None:
-        super().__init__(**limits)
-        if not isinstance(needle, str) or not needle:
-            raise ValueError(f"{type(self).__name__} needs some text to look for, got {needle!r}.")
-        self.needle = needle
+    _is_quick = True
 
-    def _settings(self) -> Any:
-        return self.needle
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.needle, str) or not self.needle:
+            raise ValueError(f"{type(self).__name__} needs some text to look for, got {self.needle!r}.")
 
-    def _check(self, response: Response, case: Case | None) -> Verdict:
-        found = contains(searchable(response), self.needle)
-        verb = "contains" if found else "does not contain"
-        return self._scored(found == self._wanted, f"The output {verb} {excerpt(self.needle)}.")
+    def _finding(self, found: bool) -> str:
+        return f"The output {'contains' if found else 'does not contain'} {excerpt(self.needle)}."
 
 
+@dataclass(eq=False, repr=False)
 class Contains(_Needle):
-    """The output contains `needle`. Letter case counts."""
+    """The output contains some text.
 
-    _wanted = True
+    Attributes:
+        needle: The text.
+        case_sensitive: Whether letter case counts.
+    """
+
+    def check(self, response: Response, case: Case | None) -> Verdict:
+        found = contains(searchable(response), self.needle, self.case_sensitive)
+        return self.scored(found, self._finding(found))
 
 
+@dataclass(eq=False, repr=False)
 class NotContains(_Needle):
-    """The output does not contain `needle`. Letter case counts."""
+    """The output does not contain some text, nor anything that looks like it.
 
-    _wanted = False
+    Attributes:
+        needle: The text.
+        case_sensitive: Whether letter case counts.
+    """
+
+    def check(self, response: Response, case: Case | None) -> Verdict:
+        found = contains(searchable(response), self.needle, self.case_sensitive)
+        return self.scored(not found, self._finding(found))
 
 
 def _matches_anything(pattern: re.Pattern[str]) -> bool:
@@ -108,102 +136,104 @@ def _matches_anything(pattern: re.Pattern[str]) -> bool:
     return True
 
 
+@dataclass(eq=False, repr=False)
 class Regex(Assertion):
-    """`pattern` matches somewhere in the output."""
+    """`pattern`, as text or compiled, matches somewhere in the output."""
 
-    def __init__(self, pattern: str | re.Pattern[str], **limits: Unpack[Limits]) -> None:
-        super().__init__(**limits)
+    pattern: Any
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         try:
-            self.pattern = re.compile(pattern)
+            self.pattern = re.compile(self.pattern)
         except re.error as error:
-            raise ValueError(f"Regex cannot compile {pattern!r}: {error}.") from None
+            raise ValueError(f"Regex cannot compile {self.pattern!r}: {error}.") from None
         if _matches_anything(self.pattern):
             raise self._cannot_fail(f"{self.pattern.pattern!r} matches any text")
 
-    def _settings(self) -> Any:
-        return [self.pattern.pattern, self.pattern.flags]
-
-    def _check(self, response: Response, case: Case | None) -> Verdict:
+    def check(self, response: Response, case: Case | None) -> Verdict:
         found = patterns.search(self.pattern, searchable(response))
         verb = "matches" if found else "does not match"
-        return self._scored(found, f"The output {verb} {excerpt(self.pattern.pattern)}.")
+        return self.scored(found, f"The output {verb} {excerpt(self.pattern.pattern)}.")
 
 
+@dataclass(eq=False, repr=False)
 class IsJson(Assertion):
     """The whole output is valid JSON."""
 
-    def _check(self, response: Response, case: Case | None) -> Verdict:
+    def check(self, response: Response, case: Case | None) -> Verdict:
         try:
             data = _data(response)
         except ValueError as error:
-            return self._scored(0, f"The output is not JSON: {error}.")
+            return self.scored(0, f"The output is not JSON: {error}.")
         return self._check_data(data)
 
     def _check_data(self, data: Any) -> Verdict:
-        return self._scored(1, "The output is JSON.")
+        return self.scored(1, "The output is JSON.")
 
 
+@dataclass(eq=False, repr=False)
 class JsonSchema(IsJson):
     """The output is JSON that satisfies `schema`. A `$ref` is never fetched."""
 
-    def __init__(self, schema: Mapping[str, Any], **limits: Unpack[Limits]) -> None:
-        super().__init__(**limits)
-        self.schema = plain(schema)
+    schema: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.schema = plain(self.schema)
         self._schema = Schema(self.schema)
         if not self._schema.restricts_anything:
             raise self._cannot_fail("its schema has no keyword that restricts anything (IsJson checks syntax alone)")
 
-    def _settings(self) -> Any:
-        return self.schema
-
     def _check_data(self, data: Any) -> Verdict:
         if fault := self._schema.fault_in(data):
-            return self._scored(0, fault)
-        return self._scored(1, "The output satisfies the schema.")
+            return self.scored(0, fault)
+        return self.scored(1, "The output satisfies the schema.")
 
 
+@dataclass(eq=False, repr=False)
 class Length(Assertion):
-    """The output has from `minimum` to `maximum` characters or words."""
+    """The output has from `minimum` to `maximum` of `unit`, which is `characters` or `words`."""
 
-    def __init__(
-        self,
-        minimum: int | None = None,
-        maximum: int | None = None,
-        unit: Literal["characters", "chars", "words"] = "characters",
-        **limits: Unpack[Limits],
-    ) -> None:
-        super().__init__(**limits)
-        if unit not in ("characters", "chars", "words"):
-            raise ValueError(f"Length's unit must be 'characters' or 'words', got {unit!r}.")
-        self.minimum = 0 if minimum is None else count(minimum, "Length's minimum")
-        self.maximum = None if maximum is None else count(maximum, "Length's maximum", least=self.minimum)
-        self.unit = "words" if unit == "words" else "characters"
+    minimum: int | None = None
+    maximum: int | None = None
+    unit: Literal["characters", "chars", "words"] = "characters"
+
+    _is_quick = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.unit not in ("characters", "chars", "words"):
+            raise ValueError(f"Length's unit must be 'characters' or 'words', got {self.unit!r}.")
+        self.unit = "words" if self.unit == "words" else "characters"
+        self.minimum = 0 if self.minimum is None else count(self.minimum, "Length's minimum")
+        if self.maximum is not None:
+            self.maximum = count(self.maximum, "Length's maximum", least=self.minimum)
         if not self.minimum and self.maximum is None:
             raise self._cannot_fail("it has no minimum above 0 and no maximum")
 
-    def _settings(self) -> Any:
-        return [self.minimum, self.maximum, self.unit]
-
-    def _check(self, response: Response, case: Case | None) -> Verdict:
+    def check(self, response: Response, case: Case | None) -> Verdict:
         text = _composed(response.output)
         length = count_words(text) if self.unit == "words" else len(text)
         said = f"The output has {length} {self.unit}"
-        if length < self.minimum:
-            return self._scored(0, f"{said}, under the minimum of {self.minimum}.")
+        if length < (self.minimum or 0):
+            return self.scored(0, f"{said}, under the minimum of {self.minimum}.")
         if self.maximum is not None and length > self.maximum:
-            return self._scored(0, f"{said}, over the maximum of {self.maximum}.")
-        return self._scored(1, f"{said}.")
+            return self.scored(0, f"{said}, over the maximum of {self.maximum}.")
+        return self.scored(1, f"{said}.")
 
 
+@dataclass(eq=False, repr=False)
 class Levenshtein(Assertion):
     """Scores 1 - edits / length of the longer text, against the case's `expected`."""
 
-    _threshold = 0.9
-    _tolerance = GRADED_TOLERANCE
+    default_threshold = 0.9
+    default_tolerance = GRADED_TOLERANCE
+    _needs = ("expected",)
 
-    def _check(self, response: Response, case: Case | None) -> Verdict:
+    def check(self, response: Response, case: Case | None) -> Verdict:
         from rapidfuzz.distance.Levenshtein import normalized_similarity
 
-        expected = _composed(_expected(self, case))
+        expected = _composed(expected_of(self, case))
         score = normalized_similarity(_composed(response.output), expected)
-        return self._scored(score, f"The output is {score:.0%} like {excerpt(expected)}.")
+        return self.scored(score, f"The output is {score:.0%} like {excerpt(expected)}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import fsum, log
 from typing import NamedTuple
 
-from digline.core._values.response import Answer
+from digline.core._values.decision import Answer
 
 BINS = 10
 SMALLEST_PROBABILITY = 1e-15

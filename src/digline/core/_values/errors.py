@@ -27,7 +27,10 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 def explain(error: BaseException) -> str:
     """An exception as a verdict's reason."""
-    text = str(error)
+    try:
+        text = str(error)
+    except Exception:  # The user's own exception may have a broken `__str__`.
+        text = ""
     if type(error).__module__.startswith("digline") and text:
         return text
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
@@ -35,3 +38,12 @@ def explain(error: BaseException) -> str:
 
 def excerpt(text: str, limit: int = 120) -> str:
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+class NotRun(Exception):
+    """The run is ending early, so this work was not started."""
+
+
+def failure_reason(error: BaseException, lead: str) -> str:
+    """Why there is no verdict. `lead` says who failed, as in "The judge failed: "."""
+    return f"Not run: {error}" if isinstance(error, NotRun) else lead + explain(error)

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from digline.core._values.case import not_blank, texts
 from digline.core._values.numbers import count, unit
 from digline.core._values.plain import paragraphs
+from digline.core._values.text import not_blank, texts
 
 JUDGE_OUTPUT_LABEL = "Output to judge:"
 

@@ -3,13 +3,17 @@
 import dataclasses
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Set
 from enum import Enum
 from functools import cache
+from numbers import Real
 from typing import Any
 
 _MAX_DEPTH = 100
+_MAX_OBJECT_DEPTH = 16
 _SCALARS = (str, int, float, type(None))
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
 
 
 @cache
@@ -22,7 +26,7 @@ def _defaults(kind: type) -> tuple[tuple[str, Any], ...]:
     )
 
 
-def _outermost(value: Any) -> Any:
+def _outermost(value: Any, within: tuple[int, ...] = ()) -> Any:
     """A value that JSON has no form for, as one that it has. What it holds is left as it is."""
     kind = type(value)
     if hasattr(kind, "__dataclass_fields__"):
@@ -35,13 +39,30 @@ def _outermost(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Set):
-        return sorted(value, key=repr)
+        return sorted(value, key=lambda item: repr(plain(item, within)))
     if isinstance(value, Enum):
         return value.value
+    if isinstance(value, re.Pattern):
+        return [value.pattern, value.flags]
     for method in ("model_dump", "tolist"):  # pydantic and numpy
         if hasattr(kind, method):
             return getattr(value, method)()
-    return str(value)
+    text = str(value)
+    return _by_state(value, text, within) if _ADDRESS.search(text) else text
+
+
+def _by_state(value: Any, text: str, within: tuple[int, ...]) -> str:
+    """An object that prints as its address, with a fingerprint of its attributes, which may hold a key, instead."""
+    if len(within) > _MAX_OBJECT_DEPTH:
+        return _ADDRESS.sub("", text)
+    state = plain(object.__getstate__(value), (*within, id(value)))
+    return _ADDRESS.sub(f" {digest(state)[:12]}", text)
+
+
+def is_missing(value: Any) -> bool:
+    """Whether it stands for no value: `None`, NaN, or pandas' NA or NaT."""
+    is_nan = isinstance(value, Real) and value != value
+    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 
 
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_outermost).encode
@@ -58,7 +79,7 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
         return [plain(item, within) for item in value]
     if isinstance(value, dict):
         return {key if isinstance(key, str) else as_text(key): plain(item, within) for key, item in value.items()}
-    return plain(_outermost(value), within)
+    return plain(_outermost(value, within), within)
 
 
 def as_text(value: Any) -> str:

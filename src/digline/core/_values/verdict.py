@@ -15,10 +15,17 @@ _BADNESS = {"ungraded": 0, "pass": 1, "fail": 2, "error": 3}
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """One assertion's finding. An `error` or `ungraded` one has no score.
+    """One assertion's finding.
 
-    A verdict folded from repeats has the judged repeats' scores in `samples`, the number left out
-    because they errored in `errored`, and each repeat's own verdict in `repeats`.
+    Attributes:
+        status: `pass` or `fail`; `error` if it could not be judged; `ungraded` if there was nothing to grade.
+        score: From 0 to 1, and by default 1 for a pass and 0 for a failure. The other two have none.
+        reason: Why, in words.
+        metadata: Details, such as the choice that was read.
+        samples: If it was folded from repeats, the scores of those that were judged.
+        name: The assertion's name.
+        errored: How many repeats were errors, and so were left out.
+        repeats: Each repeat's own verdict.
     """
 
     status: Status
@@ -52,8 +59,13 @@ def worst(verdicts: Iterable[Verdict]) -> Status:
     return found
 
 
-def fold(repeats: Sequence[Verdict], threshold: float, min_agreement: float | None) -> Verdict:
-    """Fold repeats to their mean. Errored ones are left out, and most must have been judged."""
+def fold(
+    repeats: Sequence[Verdict], threshold: float, min_agreement: float | None, strict: bool = False, each: int = 1
+) -> Verdict:
+    """Fold repeats to their mean. Errored ones are left out, and most must have been judged.
+
+    With `strict`, one failure is enough to fail. `each` is how many repeats of its own each of these stands for.
+    """
     if len(repeats) == 1:
         return repeats[0]
     errors = [verdict for verdict in repeats if verdict.status == "error"]
@@ -69,10 +81,14 @@ def fold(repeats: Sequence[Verdict], threshold: float, min_agreement: float | No
             next((verdict.metadata for verdict in repeats if verdict.status == status), {}),
             samples,
             name=repeats[0].name,
-            errored=len(errors) + sum(verdict.errored for verdict in repeats if verdict.status != "error"),
+            errored=each * len(errors) + sum(verdict.errored for verdict in repeats if verdict.status != "error"),
             repeats=tuple(repeats),
         )
 
+    if strict and tally["fail"]:
+        failures = [verdict for verdict in judged if verdict.status == "fail"]
+        said = f"It is strict, and failed {len(failures)} of {len(repeats)} times. {_reasons(failures)}"
+        return folded("fail", said, fsum(samples) / len(samples))
     if len(errors) == len(repeats):
         return folded("error", _reasons(errors))
     if 2 * len(errors) >= len(repeats) or 0 < 2 * len(judged) <= len(repeats):

@@ -7,7 +7,7 @@ from digline.core import Answer, CaseResult, Decision, Response, Run, Verdict
 from digline.core._checks.pack import CLOSED, OPEN, scenario_rubric
 from digline.core._present import option_text
 from digline.core._values.plain import as_text
-from digline.core._values.run import Rule
+from digline.core._values.rule import Rule
 from digline.report._findings import STATUS_WORDS, Question, apart, findings, scored, unsupported, why_unfolded
 from digline.report._html.nodes import Child, Node, Nodes
 from digline.report._words import percent

@@ -4,7 +4,7 @@ import math
 import secrets
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -16,11 +16,11 @@ from digline.calls._ledger import Ledger, Stopped
 from digline.calls._loop import block
 from digline.calls._perimeter import Host
 from digline.calls._record import Call, Contact, Entry, Void
-from digline.core import CaseResult, InputError
+from digline.core import InputError
 from digline.core._values.errors import explain
-from digline.run._dask.worker import POLL_SECONDS, Batch, Outcome, run_batch
-from digline.run._driver import Driver, Progress
-from digline.run._plan import Plan
+from digline.run._dask.worker import POLL_SECONDS, Batch, Outcome, digest_of_cases, run_batch
+from digline.run._driver import Driver, Sink, as_stored
+from digline.run._plan import Group, Plan
 
 WORKERLESS_SECONDS = 60
 MOST_TRIES = 4
@@ -62,24 +62,22 @@ class Cluster:
         self._plan.perimeter.check("--scheduler", [host])
         return host
 
-    def drive(self, plan: Plan, build: Callable[[], Plan], ledger: Ledger, progress: Progress) -> list[CaseResult]:
+    def drive(self, plan: Plan, build: Callable[[], Plan], ledger: Ledger, sink: Sink) -> None:
         """`build` is pickled, and makes the same plan on a worker."""
         self._plan = plan
-        results = _Dispatch(self, build, ledger, progress).run()
-        cases = plan.suite.cases
+        finished = _Dispatch(self, build, ledger, sink).run()
         # Any that are left were stopped, so the driver makes no call for them.
-        left = [index for index in range(len(cases)) if index not in results]
-        results.update(zip(left, block(Driver(plan, ledger).drive([cases[index] for index in left])), strict=True))
-        return [results[index] for index in range(len(cases))]
+        block(Driver(plan, ledger).drive([group for group in plan.groups if group[0] not in finished], sink))
 
 
 class _Dispatch:
-    def __init__(self, cluster: Cluster, build: Callable[[], Plan], ledger: Ledger, progress: Progress) -> None:
+    def __init__(self, cluster: Cluster, build: Callable[[], Plan], ledger: Ledger, sink: Sink) -> None:
         import distributed
 
         dask: Any = distributed
-        self._cluster, self._build, self._ledger, self._progress = cluster, build, ledger, progress
-        self._client, self._cases = cluster._client, cluster._plan.suite.cases
+        self._cluster, self._build, self._ledger, self._sink = cluster, build, ledger, sink
+        self._client, self._plan = cluster._client, cluster._plan
+        groups = self._plan.groups
         self._token = f"digline-{secrets.token_hex(8)}"
         self._entries = dask.Queue(self._token, client=self._client)
         self._stop = dask.Event(self._token, client=self._client)
@@ -88,15 +86,16 @@ class _Dispatch:
         self._saved: defaultdict[str, dict[str, Call]] = defaultdict(dict)
         for call in ledger.saved.values():
             self._saved[call.case][call.key] = call
-        self._results: dict[int, CaseResult] = {}
-        self._running: dict[str, tuple[Any, range, int]] = {}
-        share = math.ceil(len(self._cases) / (4 * max(1, len(cluster._workers()))))
+        self._finished: set[int] = set()
+        self._running: dict[str, tuple[Any, Sequence[Group], int]] = {}
+        share = math.ceil(len(groups) / (4 * max(1, len(cluster._workers()))))
         size = max(1, min(8 * ledger.concurrency, max(share, ledger.concurrency // 2)))
-        self._waiting = deque(
-            (range(len(self._cases))[start : start + size], 1) for start in range(0, len(self._cases), size)
+        self._waiting: deque[tuple[Sequence[Group], int]] = deque(
+            (groups[start : start + size], 1) for start in range(0, len(groups), size)
         )
 
-    def run(self) -> dict[int, CaseResult]:
+    def run(self) -> set[int]:
+        """Gives the positions of the cases that were finished."""
         staffed = time.monotonic()
         try:
             while self._running or (self._waiting and not self._ledger.stopped):
@@ -115,7 +114,7 @@ class _Dispatch:
                     self._stop.set()
                     time.sleep(4 * POLL_SECONDS)
                     self._receive()
-        return self._results
+        return self._finished
 
     def _step(self, workers: list[str]) -> None:
         done = [worker for worker, (future, _, _) in self._running.items() if future.done() or worker not in workers]
@@ -133,14 +132,23 @@ class _Dispatch:
         if not done:
             time.sleep(POLL_SECONDS)
 
-    def _submit(self, worker: str, indices: range, tries: int) -> None:
-        ledger, cases = self._ledger, self._cases[indices.start : indices.stop]
+    def _submit(self, worker: str, groups: Sequence[Group], tries: int) -> None:
+        ledger, cases = self._ledger, [self._plan.suite.cases[index] for group in groups for index in group]
         ledger.admit([host for host in (self._cluster._scheduler, self._cluster._allowed(worker)) if host])
         saved = [call for case in cases for call in self._saved.get(case.id, {}).values()]
-        batch = Batch.of(self._token, self._build, indices, cases, saved, ledger)
+        batch = Batch(
+            self._token,
+            self._build,
+            groups,
+            digest_of_cases(self._plan, groups),
+            saved,
+            ledger.concurrency,
+            ledger.max_cost,
+            ledger.spent,
+        )
         # Pinned, so that no worker outside the perimeter that joins later is handed it.
         future = self._client.submit(run_batch, batch, workers=[worker], pure=False)
-        self._running[worker] = future, indices, tries
+        self._running[worker] = future, groups, tries
 
     def _receive(self) -> None:
         for chunk in self._entries.get(batch=True):
@@ -154,20 +162,20 @@ class _Dispatch:
 
     def _collect(self, worker: str, alive: bool) -> None:
         """Take a batch's results. One whose worker died goes back in line, with the replies that it had got."""
-        future, indices, tries = self._running.pop(worker)
+        future, groups, tries = self._running.pop(worker)
         try:
             outcome = self._outcome(future.result(timeout=10 if alive else 0.01))
         except Exception as error:
             future.cancel()
             if tries >= MOST_TRIES or isinstance(error, ImportError):
                 raise
-            self._waiting.appendleft((indices, tries + 1))
+            self._waiting.appendleft((groups, tries + 1))
             self._ledger.warn(
                 "A Dask worker was lost. The calls that it had in flight were repeated, and are billed once."
             )
             return
         outcome.add_to(self._ledger)
-        for index, result in zip(indices, outcome.results, strict=False):
-            self._results[index] = replace(result, case=self._cases[index])
+        for index, result in outcome.results:
+            self._finished.add(index)
             self._saved.pop(result.case_id, None)
-            self._progress(result)
+            self._sink(index, replace(result, case=as_stored(self._plan.loaded_case(index))))

@@ -11,10 +11,10 @@ from digline.calls._ledger import Ledger
 from digline.calls._limiter import Limiter
 from digline.calls._loop import LOOP
 from digline.calls._record import Call, Entry
-from digline.core import Case, CaseResult, InputError
+from digline.core import CaseResult, InputError
 from digline.core._values.plain import as_bytes, digest
 from digline.run._driver import Driver
-from digline.run._plan import Plan
+from digline.run._plan import Group, Plan
 
 POLL_SECONDS = 0.025
 
@@ -25,31 +25,19 @@ class Batch:
 
     token: str
     build: Callable[[], Plan]
-    indices: range
+    groups: Sequence[Group]
     cases_digest: str
     saved: list[Call]
     concurrency: int
     max_cost: float | None
     spent: float
 
-    @classmethod
-    def of(
-        cls,
-        token: str,
-        build: Callable[[], Plan],
-        indices: range,
-        cases: Sequence[Case],
-        saved: list[Call],
-        ledger: Ledger,
-    ) -> "Batch":
-        return cls(token, build, indices, digest(cases), saved, ledger.concurrency, ledger.max_cost, ledger.spent)
-
 
 @dataclass
 class Outcome:
     """What a worker's ledger learnt that is not in its journal entries."""
 
-    results: list[CaseResult] = field(default_factory=list)
+    results: list[tuple[int, CaseResult]] = field(default_factory=list)
     stopped: str | None = None
     warnings: list[str] = field(default_factory=list)
     uninspected: list[str] = field(default_factory=list)
@@ -66,6 +54,13 @@ class Outcome:
             ledger.resolved[model].update(names)
 
 
+def digest_of_cases(plan: Plan, groups: Sequence[Group]) -> str:
+    """Differs between two machines if these cases do, or if one suite has fewer."""
+    size = len(plan.suite.cases)
+    cases = [plan.loaded_case(index) for group in groups for index in group if index < size]
+    return digest([replace(case, assertions=()) for case in cases])
+
+
 _loading = threading.Lock()
 _loaded: dict[str, tuple[Plan, dict[object, Limiter]]] = {}
 
@@ -75,7 +70,8 @@ def _plan_for(batch: Batch) -> tuple[Plan, dict[object, Limiter]]:
     with _loading:
         if batch.token not in _loaded:
             plan = batch.build()
-            plan.check()
+            if problems := list(plan.problems()):
+                raise InputError(*problems)
             plan.open()
             _loaded.clear()
             _loaded[batch.token] = plan, {}
@@ -89,8 +85,7 @@ def run_batch(batch: Batch) -> bytes:
     dask: Any = distributed
     try:
         plan, limiters = _plan_for(batch)
-        cases = plan.suite.cases[batch.indices.start : batch.indices.stop]
-        if digest(cases) != batch.cases_digest:
+        if digest_of_cases(plan, batch.groups) != batch.cases_digest:
             raise InputError("its cases differ from those here. Give every worker the same files.")
     except InputError as error:
         return as_bytes(Outcome(stopped=f"A Dask worker cannot run the suite: {error}"))
@@ -99,7 +94,12 @@ def run_batch(batch: Batch) -> bytes:
     unsent: deque[Entry] = deque()
     ledger = Ledger(batch.concurrency, plan.perimeter, unsent.append, None, batch.max_cost, batch.spent, limiters)
     ledger.saved.update({call.key: call for call in batch.saved})
-    work = LOOP.submit(Driver(plan, ledger).drive(cases))
+    results: list[tuple[int, CaseResult]] = []
+
+    def keep(index: int, result: CaseResult) -> None:
+        results.append((index, replace(result, case=None)))
+
+    work = LOOP.submit(Driver(plan, ledger).drive(batch.groups, keep))
     try:
         while not work.done() or unsent:
             concurrent.futures.wait([work], POLL_SECONDS)
@@ -107,7 +107,7 @@ def run_batch(batch: Batch) -> bytes:
                 entries.put(as_bytes([unsent.popleft() for _ in range(len(unsent))]))
             if stop.is_set():
                 LOOP.loop.call_soon_threadsafe(ledger.stop, "The run was stopped.")
-        results = [replace(result, case=None) for result in work.result()]
+        work.result()
     finally:
         work.cancel()
     resolved = {model: sorted(names) for model, names in ledger.resolved.items()}

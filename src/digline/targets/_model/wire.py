@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from digline.core import Answer
 from digline.core._present import option_text, state_text
-from digline.core._values.case import Message
+from digline.core._values.messages import Message, text_in
 from digline.core._values.plain import paragraphs
 
 
@@ -29,6 +29,8 @@ class Request:
 
     `schema` is a JSON schema for the reply and `logprobs` asks for the first token's alternatives. Both
     are optimisations: a model may ignore them, and neither is asked for once its endpoint has rejected it.
+    `messages` have the form of OpenAI's chat API, with any pictures as parts. `images` are the `data:` URLs of the
+    pictures that go with `questions`. Each of `tools` has a `name`, a `description` and `parameters`, a JSON schema.
     """
 
     messages: Sequence[Message] = ()
@@ -39,6 +41,8 @@ class Request:
     temperature: float | None = None
     state: Mapping[str, Any] | str = ""
     questions: Sequence[Question] = ()
+    images: Sequence[str] = ()
+    tools: Sequence[Mapping[str, Any]] = ()
 
     @property
     def state_text(self) -> str:
@@ -50,7 +54,7 @@ class Request:
         """Everything that the model must read."""
         return paragraphs(
             self.system,
-            *(message["content"] for message in self.messages),
+            *(text_in(message) for message in self.messages),
             self.state_text,
             *(
                 "\n".join([question.instructions, *(option_text(*option) for option in question.options.items())])
@@ -67,7 +71,9 @@ class Completion:
     is keyed by question id; `levels` has the expected level where a host gave no probabilities for one.
     `logprobs` is the first token's alternatives. `cost_usd` is what the provider says it charged.
     `warnings` are told to the user in every run that uses the reply, even from the journal or the cache.
-    `latency_ms` is measured for you.
+    `latency_ms` is measured for you. `reasoning` is what the model thought, where the host gives it apart.
+    Each of `tool_calls` has a `name`, `arguments` as text or a mapping, and an `id` if the host gave one. `replay` is
+    JSON data that the host wants back with the tools' results; it returns as that assistant message's `replay`.
     """
 
     text: str | None = None
@@ -85,3 +91,5 @@ class Completion:
     latency_ms: float | None = None
     warnings: Sequence[str] = ()
     reasoning: str | None = None
+    tool_calls: Sequence[Mapping[str, Any]] = ()
+    replay: Any = None

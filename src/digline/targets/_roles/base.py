@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from digline.calls._role import Role
 from digline.core import Answer, Response
 from digline.core._values.plain import digest
-from digline.core._values.run import Actor
+from digline.core._values.rule import Actor
 from digline.targets._model.caller import Caller
 from digline.targets._model.model import Model
 from digline.targets._model.wire import Completion

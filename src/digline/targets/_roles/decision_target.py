@@ -12,8 +12,8 @@ from digline.calls._ledger import current_slot
 from digline.calls._role import TargetRole
 from digline.core import Answer, Case, Decision, InputError, Response
 from digline.core._checks.choice import choice_of
-from digline.core._present import opening, option_text, question_text, state_of, state_text, transcript
-from digline.core._values.case import Message
+from digline.core._present import opening, option_text, question_text, state_of, state_text
+from digline.core._values.messages import Message, transcript_text
 from digline.core._values.plain import paragraphs
 from digline.targets._model.model import Model, ModelOptions
 from digline.targets._model.wire import Completion, Request
@@ -92,7 +92,7 @@ class DecisionTarget(Holder, TargetRole):
         return response
 
     async def _in_words(self, decision: Decision, request: Request) -> Response:
-        asked = transcript(request.messages)
+        asked = transcript_text(request.messages)
 
         def read(completion: Completion) -> Response:
             text = text_of(completion, decision, self._model.label)

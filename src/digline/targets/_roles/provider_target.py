@@ -5,14 +5,14 @@ from typing import Any, Unpack
 
 from digline.calls._role import TargetRole
 from digline.core import Case, Decision, InputError, Response
-from digline.core._present import asked_in, opening, transcript
-from digline.core._values.case import Message
+from digline.core._present import asked_in, opening
+from digline.core._values.messages import Message, transcript_text
 from digline.core._values.plain import paragraphs
 from digline.targets._model.model import Model, ModelOptions
 from digline.targets._model.wire import Completion, Request
 from digline.targets._roles.base import Holder, response_from
 from digline.targets._roles.closed import MAX_TOKENS, answer_natively, text_of
-from digline.targets._roles.template import PathLike, Template
+from digline.targets._roles.template import PathLike, around, given_template
 
 
 class ProviderTarget(Holder, TargetRole):
@@ -34,8 +34,8 @@ class ProviderTarget(Holder, TargetRole):
         **options: Unpack[ModelOptions],
     ) -> None:
         super().__init__(model, **options)
-        self._prompt = Template.given(prompt, prompt_file, "prompt")
-        self._system = Template.given(system, system_file, "system")
+        self._prompt = given_template(prompt, prompt_file, "prompt")
+        self._system = given_template(system, system_file, "system")
         self._decision = decision
         if decision is not None:
             if self._model.asked_by != "questions":
@@ -51,14 +51,14 @@ class ProviderTarget(Holder, TargetRole):
         messages = opening(case)
         if self._prompt:
             earlier = messages[:-1] if asked_in(messages) else messages
-            return (*earlier, {"role": "user", "content": self._prompt.around(case)})
+            return (*earlier, {"role": "user", "content": around(self._prompt, case)})
         if not messages:
             raise InputError(f"{self!r} has no prompt, and the case has no prompt, decision or messages.")
         return messages
 
     async def _answer(self, case: Case) -> Response:
         system = self._system.fill(case) if self._system else None
-        asked = transcript(case.messages)
+        asked = transcript_text(case.messages)
         if self._decision is not None:
             return await answer_natively(self._caller, self._decision, paragraphs(system, asked))
 

@@ -8,7 +8,7 @@ from typing import Any
 from digline.calls._role import KnownModel, TargetRole
 from digline.core import Case, InputError
 from digline.core._values.errors import did_you_mean, explain
-from digline.core._values.run import Actor
+from digline.core._values.rule import Actor
 from digline.targets._net.endpoint import shown
 from digline.targets._roles.decision_target import DecisionTarget
 from digline.targets._roles.judges import ScoreJudge

@@ -1,0 +1,53 @@
+"""Copies of a case for those who must not see, or change, all of it."""
+
+import copy
+from dataclasses import is_dataclass, replace
+from typing import Any
+
+from digline.core._values.case import Case, document_texts
+from digline.core._values.plain import digest
+
+_MAX_DEPTH = 100
+
+
+def blind(case: Case) -> Case:
+    """The case without its answer keys: accepted options, documents' marks, assertions, relevant ids and goal."""
+    decision = case.decision
+    has_key = decision is not None and decision.accepted is not None
+    if not (has_key or case.documents or case.assertions or case.goal) and case.relevant is None:
+        return case
+    return replace(
+        case,
+        documents=document_texts(case),
+        decision=decision and replace(decision, accepted=None),
+        assertions=(),
+        relevant=None,
+        goal=None,
+    )
+
+
+def question_digest(case: Case) -> str:
+    """Changes when what is asked changes, and not when the answer key does."""
+    seen = blind(case)
+    asked = [seen.vars, seen.context, seen.documents, seen.decision, seen.prompt, seen.follow_ups, seen.messages]
+    return digest([*asked, case.goal, case.images])
+
+
+def private_copy(value: Any, depth: int = 0) -> Any:
+    """A copy that the user's code may change freely. Data is copied; an object such as a client is shared."""
+    kind = type(value)
+    if kind is str or value is None or depth > _MAX_DEPTH:
+        return value
+    if kind is dict:
+        return {key: private_copy(item, depth + 1) for key, item in value.items()}
+    if kind is list or kind is tuple:
+        return kind([private_copy(item, depth + 1) for item in value]) if value else kind()
+    if is_dataclass(kind):
+        twin = copy.copy(value)
+        for name in kind.__dataclass_fields__:
+            item = getattr(value, name, None)
+            if (copied := private_copy(item, depth + 1)) is not item:
+                object.__setattr__(twin, name, copied)
+        return twin
+    is_data = isinstance(value, dict | list | set | bytearray) or hasattr(kind, "model_dump") or hasattr(kind, "shape")
+    return copy.deepcopy(value) if is_data else value

@@ -1,0 +1,53 @@
+"""One case's results, and a run's results that are read from disk as they are needed."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from digline.core._values.case import Case, Severity
+from digline.core._values.response import Response
+from digline.core._values.rule import Rule
+from digline.core._values.verdict import Status, Verdict, worst
+
+
+@dataclass(frozen=True, slots=True)
+class CaseResult:
+    """One case's verdicts. Redaction removes `case`, `responses` and `shuffled`.
+
+    Attributes:
+        case_id: The case's id.
+        verdicts: One for each of the suite's assertions and then of the case's own. Match them to rules by name.
+        digest: A fingerprint of the case, with its answer key.
+        cluster: A name shared by cases that are not independent evidence, as when they share a document.
+        severity: The case's.
+        skipped: Whether the case was suspended.
+        case: The case, with its pictures as `data:` URLs and without its assertions.
+        responses: One for each sample, `None` where the target failed.
+        shuffled: The answer with the options in another order.
+        rules: The case's own assertions.
+    """
+
+    case_id: str
+    verdicts: tuple[Verdict, ...]
+    digest: str = ""
+    cluster: str | None = None
+    severity: Severity | None = None
+    skipped: bool = False
+    case: Case | None = None
+    responses: tuple[Response | None, ...] = ()
+    shuffled: Response | None = None
+    rules: tuple[Rule, ...] = ()
+
+    @property
+    def status(self) -> Status:
+        """The worst of its verdicts."""
+        return worst(self.verdicts)
+
+
+class LazyResults(Sequence[CaseResult]):
+    """Results that stay on disk. Each is read when it is asked for, so go through them once and keep few."""
+
+    @property
+    @abstractmethod
+    def outline(self) -> Sequence[CaseResult]:
+        """All of them in memory, as `Run.outline` describes."""

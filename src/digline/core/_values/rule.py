@@ -1,0 +1,65 @@
+"""Who answered and by which rules, as a run records them."""
+
+from dataclasses import dataclass
+
+WITHHELD = "withheld"
+"""In place of a fingerprint that redaction removed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """A target, a judge or a simulated user.
+
+    Attributes:
+        name: `provider:model`, or a function's name.
+        prompt: A fingerprint of its prompts or, for a function, of its code.
+        settings: A fingerprint of its other settings.
+        resolved: The model names that its host answered with.
+        address: A fingerprint of where its requests go. Empty if it has no address, or the run did not record it.
+        version: A function's stated version or its fuller fingerprint. Empty where the run did not record it.
+    """
+
+    name: str
+    prompt: str = ""
+    settings: str = ""
+    resolved: tuple[str, ...] = ()
+    address: str = ""
+    version: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """An assertion as it was when the run was made.
+
+    Attributes:
+        name: The name of its verdicts.
+        kind: The name of its class.
+        threshold: The lowest score that passes.
+        tolerance: The drop that a comparison without repeats lets through.
+        settings: A fingerprint of its rubric, needle or the like.
+        judge: Its judge, if it has one.
+        over: For a run-level assertion, the assertion whose verdicts it counts.
+        rubric: What its judge looks for, in words. Redaction removes it.
+        strict: Whether one failing sample fails a case, and any failing case fails the run.
+        repeats: How many times each answer is graded.
+        base: The built-in class that it derives from, if it is of a class of the user's.
+        by_group: Whether a run-level assertion must hold in each group of cases.
+    """
+
+    name: str
+    kind: str
+    threshold: float
+    tolerance: float = 0.0
+    settings: str = ""
+    judge: Actor | None = None
+    over: str | None = None
+    rubric: str | None = None
+    strict: bool = False
+    repeats: int = 1
+    base: str | None = None
+    by_group: bool = False
+
+    @property
+    def family(self) -> str:
+        """The built-in class that it is, or derives from."""
+        return self.base or self.kind

@@ -1,0 +1,154 @@
+"""Getting a target's answer to a case: one turn, a whole conversation, or a batch of questions."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+from digline.calls._ledger import SLOT, Ledger, Slot
+from digline.calls._role import TargetRole, is_role
+from digline.core import Case, Response
+from digline.core._present import input_text, opening
+from digline.core._values.copies import blind
+from digline.core._values.errors import NotRun, failure_reason
+from digline.core._values.messages import Message
+from digline.core._values.rule import Actor
+from digline.run._conversation import Conversation
+from digline.run._own_functions import OwnFunctions
+from digline.run._plan import Plan
+from digline.run._recorded import recorded
+
+
+class NoAnswer(Exception):
+    """There is no answer, for a reason that is not the target's fault and is given in full."""
+
+
+def why_unanswered(error: Exception) -> str:
+    return str(error) if isinstance(error, NoAnswer) else failure_reason(error, "The target failed: ")
+
+
+class Answering:
+    """Asks one run's target. Every case given here has its pictures loaded."""
+
+    def __init__(self, plan: Plan, ledger: Ledger, functions: OwnFunctions) -> None:
+        self._plan = plan
+        self._ledger = ledger
+        self._functions = functions
+
+    async def answer(self, cases: Sequence[Case], sample: int) -> Sequence[Response | Exception]:
+        """Each case's response, or why it has none. Several cases are a batch."""
+        try:
+            if len(cases) == 1:
+                return [await self._answer_one(cases[0], sample)]
+            SLOT.set(Slot(self._ledger, cases[0].id, "target", "", (sample,)))
+            role = _role_for(self._plan.target, cases[0])
+            assert role is not None
+            return await role._answer_batch([blind(case) for case in cases])
+        except Exception as error:
+            return [error] * len(cases)
+
+    async def shuffled(self, case: Case) -> Response | None:
+        """The answer with the options in another order, if the plan asks for one."""
+        if self._plan.answers is not None:
+            return self._plan.answers[case.id].shuffled
+        if not self._plan.shuffle or case.decision is None or case.decision.type in ("yes_no", "levels"):
+            return None
+        role = _role_for(self._plan.target, case)
+        if case.prompt is not None and not (role and role._lists_options):
+            self._ledger.warn("Questions asked as text by their own prompt show no options, and were not shuffled.")
+            return None
+        options = list(case.decision.criteria.items())
+        order, shuffler = options[:], Random(case.id)
+        while order == options:
+            shuffler.shuffle(order)
+        other = replace(case, decision=replace(case.decision, criteria=dict(order)))
+        try:
+            return await self._answer_one(other, 0, "shuffled")
+        except Exception as error:
+            self._ledger.warn(failure_reason(error, "A shuffled question could not be asked: "))
+            return None
+
+    async def _answer_one(self, case: Case, sample: int, step: str = "") -> Response:
+        plan = self._plan
+        if plan.answers is not None:
+            stored = plan.answers.get(case.id)
+            if stored is None or sample >= len(stored.responses) or (response := stored.responses[sample]) is None:
+                raise NoAnswer("The stored run has no answer to this case. Run the suite again.")
+            return response
+        if plan.target is recorded:
+            return recorded(case)
+        slot = Slot(self._ledger, case.id, "target", step, (sample,))
+        if case.follow_ups or plan.is_simulated(case):
+            return await self._converse(slot, case)
+        seen = blind(case)
+        messages = _opening(plan.target, seen)
+        response = await self._turn(slot, plan.target, plan.actor, seen, messages)
+        if not response.tool_calls or response.transcript is not None:
+            return response
+        conversation = Conversation(messages, input_text(seen))
+        conversation.add_answer(response)
+        return replace(conversation.response(), input=response.input)
+
+    async def _converse(self, slot: Slot, case: Case) -> Response:
+        """The case's own messages are played first, and then the simulated user's."""
+        plan, seen = self._plan, blind(case)
+        is_simulated, user_slot = plan.is_simulated(case), Slot(self._ledger, case.id, "user", slot.step, slot.draw)
+        most_turns = getattr(_role_for(plan.target, seen) or plan.target, "max_turns", None)
+        if most_turns is not None and len(seen.follow_ups) >= most_turns:
+            self._ledger.warn(f"{plan.actor.name} has max_turns = {most_turns}, so later follow-ups were dropped.")
+            seen = replace(seen, follow_ups=seen.follow_ups[: most_turns - 1])
+        if is_simulated and plan.user_speaks_first(case):
+            first = await self._user_says(user_slot, case, [])
+            if first is None:
+                raise NoAnswer("The simulated user ended the conversation before it began. Check its model and goal.")
+            seen = replace(seen, messages=[*seen.messages, {"role": "user", "content": first}])
+        conversation = Conversation(_opening(plan.target, seen), input_text(seen))
+        response = await self._turn(slot, plan.target, plan.actor, seen, conversation.sent)
+        conversation.add_answer(response)
+        for text in seen.follow_ups:
+            await self._next_turn(slot, seen, conversation, text)
+        if not is_simulated:
+            return conversation.response() if seen.follow_ups else response
+        limit = min(plan.suite.user.max_turns, most_turns or plan.suite.user.max_turns)
+        while len(conversation.turns) < limit:
+            said = await self._user_says(user_slot, case, conversation.sent)
+            if said is None:
+                return conversation.response(ended_by="user")
+            await self._next_turn(slot, seen, conversation, said)
+        return conversation.response(ended_by="max_turns")
+
+    async def _next_turn(self, slot: Slot, case: Case, conversation: Conversation, text: str) -> None:
+        conversation.add_question(text)
+        conversation.add_answer(await self._turn(slot, self._plan.target, self._plan.actor, case, conversation.sent))
+
+    async def _user_says(self, slot: Slot, case: Case, messages: Sequence[Message]) -> str | None:
+        """The simulated user's next message, or `None` if it has what it wanted."""
+        user, actor = self._plan.suite.user, self._plan.user_actor
+        assert actor is not None
+        question, earlier = user._question(case, messages), len(slot.used)
+        try:
+            response = await self._turn(slot, user.target, actor, question, _opening(user.target, question))
+            said: str | None = user._read(response)
+        except NotRun:
+            raise
+        except Exception as error:
+            slot.void(*slot.used[earlier:])
+            raise NoAnswer(failure_reason(error, "The simulated user failed: ")) from None
+        return said
+
+    async def _turn(self, slot: Slot, target: Any, actor: Actor, case: Case, messages: Sequence[Message]) -> Response:
+        SLOT.set(slot)
+        if (role := _role_for(target, case)) is not None:
+            return await role._answer(replace(case, messages=messages))
+        # The pictures are in the messages. A function may also want their paths.
+        paths = self._plan.picture_paths(case) if case.images else ()
+        return await self._functions.answer(slot, target, actor, replace(case, messages=messages, images=paths))
+
+
+def _role_for(target: Any, case: Case) -> TargetRole | None:
+    return target._for(case) if is_role(target, TargetRole) else None
+
+
+def _opening(target: Any, case: Case) -> Sequence[Message]:
+    role = _role_for(target, case)
+    return opening(case) if role is None else role._opening(case)

@@ -1,0 +1,94 @@
+"""Carrying out assertions' steps in a run: judges are awaited, and slow code is kept off the loop."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from digline.calls._functions import Threads
+from digline.calls._ledger import SLOT, Ledger, Slot
+from digline.calls._role import JudgeRole, is_role
+from digline.core import Assertion, Case, Response, Verdict
+from digline.core._checks.steps import Ask, Compute, Grading
+from digline.core._values.rule import Rule
+from digline.run._own_functions import OwnFunctions
+
+
+class Grader:
+    """Grades one run's responses."""
+
+    def __init__(self, ledger: Ledger, functions: OwnFunctions) -> None:
+        self._ledger = ledger
+        self._functions = functions
+        self._threads = Threads()
+        # More threads would grade no faster, and the loop would have to queue behind them for the interpreter.
+        self._one_at_a_time = asyncio.Lock()
+
+    def close(self) -> None:
+        self._threads.close()
+
+    async def grade(
+        self, checks: Sequence[tuple[Assertion, Rule]], response: Response, case: Case, sample: int
+    ) -> Sequence[Verdict]:
+        """Each assertion's verdict on one response."""
+        gradings = [
+            self._follow(assertion._grading(response, case), rule, case, (sample,)) for assertion, rule in checks
+        ]
+        if sum(rule.judge is not None for _, rule in checks) > 1:
+            return await asyncio.gather(*gradings)
+        return [await grading for grading in gradings]
+
+    async def _follow(self, grading: Grading, rule: Rule, case: Case, draw: tuple[int, ...]) -> Verdict:
+        """`draw` numbers the sample and the repeats, which keeps their calls apart in the journal and the cache."""
+        answered: list[Slot] = []
+        try:
+            step = next(grading)
+            while True:
+                try:
+                    if isinstance(step, Ask):
+                        result: Any = await self._ask(step, rule, case, draw, answered)
+                    elif isinstance(step, Compute):
+                        SLOT.set(Slot(self._ledger, case.id, "judge", rule.name, draw))
+                        result = await self._compute(step)
+                    else:
+                        branches = enumerate(step.gradings)
+                        result = await asyncio.gather(
+                            *(self._follow(one, rule, case, (*draw, n)) for n, one in branches)
+                        )
+                except Exception as error:
+                    answered.clear()  # The replies that did come are not what went wrong.
+                    step = grading.throw(error)
+                else:
+                    step = grading.send(result)
+        except StopIteration as end:
+            verdict: Verdict = end.value
+        if verdict.status == "error":
+            # Replaying these replies would only lead to the same error.
+            for slot in answered:
+                slot.void(*slot.used)
+        return verdict
+
+    async def _ask(self, step: Ask, rule: Rule, case: Case, draw: tuple[int, ...], answered: list[Slot]) -> list[Any]:
+        async def ask(prompt: str, number: int) -> Any:
+            slot = Slot(self._ledger, case.id, "judge", rule.name, (*draw, number) if number else draw)
+            SLOT.set(slot)
+            answered.append(slot)
+            if is_role(step.judge, JudgeRole):
+                return await step.judge._judge(prompt)
+            assert rule.judge is not None
+            return await self._functions.judge(slot, step.judge, rule.judge, prompt)
+
+        if len(step.prompts) == 1:
+            return [await ask(step.prompts[0], step.asked_before)]
+        # Every call is waited for, even after one fails, so that each is on the bill.
+        asking = (ask(prompt, number) for number, prompt in enumerate(step.prompts, step.asked_before))
+        replies = await asyncio.gather(*asking, return_exceptions=True)
+        for reply in replies:
+            if isinstance(reply, BaseException):
+                raise reply
+        return replies
+
+    async def _compute(self, step: Compute) -> Any:
+        if step.owner is not None:
+            return await self._functions.compute(step.owner, step.function, *step.arguments)
+        async with self._one_at_a_time:
+            return (await self._threads.run(step.function, *step.arguments)).value

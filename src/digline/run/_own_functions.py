@@ -1,0 +1,123 @@
+"""The user's own functions as targets and judges: their replies are journalled and billed like a model's."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from math import isclose
+from typing import Any
+
+from digline.calls._functions import Returned, name_of
+from digline.calls._ledger import WATCHING, CallFailed, Ledger, Slot
+from digline.calls._record import Call
+from digline.core import Case, ClaimReply, JudgeReply, Response
+from digline.core._values.copies import private_copy
+from digline.core._values.plain import digest
+from digline.core._values.response import as_response
+from digline.core._values.rule import Actor
+
+
+class OwnFunctions:
+    """Calls them for one run, `concurrency` at a time."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._places = asyncio.Semaphore(ledger.concurrency)
+
+    def close(self) -> None:
+        WATCHING.discard(self._ledger)
+        self._ledger.functions.close()
+
+    async def compute(self, owner: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a check of the user's, which is not journalled. `owner` gives it its name."""
+        self._ledger.note_function(name_of(owner))
+        async with self._places:
+            return (await self._ledger.functions.call(function, *arguments, name=name_of(owner))).value
+
+    async def answer(self, slot: Slot, function: Callable[..., Any], actor: Actor, case: Case) -> Response:
+        key, saved = self._recall(slot, actor, case)
+        if saved is not None:
+            return _reader(Response)(saved)  # type: ignore[no-any-return]
+        calls_before, usd_before = len(slot.used), slot.model_usd
+        reply, milliseconds = await self._call(slot, function, private_copy(case))
+        response: Response = private_copy(as_response(reply))
+        if response.latency_ms is None:
+            response = replace(response, latency_ms=round(milliseconds, 3))
+        if len(slot.used) == calls_before:
+            self._enter(slot, key, response, response.cost_usd, calls=1)
+            return response
+        models_usd = slot.model_usd - usd_before
+        own_usd = _cost_beyond(models_usd, response, slot)
+        if own_usd is None:
+            self._ledger.warn(
+                f"{actor.name} calls a model through digline and does not report its whole cost, so the bill is only "
+                "a lower bound. Return a Response whose `cost_usd` covers all that it does."
+            )
+        if response.cost_usd is not None:
+            response = replace(response, cost_usd=None if own_usd is None else models_usd + own_usd)
+        self._enter(slot, key, response, own_usd, calls=0)
+        return response
+
+    async def judge(self, slot: Slot, function: Callable[..., Any], actor: Actor, prompt: str) -> Any:
+        key, saved = self._recall(slot, actor, prompt)
+        if saved is not None:
+            slot.used.append((key, ""))
+            return _reader(JudgeReply | ClaimReply)(saved)
+        reply, _ = await self._call(slot, function, prompt)
+        kept = reply if isinstance(reply, JudgeReply | ClaimReply) else None
+        # A judge's reply has no cost, so only one that is a provider's own is known to have cost nothing more.
+        is_passed_on = any(reply is given for given in slot.role_replies)
+        self._enter(slot, key, kept, 0.0 if is_passed_on else None, calls=0 if slot.used else 1)
+        slot.used.append((key, ""))
+        return reply
+
+    def _recall(self, slot: Slot, actor: Actor, argument: Any) -> tuple[str, Any]:
+        """The call's key in the journal, and the reply that an earlier attempt got."""
+        self._ledger.note_function(actor.name)
+        if not self._ledger.journalled:
+            return "", None
+        key, _ = slot.keys(digest([actor.name, actor.version, argument]))
+        saved = slot.recall(key)
+        if saved is None and self._ledger.saved:
+            # The first release's journals know a function by its shorter fingerprint.
+            earlier_key, _ = slot.keys(digest([digest(Actor(actor.name, actor.prompt)), argument]))
+            saved = slot.recall(earlier_key)
+        return key, saved and saved.reply
+
+    def _enter(self, slot: Slot, key: str, reply: Any, usd: float | None, calls: int) -> None:
+        # An answer that leant on the cache is asked for again, so that its hits are counted again.
+        kept = reply if key and not slot.hit_cache else None
+        self._ledger.enter(Call(key, slot.case, slot.side, kept, usd, calls=calls))
+        if usd is None and self._ledger.max_cost is not None:
+            self._ledger.warn(f"The cost limit does not cover your own {slot.side} function, which reports no cost.")
+
+    async def _call(self, slot: Slot, function: Callable[..., Any], argument: Any) -> Returned:
+        earlier = len(slot.used)
+        slot.role_replies.clear()
+        async with self._places:
+            self._ledger.admit()
+            try:
+                return await self._ledger.functions.call(function, argument)
+            except Exception as error:
+                # It may have choked on a model's reply, and would again each time that was replayed.
+                if not isinstance(error, CallFailed) and not self._ledger.stopped:
+                    slot.void(*slot.used[earlier:])
+                raise
+
+
+def _cost_beyond(models_usd: float, response: Response, slot: Slot) -> float | None:
+    """What a function cost beyond its model calls, which are on the bill already. `None` if it does not say."""
+    reported = response.cost_usd
+    passed_on = [reply for reply in slot.role_replies if isinstance(reply, Response)]
+    if any(reply.cost_usd == reported and reply.latency_ms == response.latency_ms for reply in passed_on):
+        return 0.0
+    if reported is not None and isclose(reported, models_usd, abs_tol=1e-12):
+        return 0.0
+    return reported - models_usd if reported is not None and reported > models_usd else None
+
+
+@cache
+def _reader(shape: Any) -> Callable[[Any], Any]:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(shape).validate_python
