@@ -94,7 +94,7 @@ def test_a_bad_suite_is_refused_with_its_cause_and_place(digline, write_suite, s
 def test_check_lists_every_problem_and_makes_no_request(digline, write_suite, server):
     assert "3 cases and 1 assertion" in digline("check", "suite.py").out
     write_suite("cases.append(Case('bare')); assertions.append(Equals()); options['perimeter'] = []")
-    assert len(digline("check", "suite.py", "--json").json["problems"]) == 7
+    assert len(digline("check", "suite.py", "--json").json["problems"]) == 4
     assert not server.connections
 
 

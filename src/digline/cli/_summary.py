@@ -10,7 +10,8 @@ from digline.cli._output import note, say, show, show_json
 from digline.cli._session import RESUME
 from digline.cli._terms import Terms
 from digline.core import Run
-from digline.report._json import audit_json, comparison_json, run_json
+from digline.report._audit_json import audit_json
+from digline.report._json import comparison_json, run_json
 from digline.report._outcome import tone_of
 from digline.report._words import without_urls
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 
 from digline.analysis import Audit
 from digline.analysis._scorecard import Calibration, Scorecard, Slice
-from digline.report._words import coverage, duration, money, percent, plural, with_interval
+from digline.report._audit_words import coverage
+from digline.report._words import duration, money, percent, plural, with_interval
 
 Row = tuple[str, list[str]]
 

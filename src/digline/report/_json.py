@@ -1,13 +1,12 @@
 """What `--json` prints."""
 
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import asdict, is_dataclass
 from typing import Any
 
-from digline.analysis import Audit, Comparison
-from digline.analysis._scorecard import Scorecard
+from digline.analysis import Comparison
 from digline.core import Run, Verdict
 from digline.core._values.bill import Bill, Spend
-from digline.report._words import audit_headline, comparison_headline, contrast, run_notes
+from digline.report._words import comparison_headline, run_notes
 
 
 def _spend(side: Spend | None) -> dict[str, Any] | None:
@@ -42,34 +41,10 @@ def run_json(run: Run) -> dict[str, Any]:
     }
 
 
-def _scorecard(card: Scorecard) -> dict[str, Any]:
-    data = {field.name: _data(getattr(card, field.name)) for field in fields(card) if field.name != "confusion"}
-    accuracy, calibration = data.pop("accuracy"), data.pop("calibration") or {}
-    return {
-        "target": data.pop("target"),
-        "accuracy": accuracy and accuracy["value"],
-        "accuracy_interval": accuracy and [accuracy["low"], accuracy["high"]],
-        **{name: calibration.get(name) for name in ("brier", "log_loss", "ece", "coverage")},
-        "reliability": calibration.get("bins"),
-        "with_probabilities": calibration.get("answers", 0),
-        **{name: value for name, value in data.items() if name != "skipped"},
-        "confusion": [{"accepted": a, "choice": b, "count": count} for (a, b), count in card.confusion.items()],
-    }
-
-
-def _data(value: Any) -> Any:
+def as_data(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         return asdict(value)
-    return {name: _data(item) for name, item in value.items()} if isinstance(value, dict) else value
-
-
-def audit_json(audit: Audit) -> dict[str, Any]:
-    return {
-        "audit": audit.runs[0].audit,
-        "summary": audit_headline(audit),
-        "targets": [_scorecard(card) | run_json(run) for run, card in zip(audit.runs, audit.scorecards, strict=True)],
-        "contrasts": [asdict(item) | {"decided": item.decided, "summary": contrast(item)} for item in audit.contrasts],
-    }
+    return {name: as_data(item) for name, item in value.items()} if isinstance(value, dict) else value
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
@@ -90,5 +65,5 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         "summary": ". ".join(comparison_headline(comparison)),
         "compared": comparison.compared,
         "false_alarm_rate": comparison.false_alarm_rate,
-        **{name: [_data(item) for item in getattr(comparison, name)] for name in lists},
+        **{name: [as_data(item) for item in getattr(comparison, name)] for name in lists},
     }

@@ -8,6 +8,7 @@ from digline.analysis._compare import Shift
 from digline.core import CaseResult, Run, Verdict
 from digline.core._values.plain import as_text
 from digline.report._audit_table import calibration_notes, figure_rows, slice_rows
+from digline.report._audit_words import contrast
 from digline.report._findings import (
     STATUS_WORDS,
     findings,
@@ -21,7 +22,7 @@ from digline.report._findings import (
 )
 from digline.report._markdown_text import Comment, code, prose
 from digline.report._outcome import Subject, notes, outcome, redaction_note, runs_of, target_of
-from digline.report._words import contrast, detectable, hosts, noise_note, spend
+from digline.report._words import detectable, hosts, noise_note, spend
 
 _SIGNS = {"pass": "✅ ", "fail": "❌ ", "error": "⚠️ ", "neutral": ""}
 _MOST_VERDICTS = 6

@@ -6,7 +6,8 @@ from typing import Literal
 
 from digline.analysis import Audit, Comparison
 from digline.core import Run
-from digline.report._words import audit_headline, comparison_headline, plural, run_headline, run_notes
+from digline.report._audit_words import audit_headline
+from digline.report._words import comparison_headline, plural, run_headline, run_notes
 
 Subject = Run | Comparison | Audit
 Tone = Literal["pass", "fail", "error", "neutral"]

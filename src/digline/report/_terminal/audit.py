@@ -12,8 +12,9 @@ from digline.analysis import Audit
 from digline.analysis._changes import some
 from digline.core import CaseResult
 from digline.report._audit_table import Row, calibration_notes, figure_rows, slice_rows
+from digline.report._audit_words import audit_headline, contrast
 from digline.report._terminal.run import STYLES, account_lines, heading, line, more, unjudged_lines, whole_run_lines
-from digline.report._words import audit_headline, brief, contrast, plural
+from digline.report._words import brief, plural
 
 MOST_QUESTIONS = 150
 MOST_SLICES = 40

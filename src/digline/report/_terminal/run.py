@@ -9,16 +9,7 @@ from digline.core import Case, CaseResult, Response, Run, Verdict
 from digline.core._checks.judged import input_of
 from digline.core._values.plain import as_text
 from digline.report._outcome import notes
-from digline.report._words import (
-    brief,
-    comparison_headline,
-    detectable,
-    hosts,
-    inert,
-    noise_note,
-    run_headline,
-    spend,
-)
+from digline.report._words import brief, comparison_headline, detectable, hosts, inert, noise_note, run_headline, spend
 
 MOST_SHOWN = 20
 STYLES = {"pass": "green", "fail": "red", "error": "yellow", "ungraded": "dim"}

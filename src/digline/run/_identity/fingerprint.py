@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from digline.calls._role import Role
 from digline.core._values.plain import digest
-from digline.core._values.run import Actor
+from digline.core._values.rule import Actor
 from digline.run._identity.credentials import without_keys
 from digline.run._identity.further import further_parts
 from digline.run._identity.parts import ReleasedOnly, parts

@@ -11,9 +11,9 @@ from digline.calls._ledger import Ledger, current_slot
 from digline.calls._loop import close_with
 from digline.calls._perimeter import Host
 from digline.core import InputError
-from digline.core._values.case import not_blank
 from digline.core._values.errors import did_you_mean
 from digline.core._values.numbers import count
+from digline.core._values.text import not_blank
 from digline.targets._model.pricing import Pricing, cost_of, list_price, own_price
 from digline.targets._model.wire import Completion, Request
 from digline.targets._net.connection import Connection
