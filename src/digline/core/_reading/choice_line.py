@@ -1,14 +1,14 @@
 """Reads one line of a reply against the options of a closed question."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from digline.core._reading import choice_words as words
-from digline.core._reading.choice_text import DECORATION, FOLDS, WORD, strip_markup
+from digline.core._reading.choice_text import BOXED, DECORATION, FOLDS, WORD, strip_markup
 
-_OPENER = re.compile(r"[(\[\"'•·✅✔✓→]|(?:#{1,6}|[-+>*–—])(?: |$)|<(?=[^<>]{1,80}>)|1[.)] (?=\D)")
+_OPENER = re.compile(rf"[(\[\"'•·✅✔✓→👉⇒∴{BOXED}]|(?:#{{1,6}}|[-+>*–—])(?: |$)|<(?=[^<>]{{1,80}}>)|1[.)] (?=\D)")
 _CLOSERS = re.compile(r"(?: ?[)\]\"'>])*+")
 _END = re.compile(r"[ .!。,;:)>\]\"']*+")
 # A stop or hyphen with no space after it is inside a word or a number: `a.m.`, `no-one`, `1,000`.
@@ -16,6 +16,8 @@ _SEPARATOR = re.compile(r" ?(?:\.++(?![a-zA-Z0-9])|[,:](?!\d)|[;!。(—]|–(?!
 _FILLER = re.compile(r"[ .!。,;:()\[\]\"'–—-]*+")
 _GAP = re.compile(r"(?<=[^\W_])[ _-](?=[^\W_])")
 _WORD = re.compile(WORD)
+_STOP = re.compile(r"[.!?;] |。")
+_FIRST_PERSON = re.compile(r"\b(?:i|my|but)\b")
 _MAX_PREFIXES = 12
 
 
@@ -76,30 +78,54 @@ class LineReader:
     def __init__(self, options: Mapping[str, str | None]) -> None:
         self._keys = _keys(tuple(options))
         self.fold = self._keys.fold
+        self.keys = tuple(options)
         folded = {key: self.fold(text).rstrip(" .!。") for key, text in options.items() if text}
         self._descriptions = {key: text for key, text in folded.items() if text}
 
     def read(self, line: str) -> Reading | None:
         """The one option that the line commits to, past any labels, bullets and brackets."""
-        for _ in range(_MAX_PREFIXES):
-            if reading := self._from_key(line) or self._from_description(line):
+        for rest in self.unwrapped(line):
+            if reading := self._from_key(rest) or self._from_description(rest):
                 return reading
+        return None
+
+    def option_at(self, text: str) -> tuple[str, str] | None:
+        """The option whose key or description begins `text`, whatever is said of it, and the text that follows."""
+        match = self._keys.pattern.match(text)
+        described, length = self._described_at(text)
+        if len(described) == 1 and (match is None or length > match.end()):
+            return described[0], text[length:]
+        if match is None:
+            return None
+        key, tail = self._keys.named_by(match), text[match.end() :]
+        start = _end_of(_FILLER, tail)
+        described, length = self._described_at(tail[start:])
+        if key in described and "," not in tail[:start]:
+            return key, tail[start + length :]
+        return key, tail
+
+    def unwrapped(self, line: str) -> Iterator[str]:
+        """The line, and then what is left after each label, bullet or bracket at its start."""
+        for _ in range(_MAX_PREFIXES):
+            yield line
             prefix = _OPENER.match(line) or words.LEAD_IN.match(line)
             if prefix is None or self._may_be_part_of_answer(prefix[0], line):
-                break
+                return
             line = line[prefix.end() :].lstrip()
-        return None
+
+    def offered(self, text: str) -> Iterator[tuple[str, re.Match[str]]]:
+        """Each key in `text` and where it stands, but for those that are set aside or are ordinary words."""
+        for mention in self._keys.pattern.finditer(text):
+            if _is_offered(mention, text):
+                yield self._keys.named_by(mention), mention
+
+    def mentioned(self, text: str) -> Iterator[tuple[str, re.Match[str]]]:
+        """Everything in `text` that looks like a key, and where it stands."""
+        return ((self._keys.named_by(mention), mention) for mention in self._keys.pattern.finditer(text))
 
     def is_wrapping(self, line: str) -> bool:
         """Whether the line holds only labels and punctuation, leaving the answer to the next one."""
-        for _ in range(_MAX_PREFIXES):
-            if not line.strip(" -=*#:()[]"):
-                return True
-            prefix = _OPENER.match(line) or words.LEAD_IN.match(line)
-            if prefix is None:
-                break
-            line = line[prefix.end() :].lstrip()
-        return False
+        return any(not rest.strip(" -=*#:()[]") for rest in self.unwrapped(line))
 
     def _may_be_part_of_answer(self, prefix: str, line: str) -> bool:
         if prefix in ("- ", "+ ", "– "):
@@ -167,12 +193,11 @@ class LineReader:
 
     def _undoes(self, remark: str, key: str) -> bool:
         """Whether a remark after the key doubts it, rejects it or offers another option."""
-        if words.HEDGE.match(remark) or words.DOUBT.search(remark):
+        if words.HEDGE.match(remark) or words.DOUBT.search(remark) or words.WITHDRAWAL.search(remark):
             return True
         if words.REJECTION.match(remark) and not words.NEGATIVE_KEY.fullmatch(key):
             return True
-        mentions = self._keys.pattern.finditer(remark)
-        return any(self._keys.named_by(m) != key and _is_offered(m, remark) for m in mentions)
+        return any(other != key for other, _ in self.offered(remark))
 
 
 def _is_list_item(tail: str) -> bool:
@@ -189,7 +214,11 @@ def _is_numbering(word: str, tail: str) -> bool:
 
 def _is_offered(mention: re.Match[str], remark: str) -> bool:
     before = remark[max(0, mention.start() - 24) : mention.start()]
-    if words.SET_ASIDE.search(before) or words.DENIAL.match(remark, mention.end()):
+    if words.SET_ASIDE.search(before) or words.DENIAL.match(remark, _end_of(words.MORE_KEYS, remark, mention.end())):
+        return False
+    sentence = _STOP.split(remark[max(0, mention.start() - 80) : mention.start()])[-1]
+    sentence += _STOP.split(remark[mention.start() : mention.end() + 80])[0]
+    if words.TRAP.search(sentence) and not words.SECOND_THOUGHT.match(sentence) and not _FIRST_PERSON.search(sentence):
         return False
     word = mention[0]
     if len(word) == 1 and before[-2:-1].isalpha() and before.endswith("'"):

@@ -6,23 +6,22 @@ from collections.abc import Mapping
 
 from digline.core._reading import choice_words as words
 from digline.core._reading.choice_line import LineReader, Reading
+from digline.core._reading.choice_statements import Statement, is_withdrawn, outranks, statements
+from digline.core._reading.choice_text import MAX_LINES, folded_lines
 from digline.core._reading.reasoning import strip_reasoning
 
-_FENCE = re.compile(r"(?:`{3,}+|~{3,}+)[\w+-]*+")
 _JSON_START = re.compile(r"\s*+(?:```\w*+\s*+)?(?=\{\s*+[\"'])")
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str, strict=False)
-# How many lines are examined at the top of a reply and, for a change of mind, at the bottom.
-_MAX_LINES = 40
-# Likewise, how many characters at each end of a line.
-_MAX_CHARACTERS = 2000
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)(?=.)")
+_LAST_CLAUSE = re.compile(rf", ?(?={words.THEREFORE.pattern})")
 
 
 def read_choice(reply: str, options: Mapping[str, str | None]) -> str | None:
-    """Return the key that the first line of `reply` commits to, or `None` if there is any real doubt.
+    """Return the key that `reply` opens with or states after its working, or `None` if there is any real doubt.
 
     `options` maps each key to its description or `None`. Reasoning, markup, labels and case are read
-    past. A hedge, a negation, a word that only looks like a key, a copy of the option list and a later
-    change of answer are unreadable. A key alone and `"key: description"` always read as that key.
+    past. A hedge, a negation, a word that only looks like a key, a copy of the option list and an opening
+    answer that is later changed are unreadable. A key alone and `"key: description"` always read as that key.
     """
     if (key := _verbatim(reply, options)) is not None:
         return key
@@ -59,7 +58,7 @@ def _from_json(text: str, options: Mapping[str, str | None]) -> str | None:
         for name, value in fields
         if words.ANSWER_FIELD.fullmatch(name)
     }
-    if len(values) > _MAX_LINES:
+    if len(values) > MAX_LINES:
         return None
     reader = LineReader(options)
     keys = {_verbatim(value, options) or _from_lines(value, reader) for value in values}
@@ -67,40 +66,93 @@ def _from_json(text: str, options: Mapping[str, str | None]) -> str | None:
 
 
 def _from_lines(text: str, reader: LineReader) -> str | None:
-    spaced = (" ".join(line.split()) for line in text.splitlines())
-    lines = [line for line in spaced if line and not _FENCE.fullmatch(line)]
-    for index, line in enumerate(reader.fold(_abridged(line)) for line in lines[:_MAX_LINES]):
-        if first := reader.read(line):
-            rest = lines[index + 1 :]
-            if len(rest) > 2 * _MAX_LINES:
-                del rest[_MAX_LINES:-_MAX_LINES]
-            return None if _is_contradicted(first, rest, reader) else first.key
-        if not reader.is_wrapping(line):
-            break
-    return None
+    lines = folded_lines(text, reader.fold)
+    stated = statements(lines, reader)
+    start = next((index for index, line in enumerate(lines) if reader.read(line) or not reader.is_wrapping(line)), None)
+    if start is None:
+        return None
+    first, later = reader.read(lines[start]), lines[start + 1 :]
+    if first is None:
+        return _concluded(lines, stated, reader)
+    if _begins_a_review(first, later, reader):
+        return _concluded(lines, [statement for statement in stated if statement.line > start], reader)
+    rivals = [statement for statement in stated if statement.line > start and statement.key not in (None, first.key)]
+    if rivals and first.remarked and not words.ANSWER_LABEL.match(lines[start]):
+        return _concluded(lines, stated, reader)  # What looked like an answer was the first step of the working.
+    if rivals or _runs_on(first, later, reader):
+        return None
+    if is_withdrawn({first.key}, later, reader):
+        confirmed = _concluded(lines, [statement for statement in stated if statement.line > start], reader)
+        return confirmed if confirmed == first.key else None
+    return first.key
 
 
-def _abridged(line: str) -> str:
-    if len(line) <= 2 * _MAX_CHARACTERS:
-        return line
-    return f"{line[:_MAX_CHARACTERS]} [omitted] {line[-_MAX_CHARACTERS:]}"
+def _concluded(lines: list[str], stated: list[Statement], reader: LineReader) -> str | None:
+    """The answer that a reply arrives at after its working."""
+    stated = [statement for statement in stated if statement.key is not None]
+    if not stated:
+        return _closing_words(lines, reader)
+    last = stated[-1]
+    reading = reader.read(last.text)
+    if reading is None or not last.asserted:
+        return None
+    if not all(outranks(last, earlier, lines) for earlier in stated if earlier.key != reading.key):
+        return None
+    later = lines[last.line + 1 :]
+    if _runs_on(reading, later, reader) or is_withdrawn({reading.key}, later, reader):
+        return None
+    return None if any(words.DOUBT.search(line) for line in later) else reading.key
 
 
-def _is_contradicted(first: Reading, lines: list[str], reader: LineReader) -> bool:
-    """Whether later lines continue a list of options or give another answer. Discussing one is fine."""
-    for index, line in enumerate(filter(None, map(reader.fold, map(_abridged, lines)))):
-        if index == 0 and (joined := words.JOINED.match(line)):
-            rest = line[joined.end() :].lstrip()
-            if not rest or reader.read(rest):
-                return True
-        retraction = words.SECOND_THOUGHT.match(line)
-        if retraction and (revised := reader.read(line[retraction.end() :])) and revised.key != first.key:
-            return True
-        labelled = words.ANSWER_LABEL.match(line) is not None
-        other = reader.read(line) if labelled or index == 0 else None
-        if other is None or other.key == first.key:
-            continue
-        only_discussed = other.remarked or (other.described and not first.described)
-        if labelled or first.remarked or not only_discussed:
-            return True
+def _closing_words(lines: list[str], reader: LineReader) -> str | None:
+    """An option alone on the last line, or in a last sentence such as "So it is C", with no rival before it."""
+    *earlier, last = lines
+    reading = reader.read(last)
+    if reading is None:
+        *sentences, last = _SENTENCE_END.split(last)
+        earlier += sentences
+        if therefore := _LAST_CLAUSE.search(last):
+            earlier.append(f"{last[: therefore.start()]}.")
+            last = last[therefore.end() :]
+        elif not words.LEAD_IN.match(last) or words.OPTION_LABEL.match(last):
+            return None
+        reading = reader.read(last)
+    if reading is None or reading.remarked or not earlier:
+        return None
+    before = earlier[-1]
+    if before.endswith((":", ",")) or words.DOUBT.search(before) or words.UNASSERTED.search(before):
+        return None
+    if reader.option_at(before.lstrip("-•([ ")) and not before.endswith((".", "。")):
+        return None  # The last entry of a list.
+    rivals = (reader.read(line) for line in earlier[-MAX_LINES:])
+    return None if any(rival and rival.key != reading.key for rival in rivals) else reading.key
+
+
+def _begins_a_review(first: Reading, later: list[str], reader: LineReader) -> bool:
+    """Whether the first line is only the first of several options that are gone through in the same way."""
+    for line in later:
+        if line.endswith(":") and reader.read(line) is None:
+            return False  # A heading sets the explanation apart from the answer.
+        other = reader.read(line)
+        if other and not words.ANSWER_LABEL.match(line):
+            alike = (other.described, other.remarked) == (first.described, first.remarked)
+            return alike and reader.keys.index(other.key) > reader.keys.index(first.key)
     return False
+
+
+def _runs_on(reading: Reading, later: list[str], reader: LineReader) -> bool:
+    """Whether the next line continues a list of options, or the last gives another one. Discussing one is fine."""
+    if not later:
+        return False
+    if joined := words.JOINED.match(later[0]):
+        rest = later[0][joined.end() :].lstrip()
+        if not rest or reader.read(rest):
+            return True
+    last = reader.read(later[-1])
+    if last and last.key != reading.key and not last.remarked and not last.described:
+        return True
+    other = reader.read(later[0])
+    if other is None or other.key == reading.key:
+        return False
+    only_discussed = other.remarked or (other.described and not reading.described)
+    return reading.remarked or not only_discussed
