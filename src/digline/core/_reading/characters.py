@@ -50,15 +50,14 @@ def without_disguise(text: str) -> str:
         return text
     import regex
 
-    visible = regex.sub(r"\p{Default_Ignorable_Code_Point}+", "", text)
-    return plain_typography(normalized("NFKC", visible.replace("´", "'")))
+    visible = regex.sub(r"[\p{Default_Ignorable_Code_Point}\u0305\u0332-\u0336]+", "", text).replace("´", "'")
+    # A power or a fraction must not join the digits before it.
+    return plain_typography(normalized("NFKC", re.sub("(?=[²³¹⁰⁴-⁹¼-¾])", "^", visible)))
 
 
 def skeleton(text: str) -> str:
-    """What `text` looks like: letters of other scripts become the Latin ones that they can pass for.
+    """`text` with each letter of another script replaced by the Latin one that it can pass for.
 
     Different words can share a skeleton, so it may show that a text is present but never that an answer is right.
     """
-    text = without_disguise(text).translate(_HOMOGLYPHS)
-    # Strokes and lines drawn over letters leave them readable.
-    return re.sub(r"\s+", " ", re.sub(r"[\u0305\u0332-\u0338]", "", text))
+    return text.translate(_HOMOGLYPHS)

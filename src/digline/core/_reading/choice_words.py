@@ -163,7 +163,8 @@ _WRONG = _whole(
 )
 REJECTION = _compile(
     r"(?:(?:however|though),? )?"
-    rf"(?:(?:this one|that one|this option|this|that|which|it)(?:'s)? )?(?:is )?(?:{_WRONG}|no|not(?: correct| right| it| this one| the answer)?)"
+    rf"(?:(?:this one|that one|this option|this|that|which|it)(?:'s)? )?(?:is )?"
+    rf"(?:{_WRONG}|no|not(?: correct| right| it| this one| the answer)?)"
     r"(?: answer)?(?:(?! ?[a-z-])"
     r"|(?<!no)(?<!not)(?= (?:because|since|as)\b))|[❌✗✘]"
 )
@@ -190,7 +191,8 @@ TRAP = _compile(
 # Stands before or after another option's key, and keeps that option in the running.
 RIVAL_BEFORE = _compile(
     rf"(?:(?:could|might|may) (?:also |well )?be|(?:^|[.,] )(?:{_OR}|{_MAYBE})(?: {_MAYBE})?(?: it is| it's)?"
-    r"|(?:it|that) should (?:be|have been)|i meant?|(?:switch|chang)\w+ (?:it )?to|应该是|應該是|改为|改成) ?(?:option )?\(?$"
+    r"|(?:it|that) should (?:be|have been)|i meant?|(?:switch|chang)\w+ (?:it )?to"
+    r"|应该是|應該是|改为|改成) ?(?:option )?\(?$"
 )
 RIVAL_AFTER = _compile(
     r"\)? (?:instead(?! of)|(?:is|seems|fits|would be) (?:actually |even )?(?:better|(?:a|the) better|more likely)"
@@ -210,7 +212,8 @@ UNASSERTED = _compile(
 AND = _compile(
     r"[ )\]\"']*+(?:[,;&+] ?)?(?:"
     + _whole(
-        "and, as well as, plus, und, et, y, e, en, og, och, dhe, ve, dan, và, и, та, και, और, 和, 与, 及, 以及, と, 와, 과, 및"
+        """and, as well as, plus, und, et, y, e, en, og, och, dhe, ve, dan, và, и, та, και, और, 和, 与, 及, 以及,
+        と, 와, 과, 및"""
     )
     + r"|و)?"
 )
