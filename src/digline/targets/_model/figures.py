@@ -3,53 +3,50 @@
 import re
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 from digline.core._values.numbers import is_number
 from digline.targets._model.wire import Completion, Request
 
 # Far beyond any one call, so a figure above these is a fault.
-MOST_TOKENS = 100_000_000
-MOST_USD = 10_000
+_MOST_TOKENS = 100_000_000
+_MOST_USD = 10_000
 _MOST_MS = 86_400_000
+
+_UNKNOWN_COUNTS = {"input_tokens": None, "output_tokens": None, "cache_read_tokens": 0, "cache_write_tokens": 0}
 
 _NAME = re.compile(r"[A-Za-z\d_./\\:@+~-]{0,128}")
 _ADDRESS = re.compile(r"@[\w-]+\.[A-Za-z]|://")
 
 
-def _within(figure: object, most: float) -> bool:
-    return figure is None or ((type(figure) is int or is_number(figure)) and 0 <= figure <= most)  # type: ignore[operator]
+def _is_within(figure: Any, most: float) -> bool:
+    return (type(figure) is int or is_number(figure)) and bool(0 <= figure <= most)
 
 
 def has_sound_counts(completion: Completion) -> bool:
     """Whether every token count is unknown, or a whole number that one call can have."""
-    totals = completion.input_tokens, completion.output_tokens
-    cached = completion.cache_read_tokens, completion.cache_write_tokens
-    return all(_within(count, MOST_TOKENS) and not (count or 0) % 1 for count in (*totals, *cached))
+    counts = (getattr(completion, name) for name in _UNKNOWN_COUNTS)
+    return all(count is None or (_is_within(count, _MOST_TOKENS) and count == int(count)) for count in counts)
 
 
 def with_sound_figures(completion: Completion) -> Completion:
-    """A completion whose impossible figures are unknown. One bad count casts doubt on the others."""
-    if not has_sound_counts(completion):
-        completion = replace(
-            completion, input_tokens=None, output_tokens=None, cache_read_tokens=0, cache_write_tokens=0
-        )
-    read, written = completion.input_tokens, completion.output_tokens
-    return replace(
-        completion,
-        input_tokens=None if read is None else int(read),
-        output_tokens=None if written is None else int(written),
-        cache_read_tokens=int(completion.cache_read_tokens or 0),
-        cache_write_tokens=int(completion.cache_write_tokens or 0),
-        cost_usd=_amount(completion.cost_usd, MOST_USD),
-        latency_ms=_amount(completion.latency_ms, _MOST_MS),
-        model=completion.model if isinstance(completion.model, str) else None,
-    )
+    """A completion whose impossible figures are unknown, and whose others are plain numbers.
+    One bad count casts doubt on the rest."""
+    sound: dict[str, Any] = dict(_UNKNOWN_COUNTS)
+    if has_sound_counts(completion):
+        sound |= {name: int(count) for name in _UNKNOWN_COUNTS if (count := getattr(completion, name)) is not None}
+    sound["cost_usd"] = _amount(completion.cost_usd, _MOST_USD)
+    sound["latency_ms"] = _amount(completion.latency_ms, _MOST_MS)
+    sound["model"] = completion.model if isinstance(completion.model, str) else None
+    changed = {name: value for name, value in sound.items() if value is not getattr(completion, name)}
+    return replace(completion, **changed) if changed else completion
 
 
-def _amount(figure: float | None, most: float) -> float | None:
-    if isinstance(figure, Decimal):
-        figure = float(figure)
-    return float(figure) if figure is not None and _within(figure, most) else None
+def _amount(figure: Any, most: float) -> float | None:
+    if figure is None:
+        return None
+    figure = float(figure) if isinstance(figure, Decimal) else figure
+    return float(figure) if _is_within(figure, most) else None
 
 
 def names_a_model(completion: Completion, asked_for: str, request: Request) -> bool:

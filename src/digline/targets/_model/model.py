@@ -14,6 +14,7 @@ from digline.core import InputError
 from digline.core._values.errors import did_you_mean
 from digline.core._values.numbers import count
 from digline.core._values.text import not_blank
+from digline.targets._model.options import ModelOptions
 from digline.targets._model.pricing import Pricing, cost_of, list_price, own_price
 from digline.targets._model.wire import Completion, Request
 from digline.targets._net.connection import Connection
@@ -23,27 +24,7 @@ from digline.targets._net.failures import ModelError
 from digline.targets._net.options import TIMEOUT, ConnectionOptions, check_options
 from digline.targets._net.secrets import Secrets, scrub_logs
 
-
-class ModelOptions(ConnectionOptions, total=False):
-    """What every target and judge takes. `None` means the default.
-
-    - `base_url`: where requests go. By default, the provider's own address.
-    - `api_key`: the key, or a function that gives one for each request. `NO_KEY` keeps the SDK from finding its own.
-    - `max_tokens`: the most that the model may write, thinking included.
-    - `temperature`: by default 0 for a judge, and the model's own for a target.
-    - `pricing`: your own prices, which outrank the host's figure and the price list.
-    - `extra_body`: fields to add to each request, for what only this host takes.
-    - `headers`: sent with each request.
-    - `verify`: whom to trust for HTTPS: a CA file or folder, or an SSL context.
-    - `timeout`: seconds to wait for one reply. 300 by default.
-    - `max_reply_bytes`: a larger reply, after decompression, is that case's error. 32 MiB by default.
-    - `requests_per_minute`, `tokens_per_minute`: space the calls evenly. All the roles on one host share them.
-    """
-
-    max_tokens: int | None
-    temperature: float | None
-    pricing: Pricing | None
-    extra_body: Mapping[str, Any] | None
+__all__ = ["Model", "ModelOptions"]
 
 
 class Model:
@@ -238,6 +219,7 @@ class Model:
         with self._lock:
             if self._opened_in != os.getpid():
                 self._open()
+                self._is_priced()  # It loads the price list, which would otherwise hold up the first calls.
                 scrub_logs("httpx2", "httpcore2", "aiohttp", self.provider)
                 self._opened_in = os.getpid()
 

@@ -12,8 +12,8 @@ _SECRET_NAME = re.compile(
     r"|(?:^|-)(?:sig|jwt|pw|pwd|pass)$|^(?:x-)?(?:key|code)$"
 )
 _ROUTING_NAME = re.compile(
-    r"rout(?:e|ing)|deployment|endpoint|model|adapter|lora|variant|version|revision|region|shard|partition"
-    r"|affinity|experiment|backend|upstream"
+    r"(?:^|-)(?:route|routing|deployment|endpoint|model|adapter|lora|variant|version|revision|region|shard|partition"
+    r"|affinity|experiment|backend|upstream|tenant|pool)s?(?:-?(?:id|name|key))?$"
 )
 _PER_REQUEST_NAME = re.compile(r"request|trace|idempotency")
 
@@ -21,11 +21,11 @@ _KEY_PREFIX = re.compile(r"(?:Bearer|Basic) |sk[-_]|(?:hf|gsk|ghp)_\w{8}|(?:xai|
 _SECRET_WORD = re.compile(r"secret|passw|(?<![a-z])(?:key|tok|token)(?![a-z])", re.IGNORECASE)
 _NAME_PART = re.compile(
     r"\d{1,8}"  # A size or a date.
-    r"|[A-Za-z\d]{1,5}"  # A tag: 70b, 8x7B, A22B.
-    r"|(?=.{,20}$)(?:[A-Z]{0,3}[a-z]{2,}){1,4}[A-Z]{0,3}|[A-Z]{1,10}"  # Words: instruct, DeepSeek.
+    r"|[a-z\d]{1,5}|[A-Z\d][A-Z\dx]{0,4}"  # A tag: 70b, 8x7B, A22B.
+    r"|(?=.{,20}$)[A-Z]{0,3}[a-z]{2,}(?:[A-Z][a-z]{2,}){0,3}[A-Z]{0,3}\d?"  # Words: instruct, SmolLM2.
+    r"|[A-Z]{1,10}|[A-Z][A-Za-z]{1,3}"  # Initials: AWQ, MoE.
     r"|(?=.{,14}$)[A-Z]?[a-z]{3,}\d{1,4}[a-z]*"  # A word with a number: llama70b.
 )
-_UNSPEAKABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}", re.IGNORECASE)
 
 
 def nature(name: str, value: str) -> Nature:
@@ -36,13 +36,16 @@ def nature(name: str, value: str) -> Nature:
     - `plain`: a readable name, such as `llama-3-70b-instruct`, or an id under a name such as `deployment`.
     """
     name = name.lower().replace("_", "-")
-    if _SECRET_NAME.search(name) or _KEY_PREFIX.match(value):
+    if _KEY_PREFIX.match(value):
         return "credential"
+    some_key = name.endswith("key")
     if _ROUTING_NAME.search(name):
-        return "plain"
-    if not _looks_random(value):
-        return "plain"
-    return "credential" if name.endswith("key") else "opaque"
+        return "opaque" if some_key and _looks_random(value) else "plain"
+    if _SECRET_NAME.search(name):
+        return "credential"
+    if _looks_random(value):
+        return "credential" if some_key else "opaque"
+    return "opaque" if some_key and value.isalnum() and not value.isalpha() else "plain"
 
 
 def _looks_random(value: str) -> bool:
@@ -53,7 +56,13 @@ def _looks_random(value: str) -> bool:
     parts = [part for part in re.split(r"[-_.:,@/ ]", value) if part]
     if len(parts) > 2 and not re.search(r"[a-z]{3}|(?<![A-Z\d])[A-Z]{3,}(?![A-Z\d])", value):
         return True  # Groups of characters with no word among them, as in a licence key.
-    return not all(_NAME_PART.fullmatch(part) and not _UNSPEAKABLE.search(part) for part in parts)
+    return not all(_NAME_PART.fullmatch(part) and _can_be_spoken(part) for part in parts)
+
+
+def _can_be_spoken(part: str) -> bool:
+    letters = re.sub(r"\d", "", part.lower())
+    has_vowels = len(letters) < 12 or len(re.findall("[aeiouy]", letters)) >= 0.28 * len(letters)
+    return has_vowels and not re.search(r"[b-df-hj-np-tv-xz]{6}", part.lower())
 
 
 def routing_headers(headers: Mapping[str, str]) -> dict[str, str]:

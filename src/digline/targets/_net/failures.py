@@ -85,14 +85,21 @@ def diagnose(error: Exception, sent: str = "") -> ModelError:
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
         chain.append(cause)
     too_large = next((link for link in chain if isinstance(link, ReplyTooLarge)), None)
-    return too_large or _network_failure(chain) or ModelError(f"{type(error).__name__}: {error}")
+    return too_large or _network_failure(chain) or ModelError(f"{type(error).__name__}: {_said(error)}")
+
+
+def _said(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
 
 
 def _network_failure(chain: list[BaseException]) -> ModelError | None:
     def holds(*classes: type[BaseException]) -> bool:
         return any(isinstance(link, classes) for link in chain)
 
-    detail = next((str(link) for link in reversed(chain) if str(link)), type(chain[0]).__name__).rstrip(".")
+    detail = next(filter(None, map(_said, reversed(chain))), type(chain[0]).__name__).rstrip(".")
     lost = ModelError(f"The connection was lost ({detail}).", "transient")
     if holds(ssl.SSLCertVerificationError):
         return ModelError(f"Its certificate is not trusted ({detail}). For a private CA, pass `verify`.", "fatal")

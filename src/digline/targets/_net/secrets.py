@@ -35,9 +35,10 @@ class Secrets:
             self._fixed += {secret, quote(secret, safe="")}
 
     def add_header(self, name: str, value: str) -> None:
-        """A credential is hidden everywhere. Any other value may be a key or may be a customer's name, so it is
+        """A key is hidden everywhere. Any other value may be a key or may be a customer's name, so it is
         hidden in errors and left in answers."""
-        if nature(name, value) == "credential":
+        found = nature(name, value)
+        if found == "credential" or (found == "opaque" and name.lower().endswith("key")):
             self.add(value.removeprefix("Bearer ").removeprefix("Basic "))
         elif len(value) >= 8 and value not in self._doubtful:
             self._doubtful.append(value)
