@@ -150,7 +150,7 @@ def test_a_target_and_its_judges_share_one_limit(serve):
         peaks.append(len(active))
         time.sleep(0.005)
         active.pop()
-        return verdict()
+        return chat() if got.json["model"] == "m" else verdict()
 
     url = serve(answer).url
     rubrics = [LlmRubric(f"R{n}", OpenAIJudge(f"judge{n}", base_url=url), threshold=1) for n in range(3)]
