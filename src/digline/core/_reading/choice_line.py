@@ -202,7 +202,8 @@ class LineReader:
 
 def _is_list_item(tail: str) -> bool:
     """Whether a bracket sets the key apart from what follows, unlike in "(A) would be wrong"."""
-    return tail.startswith((") ", "] ")) and bool(words.RUNS_ON.match(tail, 1)) and not words.DENIAL.match(tail, 1)
+    has_text = tail[2:3].isdigit() or words.RUNS_ON.match(tail, 1) is not None
+    return tail.startswith((") ", "] ")) and has_text and not words.DENIAL.match(tail, 1)
 
 
 def _is_numbering(word: str, tail: str) -> bool:
@@ -213,14 +214,16 @@ def _is_numbering(word: str, tail: str) -> bool:
 
 
 def _is_offered(mention: re.Match[str], remark: str) -> bool:
+    word = mention[0]
     before = remark[max(0, mention.start() - 24) : mention.start()]
     if words.SET_ASIDE.search(before) or words.DENIAL.match(remark, _end_of(words.MORE_KEYS, remark, mention.end())):
+        return False
+    if words.EXPLAINED.match(remark, mention.end()):
         return False
     sentence = _STOP.split(remark[max(0, mention.start() - 80) : mention.start()])[-1]
     sentence += _STOP.split(remark[mention.start() : mention.end() + 80])[0]
     if words.TRAP.search(sentence) and not words.SECOND_THOUGHT.match(sentence) and not _FIRST_PERSON.search(sentence):
         return False
-    word = mention[0]
     if len(word) == 1 and before[-2:-1].isalpha() and before.endswith("'"):
         return False  # The end of "I'd" or "tenant's".
     if word in ("i", "I") and remark.startswith("'", mention.end()):

@@ -12,6 +12,7 @@ from digline.core._reading.reasoning import strip_reasoning
 
 _JSON_START = re.compile(r"\s*+(?:```\w*+\s*+)?(?=\{\s*+[\"'])")
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str, strict=False)
+_CLOSING_OBJECT = re.compile(r'^\{\s*+"(?:final_)?answer"\s*+:\s*+"([^"\n]++)"\s*+\}(?=[\s`]*+\Z)', re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)(?=.)")
 _LAST_CLAUSE = re.compile(rf", ?(?={words.THEREFORE.pattern})")
 
@@ -34,7 +35,7 @@ def read_choice(reply: str, options: Mapping[str, str | None]) -> str | None:
         return key
     if start := _JSON_START.match(answer):
         return _from_json(answer[start.end() :], options)
-    return _from_lines(answer, LineReader(options))
+    return _from_lines(_CLOSING_OBJECT.sub(r"\nAnswer: \1", answer), LineReader(options))
 
 
 def _verbatim(text: str, options: Mapping[str, str | None]) -> str | None:

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Collection, Iterator
 from enum import IntEnum
+from itertools import islice
 from typing import NamedTuple
 
 from digline.core._reading import choice_words as words
 from digline.core._reading.choice_line import LineReader
-from digline.core._reading.choice_text import BOXED
+from digline.core._reading.choice_text import BOXED, MAX_LINES
 
 _BULLET = re.compile(r"[-#>•✅✔✓→👉⇒∴( ]*+")
 _SENTENCE = re.compile(r"(?<=[.!?]) |。")
 _OWN_DENIAL = re.compile(r"\)? (?:is|was) (?:actually )?(?:wrong|incorrect|not (?:correct|right|the answer))\b")
 _NEAR = 200
+_MAX_CLAUSES = 20  # At each end of a line.
+_AFTER_LAST_WORD = re.compile(r"[ )\]\"']*+(?:项|です|입니다|है|, of course)?[ .!。]*+")
 
 
 class Force(IntEnum):
@@ -36,22 +39,27 @@ class Statement(NamedTuple):
 
 
 def statements(lines: list[str], reader: LineReader) -> list[Statement]:
-    """Every stated answer in the folded `lines`, in order."""
+    """The stated answers in the folded `lines`, in order. Of very many, the last ones."""
+    labels = [(index, *label) for index, line in enumerate(lines) for label in _labels(line, reader)]
     found = []
-    for index, line in enumerate(lines):
-        for column, end, force in _labels(line, reader):
-            sentence = _SENTENCE.split(line[max(0, column - _NEAR) : column])[-1]
-            at, text = index, line[end:].lstrip()
-            while at + 1 < len(lines) and reader.is_wrapping(text):
-                at, text = at + 1, lines[at + 1]
-            asserted = not words.UNASSERTED.search(sentence)
-            found.append(Statement(at, column if at == index else 0, text, _key(text, reader), force, asserted))
+    for index, column, end, force in labels[-MAX_LINES:]:
+        line = lines[index]
+        before = _SENTENCE.split(line[max(0, column - _NEAR) : column])[-1]
+        if column == 0 and index > 0 and lines[index - 1].endswith(":"):
+            before = _SENTENCE.split(lines[index - 1][-_NEAR:])[-1]
+        at, text = index, line[end:].lstrip()
+        while at + 1 < len(lines) and reader.is_wrapping(text):
+            at, text = at + 1, lines[at + 1]
+        asserted = not words.UNASSERTED.search(before) or words.CONCLUDES.search(before) is not None
+        found.append(Statement(at, column if at == index else 0, text, _key(text, reader), force, asserted))
     return found
 
 
 def _labels(line: str, reader: LineReader) -> Iterator[tuple[int, int, Force]]:
     """Where each clause that states an answer starts, where the answer starts, and its force."""
-    for clause in words.CLAUSE_START.finditer(line):
+    clauses = list(words.CLAUSE_START.finditer(line))
+    del clauses[_MAX_CLAUSES:-_MAX_CLAUSES]
+    for clause in clauses:
         start = clause.end()
         for skipped in (_BULLET, words.THEREFORE, words.THEREFORE):
             if match := skipped.match(line, start):
@@ -96,12 +104,21 @@ def outranks(last: Statement, earlier: Statement, lines: list[str]) -> bool:
 def is_withdrawn(keys: Collection[str], later: list[str], reader: LineReader) -> bool:
     """Whether the `later` lines take back the choice of `keys`, or put another option forward."""
     for index, line in enumerate(later):
-        if words.WITHDRAWAL.search(line):
+        if words.WITHDRAWAL.search(line) or words.SELF_REJECTION.match(line):
             return True
         if index == 0 and _rejects(line) and not any(words.NEGATIVE_KEY.fullmatch(key) for key in keys):
             return True
         if any(_reopens(sentence, keys, reader) for sentence in _SENTENCE.split(line)):
             return True
+    return bool(later) and _ends_on_another(later[-1][-_NEAR:], keys, reader)
+
+
+def _ends_on_another(line: str, keys: Collection[str], reader: LineReader) -> bool:
+    """Whether the reply's last word is another option's letter, which reads as a conclusion in any language."""
+    for key, mention in reader.offered(line):
+        is_letter = len(key) == 1 and key.isascii() and key.isalpha()
+        if is_letter and key not in keys and _AFTER_LAST_WORD.fullmatch(line, mention.end()):
+            return not words.NOT_PUT_FORWARD.search(line[: mention.start()])
     return False
 
 
@@ -114,13 +131,13 @@ def _reopens(sentence: str, keys: Collection[str], reader: LineReader) -> bool:
     second_thought = words.SECOND_THOUGHT.match(sentence)
     if second_thought and (revised := reader.read(sentence[second_thought.end() :])) and revised.key not in keys:
         return True
-    for key, mention in reader.mentioned(sentence):
+    for key, mention in islice(reader.mentioned(sentence), _MAX_CLAUSES):
         before = sentence[max(0, mention.start() - 40) : mention.start()]
         if key in keys and _OWN_DENIAL.match(sentence, mention.end()) and len(before) < 20:
             return True
         if key in keys and before.endswith("answer is not "):
             return True
-    for key, mention in reader.offered(sentence):
+    for key, mention in islice(reader.offered(sentence), _MAX_CLAUSES):
         if key in keys:
             continue
         before = sentence[max(0, mention.start() - 40) : mention.start()]

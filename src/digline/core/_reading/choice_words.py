@@ -51,8 +51,8 @@ _BEFORE_NOUN = _any(
 _AFTER_NOUN = _any(
     """final, finale, correcte, correctes, correcta, correctas, correta, corretas, certa, corretta, giusta, esatta,
     corect, e saktë, përfundimtare, đúng, chính xác, cuối cùng, yang benar, yang tepat, yang paling tepat, benar,
-    akhir, sahihi, here, to this question, to the question, الصحيحة, الصحيح, النهائية, صحیح, درست, הנכונה,
-    ที่ถูกต้อง"""
+    akhir, sahihi, here, to this question, to the problem, to this problem, to the question, الصحيحة, الصحيح,
+    النهائية, صحیح, درست, הנכונה, ที่ถูกต้อง"""
 )
 _IS = _any(
     """is, are, would be, should be, must be, has to be, will be, është, ist, sind, lautet, est, sont, es, son,
@@ -88,16 +88,21 @@ OPTION_LABEL = _compile(_label(_OPTION))
 CORRECT = _compile(r"corre[ct]|right|best|final|\bmy\b|richtig|bonne|giusta|doğru|прав|верн|正确|正確|đúng|benar|सही")
 FINAL = _compile(rf"final|endgültig|окончательн|итогов|ostateczn|nihai|përfundimtar|最终|最終|최종|अंतिम|{BOXED}")
 THEREFORE = _compile(rf"{_THEREFORE}(?:(?!{WORD})|(?<!{WORD}))(?: ist\b)?,? ?")
-CLAUSE_START = _compile(rf"^|[.!?;,:] |[。,;:!?](?=[^\x00-\x7f])|。| [-–—] |—| (?=(?:and|so)\b)(?:and )?|(?={BOXED})")
+CLAUSE_START = _compile(
+    rf"^|[.!?;,:] |[。,;:!?](?=[^\x00-\x7f])|。| [-–—] |—| (?=(?:and|so|the (?:correct|final) answer is)\b)(?:and )?"
+    rf"|(?={BOXED})"
+)
 LEAD_IN = _compile(
     rf"{_label(f'(?:{_ANSWER}|{_OPTION}|{_OUTCOME})')}|{_I_CHOOSE}|{THEREFORE.pattern}"
-    r"|(?:it is|it's|it (?:should|must|has to) be|here is|here's|c'est|es ist)\b|应该是|應該是"
+    r"|(?:it is|it's|it (?:should|must|has to) be|here is|here's|c'est|es ist|es(?= la )"
+    r"|(?:this|that|which) (?:leaves|matches|corresponds to))\b|应该是|應該是"
     r"|(?:based on|according to) [^,]{1,80},"
 )
 ANSWER_FIELD = _compile(rf"(?:{_BEFORE_NOUN}[ _]?)?(?:{_ANSWER}|{_OPTION}|{_OUTCOME})")
 SECOND_THOUGHT = _compile(
     r"(?:(?:no|oh|but|hmm|wait|actually|sorry|correction|on (?:second thoughts?|reflection)"
-    r"|oops|however|rather|make that|nein|doch|eigentlich|non|en fait|pardon|perdón|en realidad|não|na verdade"
+    r"|oops|edit|update|however|rather|make that|nein|doch|eigentlich|non"
+    r"|en fait|pardon|perdón|en realidad|não|na verdade"
     r"|anzi|nie|jo|hayır|нет|точнее|на самом деле|không|tidak|maaf|لا|नहीं)\b[ ,.:!—-]*+"
     r"|(?:其实|其實|抱歉|不,|いや|아니)[ ,.:!]*+)++"
 )
@@ -114,16 +119,19 @@ WITHDRAWAL = _compile(
     + _whole(
         """scratch that, on second thought, on second thoughts, i was wrong, i was mistaken, i made a mistake,
         i made an error, my mistake, my bad, i misread, i take that back, i retract, changed my mind,
-        change my answer, ignore that, disregard that, let me reconsider, let me correct, me equivoqué,
-        me he equivocado, me enganei, je me suis trompé, ich habe mich geirrt, ho sbagliato, я ошибся, я ошиблась,
-        gabova, 我错了, 我錯了, 搞错了, 間違えました"""
+        change my answer, ignore that, wrong letter, can't be right, doesn't seem right, actually no,
+        disregard that, let me reconsider, let me correct, me equivoqué, me he equivocado, me enganei,
+        je me suis trompé, ich habe mich geirrt, ho sbagliato, я ошибся, я ошиблась, gabova, 我错了, 我錯了,
+        搞错了, 間違えました"""
     )
 )
 
 # What may follow a key with no punctuation in between.
 AFFIRMATION = _compile(
     r" ?(?:is (?:correct|right|(?:the|my) (?:(?:correct|right|best|final) )?(?:answer|choice|option|one))"
-    r"(?= ?[.,:;!(–—-]|$| (?:because|since)\b)|(?=(?:because|since)\b)"
+    r"(?= ?[.,:;!(–—-]|$| (?:because|since)\b)|(?=(?:because|since|porque|car"
+    r"|parce|weil|denn|perché|sepse|karena|vì|çünkü|потому)\b)"
+    r""
     r"|です|である|でした|입니다|이다|번|है|است|[✅✔✓]"
     r"|'?d[iuü]r\b|(?:şikki|seçeneği)(?:dir)?\b"
     r"|(?:选项|選項|[项項])?(?:是正确的|是正确答案|正确|正確)|(?:选项|選項|[项項])(?![^ ,.。:(])"
@@ -186,8 +194,21 @@ RUNS_ON = _compile(
 # Speaks of an option as the mistake of others.
 TRAP = _compile(
     r"\b(?:wrongly|mistakenly|incorrectly|erroneously|common (?:mistake|error|misconception)|distractors?|trap"
+    r"|(?:some|many) (?:people|students)"
     r"|tempting|por error|erróneamente|à tort|fälschlich\w*|ошибочно)\b|误选|誤選|干扰项"
 )
+# Follows the key of an option that is only being explained away.
+EXPLAINED = _compile(
+    r"\)? (?:(?:is|are|would be) (?:too|only|merely)|describes|refers|confuses|ignores|omits|fails|lacks)\b"
+)
+# Stands before a letter that ends a sentence without being put forward: "rules out A", "see Annex C".
+NOT_PUT_FORWARD = _compile(
+    r"\b(?:rul\w+ out|eliminat\w+|exclud\w+|than|unlike|neither|nor|not|over|wrong|incorrect)\b[^,;.]{0,12}"
+    r"(?:, \w){0,9},?(?: and| or)? ?\(?$|排除|(?:°"
+    r"|\b(?:annex|appendix|exhibit|schedule|section|part|clause|figure|table"
+    r"|vitamin|hepatitis|plan|type|group|class|grade|point|set|column|in|of|from|with|at|by) )\(?$"
+)
+SELF_REJECTION = _compile(r"^(?:upon|on|after) [\w -]{1,30}, (?:this|that)(?: is|'s) (?:wrong|incorrect)\b")
 # Stands before or after another option's key, and keeps that option in the running.
 RIVAL_BEFORE = _compile(
     rf"(?:(?:could|might|may) (?:also |well )?be|(?:^|[.,] )(?:{_OR}|{_MAYBE})(?: {_MAYBE})?(?: it is| it's)?"
@@ -200,13 +221,16 @@ RIVAL_AFTER = _compile(
 )
 # Earlier in its sentence, makes a stated answer a supposition, a denial or someone else's.
 UNASSERTED = _compile(
-    rf"{_MAYBE}|{_OR}[ ,]*+$|(?:\bnot|\bnever|n't|不是|不)[ (]*+$|"
+    rf"{_MAYBE}|{_OR}[ ,]*+$|(?:\bnot|\bnever|n't|\blike:?|不是|不)[ (]*+$|"
     + _whole(
         """if, unless, whether, suppose, supposing, assuming, otherwise, either, alternatively, at first,
-        initially, for example, e.g., format, say, says, said, claim, claims, think, thinks, thought, guess, might,
-        si, wenn, falls, nëse, если, eğer, jika, nếu, إذا, अगर, यदि, 如果, 假设, 若, 否则, 有人, もし, 만약"""
+        initially, for example, e.g., format, example, say, said, claim, claims, think, thinks, thought, guess,
+        might, si, wenn, falls, nëse, если, eğer, jika, nếu, إذا, अगर, यदि, 如果, 假设, 若, 否则, 有人, もし, 만약"""
     )
 )
+
+# Whatever its sentence supposed along the way, an answer after one of these is the writer's own.
+CONCLUDES = _compile(r"(?:\b(?:so|therefore|thus|hence)|所以|因此|\blet(?: me|'s| us) think[\w ]*+)[ ,:]*+$")
 
 # The words of a reply that selects several options.
 AND = _compile(

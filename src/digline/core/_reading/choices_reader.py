@@ -14,6 +14,7 @@ from digline.core._reading.reasoning import strip_reasoning
 
 _FENCED = re.compile(r"\A```\w*+\s*+|```\Z")
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=str, parse_float=str, strict=False)
+_MAX_STATEMENTS = 8
 _NUMBER = re.compile(r"\d{1,3}[.)] ")
 _BOX = re.compile(r"(?:- )?(?:(?P<ticked>\[[x✓✔]\]|[☑☒])|\[ \]|[☐❌✗✘]) ?")
 _UNKNOWN_ITEM = re.compile(r"^[^,:]*+, ?(?:and )?\w++(?:,|\.?$)")
@@ -82,7 +83,7 @@ def _from_text(text: str, options: Mapping[str, str | None]) -> frozenset[str] |
     opening = _selection(lines[start:], reader)
     stated = [
         statement
-        for statement in statements(lines, reader)[-MAX_LINES:]
+        for statement in statements(lines, reader)[-_MAX_STATEMENTS:]
         if statement.force > Force.AFFIRMED and (statement.key or _entry(statement.text, reader))
     ]
     if not stated:
@@ -163,7 +164,10 @@ def _listed(text: str, reader: LineReader) -> _Entry | None:
     keys: set[str] = set()
     both = words.BOTH.match(text)
     rest = following = text[both.end() :] if both else text
-    while named := _next_option(following, reader):
+    for _ in range(2 * len(reader.keys)):
+        named = _next_option(following, reader)
+        if named is None:
+            break
         keys.add(named[0])
         rest = named[1]
         joint = words.AND.match(rest)

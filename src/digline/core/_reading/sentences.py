@@ -40,7 +40,7 @@ def sentences(text: str) -> list[str]:
 
 def _pieces(text: str) -> Iterator[tuple[str, bool]]:
     """Each piece, and whether it only leads in to the next."""
-    blocks = list(_blocks(text))
+    blocks = [block for block in _blocks(text) if block[0]]
     for index, (block, is_code) in enumerate(blocks):
         following = blocks[index + 1][0] if index + 1 < len(blocks) else ""
         if is_code:
