@@ -3,5 +3,6 @@
 from digline.analysis._agreement import Agreement, agreement
 from digline.analysis._audit import Audit, audit
 from digline.analysis._compare import Comparison, compare
+from digline.analysis._diff import Diff, diff
 
-__all__ = ["Agreement", "Audit", "Comparison", "agreement", "audit", "compare"]
+__all__ = ["Agreement", "Audit", "Comparison", "Diff", "agreement", "audit", "compare", "diff"]

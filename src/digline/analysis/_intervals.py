@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from math import fsum, inf, sqrt
+from math import erfc, fsum, gcd, inf, sqrt
 
 Z = 1.959963984540054
+_STEPS = 120
+_MOST_FLIPPED_EXACTLY = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,17 +40,17 @@ def wilson(share: float, size: float) -> Estimate:
     return Estimate(share, max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach)))
 
 
-def totals(observations: Iterable[tuple[Hashable, int]]) -> list[tuple[int, int]]:
+def totals(observations: Iterable[tuple[Hashable, float]]) -> list[tuple[float, int]]:
     """Each cluster's sum and size."""
-    found: dict[Hashable, list[int]] = {}
+    sums: dict[Hashable, float] = {}
+    sizes: dict[Hashable, int] = {}
     for cluster, value in observations:
-        entry = found.setdefault(cluster, [0, 0])
-        entry[0] += value
-        entry[1] += 1
-    return [(total, size) for total, size in found.values()]
+        sums[cluster] = sums.get(cluster, 0) + value
+        sizes[cluster] = sizes.get(cluster, 0) + 1
+    return list(zip(sums.values(), sizes.values(), strict=True))
 
 
-def clustered_variance(clusters: Sequence[tuple[int, int]]) -> float:
+def clustered_variance(clusters: Sequence[tuple[float, int]]) -> float:
     """The cluster-robust variance of the mean. It needs two clusters or more."""
     size = sum(n for _, n in clusters)
     mean = sum(total for total, _ in clusters) / size
@@ -56,7 +58,7 @@ def clustered_variance(clusters: Sequence[tuple[int, int]]) -> float:
     return len(clusters) / (len(clusters) - 1) * spread / size**2
 
 
-def share_of(clusters: Sequence[tuple[int, int]]) -> Estimate:
+def share_of(clusters: Sequence[tuple[float, int]]) -> Estimate:
     """Wilson's interval, at the number of independent observations that the clusters are worth."""
     size = sum(n for _, n in clusters)
     share = sum(total for total, _ in clusters) / size
@@ -70,7 +72,7 @@ def share_of(clusters: Sequence[tuple[int, int]]) -> Estimate:
     return wilson(share, share * (1 - share) / variance * (Z / t_quantile(0.975, len(clusters) - 1)) ** 2)
 
 
-def difference_of(clusters: Sequence[tuple[int, int]]) -> Estimate:
+def difference_of(clusters: Sequence[tuple[float, int]]) -> Estimate:
     """The mean of paired differences of -1, 0 or 1.
 
     As in Agresti and Min's interval, half a pair is added to each cell, so that it never has no width.
@@ -90,13 +92,36 @@ def difference_of(clusters: Sequence[tuple[int, int]]) -> Estimate:
     return Estimate(value, max(-1.0, min(value, centre - reach)), min(1.0, max(value, centre + reach)))
 
 
-def sign_flip_p(sums: Iterable[int]) -> float:
-    """The exact two-sided p-value of clusters' sums of paired differences, if each is as likely to have
-    the other sign. With one pair to a cluster it is McNemar's exact test."""
+def mean_difference(clusters: Sequence[tuple[float, int]]) -> Estimate:
+    """The mean of paired differences of scores, with Student's interval on the cluster-robust variance."""
+    value = fsum(total for total, _ in clusters) / sum(n for _, n in clusters)
+    if len(clusters) == 1:
+        return Estimate(value, -1.0, 1.0)
+    reach = t_quantile(0.975, len(clusters) - 1) * sqrt(clustered_variance(clusters))
+    return Estimate(value, max(-1.0, value - reach), min(1.0, value + reach))
+
+
+def sign_flip_p(sums: Iterable[float]) -> float:
+    """The two-sided p-value of clusters' sums of paired differences, if each is as likely to have the other sign.
+
+    For whole numbers it is exact, and with one pair to a cluster it is McNemar's exact test. Others are rounded to
+    steps of the largest, which keeps the test valid, and where there are many the normal curve is used.
+    """
+    signed = [total for total in sums if abs(total) > 1e-9]
+    if all(total == int(total) for total in signed):
+        return _exact_sign_flip_p([int(total) for total in signed])
+    if len(signed) > _MOST_FLIPPED_EXACTLY:
+        return erfc(abs(fsum(signed)) / sqrt(2 * fsum(total * total for total in signed)))
+    step = max(map(abs, signed)) / _STEPS
+    steps = [round(total / step) or (1 if total > 0 else -1) for total in signed]
+    divisor = gcd(*steps)
+    return _exact_sign_flip_p([total // divisor for total in steps])
+
+
+def _exact_sign_flip_p(signed: Sequence[int]) -> float:
     import numpy as np
     from scipy.special import gammaln
 
-    signed = [total for total in sums if total]
     chances = np.ones(1)
     for size, times in Counter(map(abs, signed)).items():
         heads = np.arange(times + 1)
