@@ -56,10 +56,10 @@ def search(pattern: re.Pattern[str], text: str) -> bool:
     return (spelling, plain) != (source, text) and matches(spelling, plain, pattern.flags)
 
 
-def matches(source: str, text: str, flags: int = 0, seconds: float = MAX_SECONDS) -> bool:
-    """As `re.search`, but other threads run meanwhile, and it raises `ValueError` after `seconds`."""
+def matches(source: str, text: str, flags: int = 0) -> bool:
+    """As `re.search`, but other threads run meanwhile, and it raises `ValueError` after `MAX_SECONDS`."""
     try:
-        return _compiled(source, flags).search(text, timeout=max(seconds, 0.01), concurrent=True) is not None
+        return _compiled(source, flags).search(text, timeout=MAX_SECONDS, concurrent=True) is not None
     except (TimeoutError, MemoryError):
         raise ValueError(
             f"The pattern {excerpt(source)} was stopped after {MAX_SECONDS:g} s on this output. "

@@ -2,18 +2,13 @@
 
 import copy
 import re
-import time
 from collections.abc import Hashable, Iterator
-from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
-from digline.core._reading import patterns
+from digline.core._reading.patterns import matches
 from digline.core._values.errors import excerpt
 
-# All the patterns of one check share one allowance, or many slow strings would add up without limit.
-_seconds_left: ContextVar[float] = ContextVar("seconds_left")
-_FREE_SECONDS = 0.001  # A quick match uses none of it, so that large data is not mistaken for a slow pattern.
 _ADDRESS = re.compile(r'(?:[^\s@"]++|"[^"]*+")@[^\s@.]++(?:\.[^\s@.]++)*+')
 
 
@@ -48,7 +43,6 @@ class Schema:
         from jsonschema.exceptions import best_match
         from referencing import Registry
 
-        _seconds_left.set(patterns.MAX_SECONDS)
         schema = self._schema
         if self._has_unevaluated:
             schema, names = copy.deepcopy(schema), set(_names(data))
@@ -68,7 +62,7 @@ class _MatchedNames(dict[str, Any]):
 
     def __init__(self, by_pattern: dict[str, Any], names: set[str]) -> None:
         super().__init__(by_pattern)
-        matched = [re.escape(name) for name in names if any(_matches(pattern, name) for pattern in by_pattern)]
+        matched = [re.escape(name) for name in names if any(matches(pattern, name) for pattern in by_pattern)]
         self._listing = [rf"\A(?:{'|'.join(matched)})\Z"] if matched else []
 
     def __iter__(self) -> Iterator[str]:
@@ -133,13 +127,6 @@ def _bounded(kind: Any) -> Any:
     return extend(kind, keywords)  # type: ignore[no-untyped-call]
 
 
-def _matches(pattern: str, text: str) -> bool:
-    start = time.thread_time()
-    found = patterns.matches(pattern, text, seconds=_seconds_left.get())
-    _seconds_left.set(_seconds_left.get() - max(0, time.thread_time() - start - _FREE_SECONDS))
-    return found
-
-
 def _fault(message: str) -> Exception:
     from jsonschema import ValidationError
 
@@ -147,7 +134,7 @@ def _fault(message: str) -> Exception:
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[Exception]:
-    if isinstance(instance, str) and not _matches(pattern, instance):
+    if isinstance(instance, str) and not matches(pattern, instance):
         yield _fault(f"{instance!r} does not match {pattern!r}")
 
 
@@ -156,7 +143,7 @@ def _pattern_properties(validator: Any, by_pattern: Any, instance: Any, schema: 
         return
     for pattern, subschema in by_pattern.items():
         for name, value in instance.items():
-            if _matches(pattern, name):
+            if matches(pattern, name):
                 yield from validator.descend(value, subschema, path=name, schema_path=pattern)
 
 
@@ -164,7 +151,7 @@ def _additional_properties(validator: Any, allowed: Any, instance: Any, schema: 
     if not isinstance(instance, dict):
         return
     named, by_pattern = schema.get("properties", {}), schema.get("patternProperties", {}).items()
-    extras = [name for name in instance if name not in named and not any(_matches(p, name) for p, _ in by_pattern)]
+    extras = [name for name in instance if name not in named and not any(matches(p, name) for p, _ in by_pattern)]
     if isinstance(allowed, dict):
         for name in extras:
             yield from validator.descend(instance[name], allowed, path=name)
