@@ -56,9 +56,23 @@ class _Entry(NamedTuple):
             )
         return cls(text, _canonical(match["name"]), bool(match["wild"]), int(match["port"]) if match["port"] else None)
 
+    def names(self, name: str) -> bool:
+        return name.endswith(f".{self.name}") if self.subdomains else name == self.name
+
     def allows(self, host: Host) -> bool:
-        named = host.name.endswith(f".{self.name}") if self.subdomains else host.name == self.name
-        return named and self.port in (None, host.port)
+        return self.names(host.name) and self.port in (None, host.port)
+
+    def within(self, other: "_Entry") -> "_Entry | None":
+        """What both entries allow."""
+        if None not in (self.port, other.port) and self.port != other.port:
+            return None
+        for narrow, wide in ((self, other), (other, self)):
+            if wide.names(f"*.{narrow.name}" if narrow.subdomains else narrow.name):
+                if narrow.port is None and wide.port is not None:
+                    text = str(Host(f"*.{narrow.name}" if narrow.subdomains else narrow.name, wide.port))
+                    return narrow._replace(text=text, port=wide.port)
+                return narrow
+        return None
 
 
 class Perimeter:
@@ -66,6 +80,34 @@ class Perimeter:
 
     def __init__(self, *lists: Sequence[str] | None) -> None:
         self._lists = [[_Entry.parse(text) for text in hosts] for hosts in lists if hosts is not None]
+
+    @property
+    def is_set(self) -> bool:
+        """Whether there is a list. With none, any host is allowed."""
+        return bool(self._lists)
+
+    @property
+    def allowed(self) -> tuple[str, ...]:
+        """The entries of the one list that allows the same as all of them together."""
+        return tuple(dict.fromkeys(entry.text for entry in self._common()))
+
+    @property
+    def exact_names(self) -> set[str]:
+        """The names and addresses that it lists in full."""
+        return {entry.name for entry in self._common() if not entry.subdomains}
+
+    def _common(self) -> list[_Entry]:
+        common = self._lists[0] if self._lists else []
+        for entries in self._lists[1:]:
+            common = [both for first in common for second in entries if (both := first.within(second))]
+        return common
+
+    def allows(self, host: Host) -> bool:
+        return all(any(entry.allows(host) for entry in entries) for entries in self._lists)
+
+    def allows_name(self, name: str) -> bool:
+        """Whether `name` is allowed on some port."""
+        return all(any(entry.names(name) for entry in entries) for entries in self._lists)
 
     def check(self, who: str, route: Iterable[Host]) -> None:
         """`route` is the endpoint, then the proxy if there is one."""
