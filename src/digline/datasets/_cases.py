@@ -1,23 +1,27 @@
 """Rows and entries that are named like `Case` fields, to cases."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 from digline.core import Case
 from digline.datasets import _cells
+from digline.datasets._assertions import AssertionReader
 from digline.datasets._formats.names import column_name
 from digline.datasets._formats.records import Entry, Records
 from digline.datasets._formats.table import Table
+from digline.datasets._pictures import picture_paths
 from digline.datasets._schema import CaseFields
 from digline.datasets._validate import free_fields, validated
 
 FIELDS = frozenset(CaseFields.__annotations__)
 
 _READERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(("vars", "metadata", "decision", "messages"), _cells.from_json),
+    **dict.fromkeys(("vars", "metadata", "decision", "messages", "assertions"), _cells.from_json),
     **dict.fromkeys(("context", "documents"), _cells.passages),
-    "follow_ups": _cells.lines,
+    **dict.fromkeys(("follow_ups", "images"), _cells.lines),
+    "relevant": _cells.ids,
 }
 
 
@@ -41,7 +45,7 @@ def add_rows(table: Table, records: Records) -> None:
         records.entries.append(entry)
 
 
-def plain_cases(records: Records) -> list[Case]:
+def plain_cases(records: Records, folder: Path, judge: Any, claim_judge: Any) -> list[Case]:
     entries = records.mappings()
     has_ids = any("id" in _sorted_keys(tuple(entry.value))[0] for entry in entries)
     cases = []
@@ -59,6 +63,11 @@ def plain_cases(records: Records) -> list[Case]:
         if isinstance(own := given.get("vars"), dict):
             for name in (name for name in others if name in own):
                 records.report(entry, (name,), "is also given in vars. Keep one.")
+        if given.get("assertions") is not None:
+            reader = AssertionReader(partial(records.report, entry), judge, claim_judge)
+            fields["assertions"] = reader.assertions(given["assertions"])
+        if fields.get("images"):
+            fields["images"] = picture_paths(fields["images"], folder, partial(records.report, entry, ("images",)))
         if not records.problems:
             fields["id"] = fields["id"].strip()
             fields["vars"] = (fields.get("vars") or {}) | variables

@@ -43,6 +43,19 @@ def lines(cell: str) -> Any:
     return from_json(cell) if _JSON_LIST.fullmatch(cell) else _parts(cell, "\n")
 
 
+def ids(cell: str) -> Any:
+    """A JSON list, or else ids on lines or between `|`. A comma or semicolon could be either part of an id or not."""
+    if cell.startswith("[") and cell.endswith("]"):
+        return from_json(cell)
+    found = choices(cell)
+    if len(found) == 1 and re.search("[,;]", cell):
+        raise ValueError(
+            f"is {shown(cell)}, which could be one id or several. "
+            'Put | between ids, or write a JSON list such as ["a", "b"].'
+        )
+    return found
+
+
 def choices(cell: str) -> list[str]:
     """One item for each line or, in a cell of one line, between `|`."""
     return _parts(cell, "\n" if "\n" in cell else "|")

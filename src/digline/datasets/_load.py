@@ -3,6 +3,7 @@
 from collections.abc import Callable, Set
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from digline.core import Case, InputError
 from digline.datasets import _sheet
@@ -22,14 +23,19 @@ def load_pack(path: str | PathLike[str]) -> list[Case]:
     return pack_cases(_read(Path(path), "scenario", "name", _sheet.PACK_COLUMNS, _sheet.add_scenarios))
 
 
-def load_cases(path: str | PathLike[str]) -> list[Case]:
+def load_cases(path: str | PathLike[str], *, judge: Any = None, claim_judge: Any = None) -> list[Case]:
     """One case for each row or entry. Names of `Case` fields fill those fields, and the rest go to `vars`.
 
     Without ids, the cases are `row-1`, `row-2` and so on. Raises one `InputError` that lists every problem.
+
+    Args:
+        path: The file. Paths under `images` are relative to it.
+        judge: The judge of the cases' own `assertions` that ask for a score, such as `correctness`.
+        claim_judge: The judge of those that count claims, such as `faithfulness`.
     """
     from digline.datasets._cases import FIELDS, add_rows, plain_cases
 
-    return plain_cases(_read(Path(path), "case", "id", FIELDS, add_rows))
+    return plain_cases(_read(Path(path), "case", "id", FIELDS, add_rows), Path(path).parent, judge, claim_judge)
 
 
 def _read(path: Path, noun: str, key: str, columns: Set[str], add_rows: Callable[[Table, Records], None]) -> Records:

@@ -185,3 +185,7 @@ class CaseFields(TypedDict, total=False):
     prompt: Optional
     follow_ups: Texts
     messages: Annotated[list[MessageFields], BeforeValidator(_listed_or_empty)]
+    assertions: Any
+    relevant: Annotated[list[Name] | None, BeforeValidator(_listed)]
+    goal: Optional
+    images: Texts
