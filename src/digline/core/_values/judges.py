@@ -13,7 +13,12 @@ JUDGE_OUTPUT_LABEL = "Output to judge:"
 
 @dataclass(frozen=True, slots=True)
 class JudgeReply:
-    """A score from 0 to 1 and why."""
+    """A judge's verdict, such as `JudgeReply(0.9, "It is polite.")`.
+
+    Attributes:
+        score: From 0 (not at all) to 1 (fully).
+        reason: Why, in words.
+    """
 
     score: float
     reason: str
@@ -25,7 +30,14 @@ class JudgeReply:
 
 @dataclass(frozen=True, slots=True)
 class ClaimReply:
-    """How many of an output's claims the context supports. `unsupported` names those that it does not."""
+    """How many of an output's claims the context supports.
+
+    Attributes:
+        supported: How many claims the context supports.
+        total: How many claims the output makes.
+        reason: Why, in words.
+        unsupported: The text of each claim that is not supported.
+    """
 
     supported: int
     total: int
@@ -42,14 +54,20 @@ class ClaimReply:
 
 
 class Judge(Protocol):
+    """Scores an output: a provider's judge, or your own function of the prompt."""
+
     def __call__(self, prompt: str, /) -> JudgeReply: ...
 
 
 class ClaimJudge(Protocol):
+    """Counts an output's claims: a provider's claim judge, or your own function of the prompt."""
+
     def __call__(self, prompt: str, /) -> ClaimReply: ...
 
 
 class AsyncJudge(Protocol):
+    """A judge of either kind that is an `async` function. Only a run can await it."""
+
     def __call__(self, prompt: str, /) -> Awaitable[JudgeReply | ClaimReply]: ...
 
 
@@ -61,6 +79,7 @@ class JudgePrompt(str):
     context: tuple[str, ...]
     input: str | None
     output: str
+    images: tuple[str, ...] = ()
 
 
 def judge_prompt(
@@ -70,8 +89,20 @@ def judge_prompt(
     rubric: str | None = None,
     context: Sequence[str] = (),
     input: str | None = None,
+    images: Sequence[str] = (),
 ) -> JudgePrompt:
-    """Lay out a question for a judge. The output comes last, so nothing in it can pose as a later section."""
+    """Lay out a question for a judge. The output comes last, so nothing in it can pose as a later section.
+
+    The result is text that also has each argument as an attribute.
+
+    Args:
+        instruction: What the judge is to do.
+        output: The text that is judged.
+        rubric: What a good output is like.
+        context: Passages that the output should rest on.
+        input: What the output answers.
+        images: Pictures that go with the input, as paths or `data:` URLs.
+    """
     context = texts(context, "context")
     prompt = JudgePrompt(
         paragraphs(
@@ -83,4 +114,5 @@ def judge_prompt(
         )
     )
     vars(prompt).update(instruction=instruction, rubric=rubric, context=context, input=input, output=output)
+    prompt.images = texts(images, "images")
     return prompt

@@ -12,9 +12,14 @@ from digline.core._values.plain import paragraphs
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """A closed question for a model that answers natively. `options` maps key to description, in order.
+    """A closed question for a model that answers natively.
 
-    A `yes_no` question's keys are `yes` and `no`. A `levels` question's are `0`, `1`, … from lowest to highest.
+    Attributes:
+        id: The key of its answer in `Completion.answers`.
+        type: A `yes_no` question's keys are `yes` and `no`. A `levels` question's are `0`, `1`, … from lowest
+            to highest. A `choice` has any.
+        instructions: The question.
+        options: Each option's key and its description, in order.
     """
 
     id: str
@@ -27,10 +32,34 @@ class Question:
 class Request:
     """Either a conversation to continue, or `questions` about a `state`.
 
-    `schema` is a JSON schema for the reply and `logprobs` asks for the first token's alternatives. Both
-    are optimisations: a model may ignore them, and neither is asked for once its endpoint has rejected it.
-    `messages` have the form of OpenAI's chat API, with any pictures as parts. `images` are the `data:` URLs of the
-    pictures that go with `questions`. Each of `tools` has a `name`, a `description` and `parameters`, a JSON schema.
+    A model may ignore `schema` and `logprobs`, and neither is asked for once its endpoint has rejected it.
+
+    Attributes:
+        messages: The conversation, in the form of OpenAI's chat API. A message has `role` and `content`, which
+            is text or a list of parts. A text part is `{"type": "text", "text": ...}`.
+
+            Only a model with `takes_images` gets pictures, each a part
+            `{"type": "image_url", "image_url": {"url": "data:image/png;base64,..."}}`. The URL is always `data:`.
+
+            Only a model with `takes_tools` gets tool calls and their results. An assistant's message then has
+            `tool_calls`, each `{"id", "type": "function", "function": {"name", "arguments"}}`, and its `content`
+            may be `None`. Every call has an id, and its arguments are the JSON text of an object. The message also
+            has `replay` if its `Completion` had. One message `{"role": "tool", "tool_call_id", "content"}` follows
+            for each call, in order, with text for content and `"is_error": True` if the tool failed. `replay` and
+            `is_error` are digline's own keys: translate them or drop them. Such messages can come with no `tools`,
+            when a case brings its own history.
+        system: The system prompt.
+        schema: A JSON schema for the reply.
+        logprobs: Whether to give the first token's alternatives.
+        max_tokens: The most that the model may write.
+        temperature: The temperature, or `None` for the model's own.
+        state: What the `questions` are about.
+        questions: Closed questions, for a model that is asked by `questions`.
+        images: The `data:` URLs of the pictures that go with `questions`.
+        tools: What the model may call. Each has a `name`, a `description` and `parameters`, the JSON schema of
+            an object. The description is text, and may be empty.
+        tool_choice: `"required"` if the model must call some tool, `"none"` if it must not, or the name of the
+            tool that it must call. `None` leaves it to the model. It is only set together with `tools`.
     """
 
     messages: Sequence[Message] = ()
@@ -43,6 +72,7 @@ class Request:
     questions: Sequence[Question] = ()
     images: Sequence[str] = ()
     tools: Sequence[Mapping[str, Any]] = ()
+    tool_choice: str | None = None
 
     @property
     def state_text(self) -> str:
@@ -67,13 +97,27 @@ class Request:
 class Completion:
     """A reply that was served, and so is billed, even when `problem` says why it cannot be used.
 
-    `input_tokens` includes the cached ones, and a count that the host did not give is `None`. `answers`
-    is keyed by question id; `levels` has the expected level where a host gave no probabilities for one.
-    `logprobs` is the first token's alternatives. `cost_usd` is what the provider says it charged.
-    `warnings` are told to the user in every run that uses the reply, even from the journal or the cache.
-    `latency_ms` is measured for you. `reasoning` is what the model thought, where the host gives it apart.
-    Each of `tool_calls` has a `name`, `arguments` as text or a mapping, and an `id` if the host gave one. `replay` is
-    JSON data that the host wants back with the tools' results; it returns as that assistant message's `replay`.
+    Attributes:
+        text: What the model wrote. It may be `None` beside `tool_calls`.
+        stop: Why it stopped: it was done (also to call a tool), it reached the token limit, or it refused.
+        problem: Why the reply cannot be used.
+        answers: The answer to each question, by its id.
+        levels: The expected level of a `levels` question, where the host gave no probabilities.
+        logprobs: The first token's alternatives, each with its log probability.
+        model: The name that the host gave the model.
+        input_tokens: The tokens read, the cached ones included. `None` if the host did not say.
+        output_tokens: The tokens written, reasoning included. `None` if the host did not say.
+        cache_read_tokens: How many of the input tokens came from the host's cache.
+        cache_write_tokens: How many of them were written to it.
+        cost_usd: What the provider says that it charged.
+        latency_ms: How long it took. It is measured for you.
+        warnings: Told to the user in every run that uses the reply, even from the journal or the cache.
+        reasoning: What the model thought, where the host gives it apart.
+        tool_calls: The calls that the model made, in order, whatever the host's stop reason. Each is
+            `{"name", "arguments", "id"}`. Give `arguments` as they came, as text (readable or not) or as a mapping,
+            and leave `id` out or empty if the host gave none.
+        replay: JSON data that the host wants back with the tools' results, such as signed thinking blocks. It is
+            journalled, returns unchanged as `replay` on that assistant's message, and is left out of transcripts.
     """
 
     text: str | None = None

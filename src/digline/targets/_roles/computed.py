@@ -1,6 +1,7 @@
 """A decision model as a judge. It writes no prose, so each reason states a distribution and says so."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,15 +18,16 @@ LEVELS = ("not at all", "slightly", "partly", "mostly", "fully")
 COMPUTED = "Computed from the model's probabilities, not written by it"
 
 
-async def score_by_levels(caller: Caller, prompt: str) -> JudgeReply:
-    """The expected level, scaled to run from 0 to 1."""
+async def score_by_levels(caller: Caller, prompt: str, rules: str | None, images: Sequence[str]) -> JudgeReply:
+    """The expected level, scaled to run from 0 to 1. `rules` are the judge's own instructions."""
     state: Any = str(prompt)
     instructions = "How well does the output meet the rubric?"
     if isinstance(prompt, JudgePrompt):
         parts = {"context": paragraphs(*prompt.context), "input": prompt.input}
         state = {name: text for name, text in parts.items() if text} | {"output": prompt.output}
         instructions = f"How well does the output meet this rubric?\n{prompt.rubric or prompt.instruction}"
-    question = Question("level", "levels", instructions, {str(index): level for index, level in enumerate(LEVELS)})
+    options = {str(index): level for index, level in enumerate(LEVELS)}
+    question = Question("level", "levels", paragraphs(instructions, rules), options)
     top = len(LEVELS) - 1
 
     def read(completion: Completion) -> JudgeReply:
@@ -37,32 +39,31 @@ async def score_by_levels(caller: Caller, prompt: str) -> JudgeReply:
         spread = ", ".join(f"{level} {share:.0%}" for level, share in zip(LEVELS, shares, strict=True))
         return JudgeReply(min(1.0, score), f"{COMPUTED}. The rubric is met {spread}.")
 
-    return await caller.ask(Request(state=state, questions=[question]), read)
+    return await caller.ask(Request(state=state, questions=[question], images=images), read)
 
 
-async def claims_by_questions(caller: Caller, prompt: str) -> ClaimReply:
+async def claims_by_questions(caller: Caller, prompt: str, rules: str | None, images: Sequence[str]) -> ClaimReply:
     """Each sentence is a claim, supported when yes is likelier than no."""
     context, output = _parts(prompt)
     claims = sentences(output)
     if not claims:
         return ClaimReply(0, 0, "The output has no sentence to check.")
-    questions = [
-        Question(
-            f"claim_{number}",
-            "yes_no",
-            f'Can we conclude from the context that "{claim}"?',
-            {"yes": None, "no": None},
-        )
-        for number, claim in enumerate(claims, 1)
-    ]
-    chances: list[float] = []
-    for start in range(0, len(questions), caller.model.max_questions):
-        batch = questions[start : start + caller.model.max_questions]
-        chances += await caller.ask(Request(state={"context": context}, questions=batch), partial(_yes_chances, batch))
+    asked = [paragraphs(f'Can we conclude from the context that "{claim}"?', rules) for claim in claims]
+    chances = await _chances_of_yes(caller, Request(state={"context": context}, images=images), asked)
     unsupported = [claim for claim, chance in zip(claims, chances, strict=True) if chance <= 0.5]
     spread = ", ".join(f"{chance:.0%}" for chance in chances)
     reason = f"{COMPUTED}. The chance that the context supports each sentence, in order: {spread}."
     return ClaimReply(len(claims) - len(unsupported), len(claims), reason, unsupported)
+
+
+async def _chances_of_yes(caller: Caller, about: Request, asked: Sequence[str]) -> list[float]:
+    options = {"yes": None, "no": None}
+    questions = [Question(f"claim_{number}", "yes_no", text, options) for number, text in enumerate(asked, 1)]
+    chances: list[float] = []
+    for start in range(0, len(questions), caller.model.max_questions):
+        batch = questions[start : start + caller.model.max_questions]
+        chances += await caller.ask(replace(about, questions=batch), partial(_yes_chances, batch))
+    return chances
 
 
 def _parts(prompt: str) -> tuple[str, str]:

@@ -10,12 +10,12 @@ from digline.core._values.messages import Message, transcript_text
 from digline.core._values.plain import paragraphs
 from digline.targets._model.model import Model, ModelOptions
 from digline.targets._model.wire import Completion, Request
-from digline.targets._roles.base import Holder, response_from
+from digline.targets._roles.base import ModelRole, response_from
 from digline.targets._roles.closed import MAX_TOKENS, answer_natively, text_of
 from digline.targets._roles.template import PathLike, around, given_template
 
 
-class ProviderTarget(Holder, TargetRole):
+class ProviderTarget(ModelRole, TargetRole):
     """Fills the `{name}` slots of `prompt` and `system` from a case, and returns the model's text.
 
     Without a `prompt` it sends the case's own prompt, closed question or messages. With `decision`, a
