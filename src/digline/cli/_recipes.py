@@ -1,12 +1,10 @@
 """From the command line's words to a plan. A recipe holds no key, so a Dask worker can be sent one."""
 
 import hashlib
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from digline.core import Accuracy, Case, InputError, Suite
 from digline.core._checks.assertion import Assertion
@@ -14,8 +12,8 @@ from digline.core._checks.pack import CLOSED, OPEN, ClosedQuestions, ExpectedBeh
 from digline.core._values.errors import did_you_mean
 from digline.run._load import files_of, forget_modules_beside, load_suite
 from digline.run._plan import Plan
-from digline.targets import ModelPrice, Pricing, Provider
-from digline.targets._roles.registry import Spec, load_provider, pack_target
+from digline.targets import DecisionTarget, ModelPrice, Pricing, judge_from_spec, target_from_spec
+from digline.targets._roles.registry import Spec
 
 NO_JUDGE = "An open scenario needs a judge. Add --judge SPEC, to the audit or to `digline rejudge`."
 
@@ -74,11 +72,9 @@ class PackRecipe:
         return self.plan(self.cases(), spec, hosts)
 
     def plan(self, cases: Sequence[Case], spec: Spec, hosts: Sequence[str] | None) -> Plan:
-        provider = load_provider(spec.provider)
-        has_open = any(case.decision is None and not case.suspended for case in cases)
-        target = pack_target(spec, provider, has_open, **self._options(spec, provider))
+        target = target_from_spec(spec, pricing=self._pricing() or None, max_tokens=self.max_tokens)
         suite = self.suite(cases)
-        if provider.target is None:
+        if isinstance(target, DecisionTarget):
             why = f"{spec.provider}'s decision models answer only closed questions."
             suite = replace(suite, cases=[skipping(case, why) if case.decision is None else case for case in cases])
         return Plan(suite, target, hosts, self.shuffle)
@@ -87,9 +83,8 @@ class PackRecipe:
         live = [case for case in cases if not case.suspended]
         assertions: list[Assertion] = [ClosedQuestions("" if self.judge else NO_JUDGE)]
         if self.judge and any(case.decision is None for case in live):
-            spec = Spec.parse(self.judge)
-            provider = load_provider(spec.provider)
-            assertions.append(ExpectedBehavior(provider.judge(spec.model, **self._options(spec, provider))))
+            judge = judge_from_spec(self.judge, pricing=self._pricing() or None, max_tokens=self.max_tokens)
+            assertions.append(ExpectedBehavior(judge))
         if self.min_accuracy is None:
             return Suite(self.path.stem, cases, assertions, tenant=self.tenant)
         closed = any(case.decision and case.decision.accepted for case in live)
@@ -120,11 +115,6 @@ class PackRecipe:
                 )
             prices[match[1]] = ModelPrice(float(match[2]), float(match[3]))
         return Pricing(prices)
-
-    def _options(self, spec: Spec, provider: Provider) -> dict[str, Any]:
-        key = provider.key_variable and os.environ.get(provider.key_variable)
-        options = {"base_url": spec.url, "api_key": key, "pricing": self._pricing(), "max_tokens": self.max_tokens}
-        return {name: value for name, value in options.items() if value}
 
 
 def skipping(case: Case, why: str) -> Case:

@@ -9,6 +9,7 @@ from digline.targets._roles.decision_target import DecisionTarget
 from digline.targets._roles.judges import ClaimCountJudge, JudgeBase, ScoreJudge
 from digline.targets._roles.provider_target import ProviderTarget
 from digline.targets._roles.registry import Provider
+from digline.targets._roles.specs import judge_from_spec, target_from_spec
 
 __all__ = [
     "NO_KEY",
@@ -27,4 +28,6 @@ __all__ = [
     "Request",
     "ScoreJudge",
     "free",
+    "judge_from_spec",
+    "target_from_spec",
 ]

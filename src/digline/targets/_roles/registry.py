@@ -1,14 +1,11 @@
 """Finding a provider by name. A plugin is imported only when it is named."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
-from digline.calls._role import KnownModel, TargetRole
-from digline.core import Case, InputError
+from digline.core import InputError
 from digline.core._values.errors import did_you_mean, explain
-from digline.core._values.rule import Actor
 from digline.targets._net.endpoint import shown
 from digline.targets._roles.decision_target import DecisionTarget
 from digline.targets._roles.judges import ScoreJudge
@@ -33,7 +30,7 @@ class Provider:
     """What a `digline.providers` entry point names. Each factory takes a model's name and options.
 
     `target` is `None` for models that write no text. `key_variable` is for a host with no SDK to find its
-    key: the command line reads it and passes it in.
+    key: `target_from_spec` and `judge_from_spec` read it and pass it in.
     """
 
     decision_target: Callable[..., DecisionTarget]
@@ -44,29 +41,32 @@ class Provider:
 
 @dataclass(frozen=True)
 class Spec:
-    """`PROVIDER[+text]:MODEL[@BASE_URL]`. As a string it has no key."""
+    """`PROVIDER[+text|+logprobs]:MODEL[@BASE_URL]`. As a string it has no key."""
 
     provider: str
     model: str
-    text: bool = False
+    mode: str | None = None
     url: str | None = field(default=None, repr=False)
 
     @classmethod
     def parse(cls, spec: str) -> "Spec":
-        match = _SPEC.fullmatch(spec.strip())
+        """Raises `InputError` for text of another form."""
+        match = _SPEC.fullmatch(spec.strip()) if isinstance(spec, str) else None
         if match is None or match["model"].startswith(("//", "@http")):
-            said = "" if "//" in spec else f", got {spec!r}"
+            said = "" if "//" in str(spec) else f", got {spec!r}"
             raise InputError(f"Name a model as PROVIDER:MODEL[@BASE_URL], such as local:google/flan-t5-base{said}.")
-        if match["mode"] not in (None, "text"):
-            raise InputError(f"The only mode after a provider is +text, got +{match['mode']}.")
+        if match["mode"] not in (None, "text", "logprobs"):
+            raise InputError(f"The only modes after a provider are +text and +logprobs, got +{match['mode']}.")
         if re.search(r"@(?:localhost|[\w.-]+(?::\d+|/v\d))", match["model"]):
             raise InputError("The base URL after @ must start with http:// or https://.")
         if match["url"]:
             shown(match["url"])
-        return cls(match["provider"].lower(), match["model"], bool(match["mode"]), match["url"])
+        return cls(match["provider"].lower(), match["model"], match["mode"], match["url"])
 
     def __str__(self) -> str:
-        return f"{self.provider}{'+text' * self.text}:{self.model}" + (f"@{shown(self.url)}" if self.url else "")
+        mode = f"+{self.mode}" if self.mode else ""
+        url = f"@{shown(self.url)}" if self.url else ""
+        return f"{self.provider}{mode}:{self.model}{url}"
 
 
 def load_provider(name: str) -> Provider:
@@ -113,34 +113,3 @@ def _install(plugin: str) -> str:
     else:
         return f"In a checkout of digline, install it with: pip install ./{folder}"
     return f"Install it with: pip install {shlex.quote(source)}"
-
-
-class PackTarget(TargetRole):
-    """One model for a whole pack: its closed questions go to one role and its open scenarios to the other."""
-
-    def __init__(self, closed: DecisionTarget, chat: ProviderTarget) -> None:
-        self._closed = closed
-        self._chat = chat
-
-    def _for(self, case: Case) -> TargetRole:
-        return self._chat if case.decision is None else self._closed
-
-    def _models(self) -> Sequence[KnownModel]:
-        return [*self._closed._models(), *self._chat._models()]
-
-    def _actor(self) -> Actor:
-        return self._closed._actor()
-
-
-def pack_target(spec: Spec, provider: Provider, has_open: bool, **options: Any) -> TargetRole:
-    if spec.text:
-        if provider.target is None:
-            raise InputError(
-                f"{spec.provider}'s decision models write no text, so +text does not apply. Ask a chat model "
-                "as openai+text:MODEL@BASE_URL (on Ollama: http://localhost:11434/v1)."
-            )
-        return provider.target(spec.model, **options)
-    closed = provider.decision_target(spec.model, **options)
-    if has_open and provider.target is not None:
-        return PackTarget(closed, provider.target(spec.model, **options))
-    return closed
