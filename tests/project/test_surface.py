@@ -21,7 +21,8 @@ EXPORTS = {
     "digline.datasets": "load_cases load_pack",
     "digline.testing": "Conformance FakeModel",
     "digline.cli": "main",
-    **{f"digline{private}": "" for private in ("", ".calls", ".report", ".store", ".pytest_plugin")},
+    "digline.store": "AssertionFigures Recording Store StoredRun check_promotable run_chunks write_atomically",
+    **{f"digline{private}": "" for private in ("", ".calls", ".report", ".pytest_plugin")},
     **{
         f"digline_{prefix.lower()}": f"{prefix}ClaimJudge {prefix}DecisionTarget {prefix}Judge {prefix}Target"
         for prefix in ("Anthropic", "Local", "OpenAI", "SystemOne")

@@ -8,7 +8,7 @@ from pathlib import Path
 from digline.core import InputError, Run
 from digline.run._execute import new_id
 from digline.run._plan import Plan
-from digline.store._runs import StoredRun, source_of, stored_runs
+from digline.store import Store, StoredRun
 
 
 @dataclass
@@ -32,7 +32,7 @@ def places_for(jobs: Sequence[Job], source: Path, resume: bool) -> list[StoredRu
         origins = {job.earlier and job.earlier.id for job in jobs}
         alike = [
             run
-            for run in stored_runs(suite.tenant, suite.name)
+            for run in Store(".").runs(suite.tenant, suite.name)
             if run.rejudged_from in origins and run.spec in {job.spec for job in jobs}
             if run.environment == suite.environment
         ]
@@ -41,9 +41,9 @@ def places_for(jobs: Sequence[Job], source: Path, resume: bool) -> list[StoredRu
                 f"There is no run of {suite.name!r} in the environment {suite.environment!r} to resume "
                 f"in {Path.cwd()}. Leave out --resume."
             )
-        alike = [run for run in alike if run.source == str(source_of(source))] or alike
+        alike = [run for run in alike if run.source == str(Store(".").source_of(source))] or alike
         name = alike[-1].audit or alike[-1].id
-        known = [run for run in stored_runs(suite.tenant) if name in (run.audit, run.id)]
+        known = [run for run in Store(".").runs(suite.tenant) if name in (run.audit, run.id)]
     places = []
     for job in jobs:
         place = next((run for run in known if run.spec == job.spec), None)
@@ -54,7 +54,7 @@ def places_for(jobs: Sequence[Job], source: Path, resume: bool) -> list[StoredRu
                 tenant=suite.tenant,
                 environment=suite.environment,
                 started=started,
-                source=str(source_of(source)),
+                source=str(Store(".").source_of(source)),
                 audit=job.spec and name,
                 spec=job.spec,
                 rejudged_from=job.earlier.id if job.earlier else None,

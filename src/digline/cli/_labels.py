@@ -13,7 +13,7 @@ from digline.core import InputError, Run
 from digline.datasets._formats.table import Table, read_table
 from digline.report._label_sheet import Item, judged_items, to_sheet
 from digline.report._words import brief, percent, plural, with_interval
-from digline.store._runs import find
+from digline.store import Store
 
 _MARKS = dict.fromkeys(("pass", "passed", "p", "yes", "y", "true", "1", "ok"), True) | dict.fromkeys(
     ("fail", "failed", "f", "no", "n", "false", "0"), False
@@ -64,7 +64,11 @@ def write_labels(runs: Sequence[Run], size: int, assertion: str | None, out: Pat
 def read_labels(sheet: Path, tenant: str | None, suite: str | None, as_json: bool) -> int:
     rows = _read(sheet).rows
     names = {match[1] for row in rows if (match := _ITEM.fullmatch(row.cells["item"]))}
-    every = [item for name in sorted(names) for item in judged_items(find(name, tenant, suite)[0].load())]
+    every = [
+        item
+        for name in sorted(names)
+        for item in judged_items(Store(".").load(Store(".").find(name, tenant, suite)[0]))
+    ]
     known = {item.id: item for item in every}
     marks: dict[str, bool] = {}
     problems = []

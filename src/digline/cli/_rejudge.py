@@ -16,7 +16,7 @@ from digline.core import InputError, Run, Suite
 from digline.core._values.copies import question_digest
 from digline.run._load import load_suite
 from digline.run._plan import Plan
-from digline.store._runs import StoredRun, find
+from digline.store import Store, StoredRun
 
 
 def rejudge_runs(
@@ -43,7 +43,7 @@ def rejudge_runs(
         with redirect_stdout(sys.stderr):
             today, target = load_suite(source)
         stored = stored or _find(name, tenant or today.tenant, suite if name else suite or today.name, terms)
-        jobs = [_job(today, stored[0].load(), terms)]
+        jobs = [_job(today, Store(".").load(stored[0]), terms)]
         if jobs[0].earlier and replace(jobs[0].earlier.target, resolved=()) != Plan(today, target).actor:
             note("The target has changed since these answers were given. They are still the earlier target's.")
     else:
@@ -55,15 +55,15 @@ def rejudge_runs(
 
 def _find(name: str | None, tenant: str | None, suite: str | None, terms: Terms) -> list[StoredRun]:
     """To resume, the latest run is the rejudging itself, and the answers are in the one that it came from."""
-    found = find(name, tenant, suite)
+    found = Store(".").find(name, tenant, suite)
     if terms.resume and name is None and found[0].rejudged_from:
-        return [find(run.rejudged_from)[0] for run in found]
+        return [Store(".").find(run.rejudged_from)[0] for run in found]
     return found
 
 
 def _audit_jobs(stored: Sequence[StoredRun], recipe: PackRecipe, terms: Terms) -> list[Job]:
     pack, jobs = recipe.cases(), []
-    for run in (item.load() for item in stored):
+    for run in (Store(".").load(item) for item in stored):
         gate = next((rule.threshold for rule in run.run_assertions), None)
         today = replace(recipe, min_accuracy=gate).suite(pack)
         if len(today.assertions) < len(run.assertions) and any(not (case.decision or case.suspended) for case in pack):

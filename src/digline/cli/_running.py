@@ -18,7 +18,7 @@ from digline.cli._terms import Terms
 from digline.core import InputError
 from digline.run._load import load_suite
 from digline.run._plan import Plan
-from digline.store._baselines import read_baseline
+from digline.store import Store
 from digline.targets._net.endpoint import shown
 from digline.targets._roles.registry import Spec
 
@@ -58,7 +58,9 @@ def run_audit(recipe: PackRecipe, targets: Sequence[str], terms: Terms) -> int:
 def finish(jobs: Sequence[Job], source: Path, terms: Terms) -> int:
     check_rate(terms.false_alarm_rate)
     suite = jobs[0].plan.suite
-    baselines = [read_baseline(suite.tenant, suite.name, job.spec, source) for job in jobs] if terms.compare else None
+    baselines = (
+        [Store(".").baseline(suite.tenant, suite.name, job.spec, source) for job in jobs] if terms.compare else None
+    )
     # What the user's own code prints must not end up inside the JSON.
     with redirect_stdout(sys.stderr):
         runs = carry_out(jobs, source, terms)

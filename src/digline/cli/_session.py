@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from digline.calls._journal import Journal, read_journal
 from digline.calls._ledger import Ledger
 from digline.calls._loop import LOOP, block
 from digline.cli._jobs import Job, places_for
@@ -18,7 +17,7 @@ from digline.core import CaseResult, InputError, Run
 from digline.run._driver import Driver, Sink
 from digline.run._execute import assemble
 from digline.run._plan import Plan
-from digline.store._runs import StoredRun, private_folder
+from digline.store import Recording, Store
 
 if TYPE_CHECKING:
     from digline.calls._cache import Cache
@@ -43,17 +42,16 @@ def carry_out(jobs: Sequence[Job], source: Path, terms: Terms) -> list[Run]:
         else:
             _open(jobs, knock=not (terms.resume or terms.cache))
         if terms.cache:
-            from digline.calls._cache import Cache
-
-            cache = stack.enter_context(closing(Cache(private_folder(places[0].tenant, "cache") / "replies.sqlite")))
-        ledgers = [_ledger(job, place, terms, cache, stack) for job, place in zip(jobs, places, strict=True)]
+            cache = stack.enter_context(closing(Store(".").cache(places[0].tenant)))
+        recordings = [stack.enter_context(Store(".").recording(place)) for place in places]
+        ledgers = [_ledger(job, recording, terms, cache) for job, recording in zip(jobs, recordings, strict=True)]
         try:
             runs = []
-            for job, place, ledger in zip(jobs, places, ledgers, strict=True):
+            for job, recording, ledger in zip(jobs, recordings, ledgers, strict=True):
                 ledger.spent_elsewhere = sum(
                     other.spent - other.spent_elsewhere for other in ledgers if other is not ledger
                 )
-                runs.append(_run(job, place, ledger, cluster))
+                runs.append(_run(job, recording, ledger, cluster))
         except KeyboardInterrupt:
             raise KeyboardInterrupt(f"Interrupted run {places[0].audit or places[0].id}. {RESUME}") from None
     return runs
@@ -76,24 +74,20 @@ def _open(jobs: Sequence[Job], knock: bool) -> None:
             raise InputError(problem)
 
 
-def _ledger(job: Job, place: StoredRun, terms: Terms, cache: "Cache | None", stack: ExitStack) -> Ledger:
-    stack.enter_context(place.claim())
-    earlier = list(read_journal(place.journal)) if place.journal.exists() else []
-    place.begin()
-    journal = stack.enter_context(closing(Journal(place.journal)))
-    ledger = Ledger(terms.concurrency, job.plan.perimeter, journal.append, cache, terms.max_cost)
-    ledger.restore(earlier)
+def _ledger(job: Job, recording: Recording, terms: Terms, cache: "Cache | None") -> Ledger:
+    ledger = Ledger(terms.concurrency, job.plan.perimeter, recording.append, cache, terms.max_cost)
+    ledger.restore(recording.earlier)
     ledger.warnings.update(dict.fromkeys([*job.warnings, *job.plan.cautions()]))
     return ledger
 
 
-def _run(job: Job, place: StoredRun, ledger: Ledger, cluster: "Cluster | None") -> Run:
+def _run(job: Job, recording: Recording, ledger: Ledger, cluster: "Cluster | None") -> Run:
+    place = recording.stored
     plan, started, kept = job.plan, datetime.now(UTC), len(ledger.saved)
     with progress(job.spec or plan.suite.name, len(plan.suite.cases)) as advance:
-        found: dict[int, CaseResult] = {}
 
         def sink(index: int, result: CaseResult) -> None:
-            found[index] = result
+            recording.add(index, result)
             if not ledger.stopped:
                 advance(result)
 
@@ -101,7 +95,7 @@ def _run(job: Job, place: StoredRun, ledger: Ledger, cluster: "Cluster | None") 
             cluster.drive(plan, job.build, ledger, sink)
         else:
             _drive(plan, ledger, sink)
-    results = [found[index] for index in range(len(found))]
+    results = recording.results()
     if kept:
         changed = " The cases, prompts or models have changed." * (not ledger.reused and not ledger.stopped)
         note(f"Resumed {place.id}, reusing {ledger.reused:,} replies.{changed}")
@@ -109,7 +103,7 @@ def _run(job: Job, place: StoredRun, ledger: Ledger, cluster: "Cluster | None") 
     if job.earlier is not None:
         run = _rejudged(run, job.earlier)
     try:
-        place.finish(run)
+        recording.finish(run)
     except OSError as error:
         return replace(run, stopped=run.stopped or f"The run could not be stored ({error.strerror or error}).")
     return run

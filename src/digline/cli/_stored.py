@@ -10,18 +10,16 @@ from digline.cli._summary import exit_code
 from digline.core import InputError, Run, redact
 from digline.report._json import comparison_json, cost_json
 from digline.report._words import brief, money, tally, without_urls
-from digline.store._baselines import check_promotable, read_baseline, write_baseline
-from digline.store._files import read_run, run_chunks
-from digline.store._runs import StoredRun, find, no_runs_here, stored_runs
+from digline.store import Store, StoredRun, run_chunks
 
 
 def select(name: str | None, tenant: str | None, suite: str | None, verdicts_only: bool = False) -> list[Run]:
     """The run that a command names, or an audit's runs. A suite's or pack's file stands for its latest run."""
     if name is not None and Path(name).is_file():
-        if Path(name).suffix.lower() != ".py" and not stored_runs(tenant, name):
-            return [read_run(Path(name), verdicts_only)]
+        if Path(name).suffix.lower() != ".py" and not Store(".").runs(tenant, name):
+            return [Store(".").read_file(name)]
         name, suite = None, name
-    return [stored.load(verdicts_only) for stored in find(name, tenant, suite)]
+    return [Store(".").load(stored) for stored in Store(".").find(name, tenant, suite)]
 
 
 def only(runs: Sequence[Run], why: str) -> Run:
@@ -32,7 +30,7 @@ def only(runs: Sequence[Run], why: str) -> Run:
 
 
 def list_runs(tenant: str | None, suite: str | None, as_json: bool) -> int:
-    runs = stored_runs(tenant, suite)[::-1]
+    runs = Store(".").runs(tenant, suite)[::-1]
     if as_json:
         entries = [
             {"run": run.id, "suite": run.suite, "tenant": run.tenant, "target": run.spec, "status": run.status}
@@ -41,7 +39,7 @@ def list_runs(tenant: str | None, suite: str | None, as_json: bool) -> int:
         ]
         show_json({"runs": entries})
     elif not runs:
-        say("No stored run matches." if stored_runs() else no_runs_here())
+        say("No stored run matches." if Store(".").runs() else Store(".").no_runs_here())
     else:
         from digline.report._terminal.audit import table
         from digline.report._terminal.run import line
@@ -72,8 +70,8 @@ def _cells(run: StoredRun, target: str | None) -> dict[str, str]:
 
 def promote_runs(runs: Sequence[Run], as_json: bool) -> int:
     for run in runs:
-        check_promotable(run)
-    paths = [write_baseline(run) for run in runs]
+        Store(".").check_promotable(run)
+    paths = [Store(".").source_of(Store(".").promote(run)) for run in runs]
     if as_json:
         show_json({"baselines": [{"run": run.id, "path": str(path)} for run, path in zip(runs, paths, strict=True)]})
     for run, path in () if as_json else zip(runs, paths, strict=True):
@@ -84,7 +82,7 @@ def promote_runs(runs: Sequence[Run], as_json: bool) -> int:
 def baselines_for(runs: Sequence[Run], others: Sequence[Run] | None) -> list[Run]:
     """Each run's own baseline, or else its counterpart among `others`."""
     if others is None:
-        return [read_baseline(run.tenant, run.suite, run.spec) for run in runs]
+        return [Store(".").baseline(run.tenant, run.suite, run.spec) for run in runs]
     if len(runs) == len(others) == 1:
         return list(others)
     by_spec = {other.spec: other for other in others}

@@ -1,3 +1,9 @@
-"""Runs and baselines on disk, under `.digline/<tenant>/`. Not public."""
+"""Runs and baselines on disk, under `.digline/<tenant>/`. Not public: `digline.workspace` is the way in."""
 
-__all__: list[str] = []
+from digline.store._about import AssertionFigures, StoredRun
+from digline.store._baselines import check_promotable
+from digline.store._files import run_chunks, write_atomically
+from digline.store._recording import Recording
+from digline.store._store import Store
+
+__all__ = ["AssertionFigures", "Recording", "Store", "StoredRun", "check_promotable", "run_chunks", "write_atomically"]

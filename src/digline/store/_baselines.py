@@ -1,4 +1,4 @@
-"""Baselines: one for each tenant, suite and audited target, meant for git."""
+"""Baselines: one for each tenant, suite and named target, meant for git."""
 
 import re
 from dataclasses import replace
@@ -7,62 +7,63 @@ from pathlib import Path
 from digline.core import InputError, Run, redact
 from digline.core._values.bill import Bill
 from digline.core._values.plain import digest
-from digline.store._files import read_run, run_chunks, write_atomically
-from digline.store._runs import ROOT
+from digline.store._files import run_chunks, write_atomically
 
 
-def baseline_path(tenant: str, suite: str, spec: str | None) -> Path:
+def baseline_name(suite: str, spec: str | None) -> str:
     """A name that had to be changed to be a file's gets a fingerprint, so that two never share one."""
     name = suite if spec is None else f"{suite}--{spec}"
     safe = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:80]
-    return ROOT / tenant / "baselines" / f"{safe if safe == name else f'{safe}.{digest([suite, spec])[:8]}'}.json"
-
-
-def read_baseline(tenant: str, suite: str, spec: str | None, source: Path = Path()) -> Run:
-    """`source` is the suite's file, near which the baseline may be if this is the wrong folder."""
-    path = baseline_path(tenant, suite, spec)
-    if path.exists():
-        return read_run(path)
-    which = f"{suite!r} on {spec}" if spec else repr(suite)
-    for folder in (*source.resolve().parents, *Path.cwd().parents):
-        if (folder / path).exists():
-            raise InputError(f"There is no baseline for {which} in {Path.cwd()}. It is in {folder}: run this there.")
-    raise InputError(
-        f"There is no baseline for {which} yet ({path}). Run it without --compare, then `digline promote`."
-    )
+    if safe == name:
+        return f"{safe}.json"
+    return f"{safe}.{digest([suite, spec])[:8]}.json"
 
 
 def check_promotable(run: Run) -> None:
+    """Raise `InputError` for a run that later runs must not be measured against."""
+    if why := _why_not_promotable(run):
+        raise InputError(f"Run {run.id} cannot become the baseline: {why}.")
+
+
+def _why_not_promotable(run: Run) -> str | None:
     errors = run.counts["error"] + sum(verdict.status == "error" for verdict in run.verdicts)
+    if run.partial:
+        return "it is partial, with only some of the suite's cases. Run the whole suite"
     if run.stopped:
-        why = "it stopped early, so results are missing. Finish it with --resume"
-    elif errors:
-        why = f"it has {errors} error{'s' * (errors > 1)}. Mend the cause, then redo them with --resume"
-    elif run.cache_hits:
-        why = f"{run.cache_hits} of its replies came from the cache. Run it again without --cache"
-    elif any(len(result.verdicts) != len(run.assertions) for result in run.results):
-        why = "results are missing from it. Run it again"
-    elif run.status == "ungraded":
-        why = "it graded nothing"
-    else:
-        return
-    raise InputError(f"Run {run.id} cannot become the baseline: {why}.")
+        return "it stopped early, so results are missing. Finish it with --resume"
+    if run.perimeter is not None and run.perimeter.breached:
+        return "its perimeter was breached. Mend the cause, then run it again"
+    if errors:
+        return f"it has {errors} {'error' if errors == 1 else 'errors'}. Mend the cause, then redo them with --resume"
+    if too_many := run.too_many_errors:
+        name, (lost, total) = next(iter(too_many.items()))
+        return f"{lost} of the {total} repeats of {name} were errors. Mend the cause, then redo them with --resume"
+    if run.cache_hits:
+        return f"{run.cache_hits} of its replies came from the cache. Run it again without --cache"
+    if any(len(result.verdicts) != len(run.assertions) + len(result.rules) for result in run.outline):
+        return "results are missing from it. Run it again"
+    if run.status == "ungraded":
+        return "it graded nothing"
+    return None
 
 
-def write_baseline(run: Run) -> Path:
+def as_baseline(run: Run) -> Run:
     """Redacted, and without what differs between two runs that gave the same results."""
-    check_promotable(run)
     safe = redact(run)
-    stable = replace(
+    return replace(
         safe,
         id="",
         started=None,
         seconds=None,
+        commit=None,
+        experiment=safe.experiment and "baseline",
         audit=safe.audit and "baseline",
         rejudged_from=None,
         hosts=(),
+        perimeter=None,
         bill=safe.bill if safe.disclosure.judging_bill else Bill(),
     )
-    path = baseline_path(run.tenant, run.suite, run.spec)
-    write_atomically(path, run_chunks(stable, "baseline"))
-    return path
+
+
+def write_baseline(run: Run, path: Path) -> None:
+    write_atomically(path, run_chunks(as_baseline(run), "baseline"))

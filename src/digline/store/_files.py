@@ -4,8 +4,7 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -37,7 +36,7 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def run_chunks(run: Run, kind: Literal["run", "baseline"]) -> Iterator[bytes]:
+def run_chunks(run: Run, kind: Literal["run", "baseline"] = "run") -> Iterator[bytes]:
     """JSON with one case a line, so that a diff shows which cases changed."""
     head = {"kind": kind, "format": FORMAT, **plain(replace(run, results=()))}
     text = json.dumps(head, ensure_ascii=False, indent=1).removesuffix("\n}")
@@ -60,7 +59,7 @@ def _adapter(shape: Any) -> Any:
     return TypeAdapter(shape)
 
 
-def read(path: Path, shape: type[T], *kinds: str, trim: Callable[[Any], None] | None = None) -> T:
+def read(path: Path, shape: type[T], *kinds: str, newest: int = FORMAT) -> T:
     """Read a stored file of one of `kinds`. One from a newer digline is refused."""
     from pydantic import ValidationError
 
@@ -69,10 +68,8 @@ def read(path: Path, shape: type[T], *kinds: str, trim: Callable[[Any], None] | 
         stamp = _adapter(_Stamp).validate_python(data)
         if stamp.kind not in kinds:
             raise InputError(f"{path} is a digline {stamp.kind}, not a {kinds[0]}.")
-        if stamp.format > FORMAT:
-            raise newer_format(path, stamp.format, FORMAT)
-        if trim is not None:
-            trim(data)
+        if stamp.format > newest:
+            raise newer_format(path, stamp.format, newest)
         found: T = _adapter(shape).validate_python(data)  # type: ignore[arg-type]
     except InputError:
         raise
@@ -88,13 +85,5 @@ def read(path: Path, shape: type[T], *kinds: str, trim: Callable[[Any], None] | 
     return found
 
 
-def read_run(path: Path, verdicts_only: bool = False) -> Run:
-    """With `verdicts_only`, the cases and answers, which are most of the work, are left out."""
-    return read(path, Run, "run", "baseline", trim=_without_answers if verdicts_only else None)
-
-
-def _without_answers(data: Any) -> None:
-    with suppress(AttributeError, TypeError):  # It is damaged, and validation will say where.
-        for result in data.get("results", ()):
-            for name in ("case", "responses", "shuffled"):
-                result.pop(name, None)
+def read_run(path: Path) -> Run:
+    return read(path, Run, "run", "baseline")
