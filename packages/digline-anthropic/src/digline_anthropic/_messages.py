@@ -1,6 +1,7 @@
 """A request as the Messages API takes it."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
@@ -8,6 +9,7 @@ from typing import Any, Unpack
 
 from digline.targets import Completion, ModelError, ModelOptions, Request
 from digline_anthropic._client import AnthropicModel
+from digline_anthropic._conversation import system_texts, tool_choice, turns
 from digline_anthropic._enums import differs_only_in_case, with_schema_case
 from digline_anthropic._stream import whole_message
 
@@ -16,10 +18,13 @@ MAX_TOKENS = 8192
 a connection that is silent for minutes times out."""
 _LONGEST_STREAM = 3600
 """Seconds. `timeout` bounds only the silence between a stream's events."""
+_OLLAMAS_ID = re.compile(r"msg_[\da-f]{24}")
 
 
 class MessagesModel(AnthropicModel):
     asked_by = "schema"
+    takes_tools = True
+    takes_images = True
 
     def __init__(self, name: str, **options: Unpack[ModelOptions]) -> None:
         if options.get("temperature") is not None:
@@ -46,19 +51,22 @@ class MessagesModel(AnthropicModel):
 
     def _check(self, request: Request) -> None:
         # The API takes a final assistant turn as a prefill, which newer models reject and older ones continue.
-        if [message["role"] for message in request.messages if message["role"] != "system"][-1:] != ["user"]:
+        roles = [message["role"] for message in request.messages if message["role"] != "system"]
+        if not roles or roles[-1] not in ("user", "tool"):
             raise ModelError("The conversation must end in a user's message.")
 
     async def _complete(self, request: Request) -> Completion:
         from digline_anthropic._reply import read
 
         schema = None if request.schema is None or differs_only_in_case(request.schema) else request.schema
-        completion, usage = read(await self._message(self._body(request, schema)), request)
+        completion, usage, reply_id = read(await self._message(self._body(request, schema)), request)
         if usage.price_context or usage.charged_apart:
             completion = self._priced(completion, usage.price_context, **usage.charged_apart)
+        if _OLLAMAS_ID.fullmatch(reply_id) and (problem := await self._ollama_problem(request)):
+            return replace(completion, problem=problem)
         if schema is not None and completion.text:
-            return replace(completion, text=with_schema_case(completion.text, schema))
-        return completion
+            completion = replace(completion, text=with_schema_case(completion.text, schema))
+        return self._with_sound_calls(completion, request)
 
     async def _message(self, body: dict[str, Any]) -> bytes:
         if not isinstance(body["max_tokens"], int) or body["max_tokens"] <= MAX_TOKENS:
@@ -70,8 +78,7 @@ class MessagesModel(AnthropicModel):
         body = {"max_tokens": self.max_tokens or MAX_TOKENS, **self.extra_body, "model": self.name}
         if request.max_tokens == 1:
             body["max_tokens"] = 1
-        parts = [request.system, *(message["content"] for message in request.messages if message["role"] == "system")]
-        if system := "\n\n".join(part for part in parts if part):
+        if system := "\n\n".join(system_texts(request)):
             own = body.get("system")
             if isinstance(own, list | tuple):
                 body["system"] = [*own, {"type": "text", "text": system}]
@@ -80,5 +87,13 @@ class MessagesModel(AnthropicModel):
         if schema is not None:
             output = {"format": {"type": "json_schema", "schema": schema}}
             body["output_config"] = {**body.get("output_config", {}), **output}
-        body["messages"] = [dict(message) for message in request.messages if message["role"] != "system"]
+        if request.tools:
+            offered = [
+                {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
+                for tool in request.tools
+            ]
+            body["tools"] = [*offered, *body.get("tools", ())]
+        if request.tool_choice:
+            body.setdefault("tool_choice", tool_choice(request.tool_choice))
+        body["messages"] = turns(request.messages)
         return body

@@ -11,8 +11,9 @@ from digline.targets import Completion, ModelError, Request
 
 _Count = Annotated[int, Field(ge=0, strict=True)]
 
+_ENDED = (None, "end_turn", "stop_sequence")
 _UNUSABLE = {
-    "tool_use": "The model asked to use a tool instead of answering, and digline runs no tools.",
+    "tool_use": "The model stopped to use a tool, but the reply has no tool call.",
     "pause_turn": "The server paused the turn before the model had answered.",
     "model_context_window_exceeded": "The reply was cut off because the model's context window is full.",
     "schema_enforcement_failed": "The server could not keep the reply to its schema.",
@@ -73,13 +74,17 @@ class _Envelope(TypedDict, total=False):
 
     usage: OnErrorOmit[Usage]
     model: OnErrorOmit[str]
+    id: OnErrorOmit[str]
     error: Any
 
 
-class _Block(BaseModel):
+class _Block(BaseModel, extra="allow"):
     type: str
     text: str | None = None
     thinking: Any = None
+    id: Any = None
+    name: Any = None
+    input: Any = None
 
 
 class _StopDetails(BaseModel):
@@ -96,8 +101,8 @@ class _Message(BaseModel):
 _ENVELOPE = TypeAdapter(_Envelope)
 
 
-def read(raw: bytes, request: Request) -> tuple[Completion, Usage]:
-    """The completion, and what it used. Raises if nothing was served."""
+def read(raw: bytes, request: Request) -> tuple[Completion, Usage, str]:
+    """The completion, what it used, and the reply's id. Raises if nothing was served."""
     try:
         # Half a character, as when a reply is cut inside an emoji, becomes `?`.
         raw = json.dumps(json.loads(raw.decode(errors="replace")), ensure_ascii=False).encode(errors="replace")
@@ -111,11 +116,11 @@ def read(raw: bytes, request: Request) -> tuple[Completion, Usage]:
     except ValidationError:
         message = None
     if message is not None:
-        return _completion(message, billed, request), usage
+        return _completion(message, billed, request), usage, envelope.get("id", "")
     failure = ModelError.from_http(200, json.dumps({"error": envelope.get("error") or "The reply is not a message"}))
     if billed.input_tokens is None and not billed.output_tokens:
         raise failure
-    return replace(billed, problem=str(failure)), usage
+    return replace(billed, problem=str(failure)), usage, envelope.get("id", "")
 
 
 def _completion(message: _Message, billed: Completion, request: Request) -> Completion:
@@ -123,10 +128,18 @@ def _completion(message: _Message, billed: Completion, request: Request) -> Comp
     thoughts = [block.thinking for block in message.content if isinstance(block.thinking, str) and block.thinking]
     billed = replace(billed, reasoning="\n\n".join(thoughts) or None)
     text, reason = "".join(texts) if texts else None, message.stop_reason
-    if reason in (None, "end_turn", "stop_sequence"):
+    calls = tuple(
+        {"id": block.id, "name": block.name, "arguments": block.input}
+        for block in message.content
+        if block.type == "tool_use"
+    )
+    if calls and reason in (*_ENDED, "tool_use"):
+        received = [block.model_dump(exclude_unset=True) for block in message.content]
+        return replace(billed, text=text, tool_calls=calls, replay={"anthropic": received})
+    if reason in _ENDED:
         return replace(billed, text=text)
     if reason == "max_tokens":
-        return replace(billed, text=text, stop="length")
+        return replace(billed, text=text, tool_calls=calls, stop="length")
     if reason != "refusal":
         unknown = f"The reply stopped for a reason that is not known: {str(reason)[:80]!r}."
         return replace(billed, problem=_UNUSABLE.get(str(reason), unknown))

@@ -49,6 +49,9 @@ class _Message:
             if event["index"] not in self._blocks or not isinstance(event["delta"][field], str):
                 raise ValueError
             self._pieces[event["index"], field].append(event["delta"][field])
+        elif kind == "content_block_delta" and event["delta"]["type"] == "citations_delta":
+            block = self._blocks[event["index"]]
+            block["citations"] = [*(block.get("citations") or ()), event["delta"]["citation"]]
         elif kind == "message_delta":
             self.fields |= event["delta"]
             self._usage |= {name: count for name, count in (event.get("usage") or {}).items() if count is not None}

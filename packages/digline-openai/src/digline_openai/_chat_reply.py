@@ -1,21 +1,20 @@
 """A chat completion as a `Completion`. It needs pydantic, so it is imported on first use."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import OnErrorOmit
 
-from digline.targets import Completion, ModelError
-from digline_openai._usage import Served, billed
+from digline.targets import Completion
+from digline_openai._usage import Served, billed, unusable
 
 _ENDED = ("", "stop", "stop_sequence", "end", "end_turn", "eos", "eos_token", "complete", "completed", "finished")
 _CUT_OFF = ("length", "max_tokens", "model_length")
-_UNUSABLE = {
-    "content_filter": "The endpoint's content filter refused the reply, or cut it short.",
-    "tool_calls": "The model asked to use a tool instead of answering, and digline runs no tools.",
-    "function_call": "The model asked to use a tool instead of answering, and digline runs no tools.",
-}
+_CALLING = ("tool_calls", "tool_call", "tool_use", "function_call")
+FILTERED = "The endpoint's content filter refused the reply, or cut it short."
+
+_SENT_BACK = ("reasoning_content", "reasoning", "reasoning_details", "thinking", "thinking_blocks", "extra_content")
+"""What hosts want to see again beside the results of their tool calls."""
 
 
 @dataclass
@@ -26,6 +25,19 @@ class _Part:
 
 
 @dataclass
+class _Function:
+    name: str | None = None
+    arguments: Any = None
+
+
+@dataclass
+class _Call:
+    function: _Function = field(default_factory=_Function)
+    id: str | int | None = None
+    extra_content: Any = None  # Gemini's signature for its thinking.
+
+
+@dataclass
 class _Message:
     content: str | list[_Part] | None = None
     refusal: str | None = None
@@ -33,6 +45,10 @@ class _Message:
     reasoning: Any = None
     reasoning_details: Any = None
     thinking: Any = None
+    thinking_blocks: Any = None
+    extra_content: Any = None
+    tool_calls: list[_Call] | None = None
+    function_call: _Function | None = None
 
 
 @dataclass
@@ -42,13 +58,13 @@ class _Alternative:
 
 
 @dataclass
-class _Token:
+class Token:
     top_logprobs: list[_Alternative] | None = None
 
 
 @dataclass
 class _Logprobs:
-    content: list[_Token] | None = None
+    content: list[Token] | None = None
 
 
 @dataclass
@@ -66,29 +82,52 @@ class ChatReply(Served, total=False):
 def completion_of(reply: ChatReply) -> Completion:
     """Raises `ModelError` if nothing was served."""
     choice = next(iter(reply.get("choices", [])), None)
-    bill = billed(reply)
     finish = (choice.finish_reason or "").lower() if choice else ""
     error = reply.get("error") or (choice and choice.error)
     if choice is None or error or finish in ("error", "abort"):
-        failure = ModelError.from_http(200, json.dumps({"error": error or "The reply has no finished choice"}))
-        if not bill.get("input_tokens") and not bill["cost_usd"]:
-            raise failure
-        return Completion(problem=str(failure), **bill)
-    if finish not in _ENDED and finish not in _CUT_OFF and not (finish == "refusal" and choice.message.refusal):
-        unknown = f"The reply was ended early, for the reason {str(choice.finish_reason)[:80]!r}."
-        return Completion(problem=_UNUSABLE.get(finish, unknown), **bill)
-    content, refusal = choice.message.content, choice.message.refusal
+        return unusable(reply, error or "The reply has no finished choice")
+    message = choice.message
+    # Whatever the finish reason, since vLLM ends a forced call with `stop`.
+    calls = message.tool_calls or ([_Call(message.function_call)] if message.function_call else [])
+    if problem := _problem(choice, finish, calls):
+        return Completion(problem=problem, **billed(reply))
+    content = message.content
     if isinstance(content, list):
         content = "".join(part.text or "" for part in content if part.type in ("text", "output_text"))
-    tokens = choice.logprobs.content if isinstance(choice.logprobs, _Logprobs) else None
-    alternatives = (tokens[0].top_logprobs or []) if tokens else []
     return Completion(
-        text=refusal or content,
-        reasoning=_reasoning(choice.message) or None,
-        stop="refusal" if refusal else "length" if finish in _CUT_OFF else "end",
-        logprobs=tuple((item.token, item.logprob) for item in alternatives if item.logprob is not None),
-        **bill,
+        text=message.refusal or content,
+        reasoning=_reasoning(message) or None,
+        stop="refusal" if message.refusal else "length" if finish in _CUT_OFF else "end",
+        logprobs=alternatives_to_the_first(choice.logprobs.content if isinstance(choice.logprobs, _Logprobs) else None),
+        tool_calls=tuple(
+            {"id": str(call.id or ""), "name": call.function.name, "arguments": call.function.arguments}
+            for call in calls
+        ),
+        replay=_replay(message, calls) if calls else None,
+        **billed(reply),
     )
+
+
+def alternatives_to_the_first(tokens: list[Token] | None) -> tuple[tuple[str, float], ...]:
+    """What the first token could have been, each with its log probability."""
+    alternatives = (tokens[0].top_logprobs or []) if tokens else []
+    return tuple((item.token, item.logprob) for item in alternatives if item.logprob is not None)
+
+
+def _problem(choice: _Choice, finish: str, calls: list[_Call]) -> str | None:
+    if finish in _ENDED or finish in _CUT_OFF or (finish == "refusal" and choice.message.refusal):
+        return None
+    if finish in _CALLING:
+        return None if calls else "The model stopped to use a tool, but the reply has no tool call."
+    if finish == "content_filter":
+        return FILTERED
+    return f"The reply was ended early, for the reason {str(choice.finish_reason)[:80]!r}."
+
+
+def _replay(message: _Message, calls: list[_Call]) -> dict[str, Any] | None:
+    fields = {name: value for name in _SENT_BACK if (value := getattr(message, name)) is not None}
+    signatures = [{"extra_content": call.extra_content} if call.extra_content else {} for call in calls]
+    return {"chat": {"message": fields, "calls": signatures}} if fields or any(signatures) else None
 
 
 def _reasoning(message: _Message) -> str:

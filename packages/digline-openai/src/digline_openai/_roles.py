@@ -3,8 +3,8 @@
 from typing import Unpack
 
 from digline.targets import ClaimCountJudge, DecisionTarget, ModelOptions, Provider, ProviderTarget, ScoreJudge
-from digline_openai._chat import ChatModel
 from digline_openai._decisions import DecisionsModel
+from digline_openai._model import ChatModel
 
 
 class OpenAITarget(ProviderTarget):

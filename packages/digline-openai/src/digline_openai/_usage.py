@@ -1,10 +1,13 @@
 """Token counts and cost, as compatible servers give them. It needs pydantic, so it is imported on first use."""
 
+import json
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import Field, OnErrorOmit, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
+
+from digline.targets import Completion, ModelError
 
 _Count = Annotated[int, Field(ge=0)] | None
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -49,6 +52,8 @@ class Served(TypedDict, total=False):
     """The fields of any reply. One that is malformed counts as missing, so that a fault in the answer does not
     lose the bill, nor one in the counts the answer."""
 
+    id: OnErrorOmit[str]
+    system_fingerprint: OnErrorOmit[str]
     usage: OnErrorOmit[dict[str, Any]]
     model: OnErrorOmit[str]
     service_tier: OnErrorOmit[str]
@@ -63,6 +68,15 @@ def billed(reply: Served) -> dict[str, Any]:
     """The fields of a `Completion` that say which model answered, and for how much."""
     usage = reply.get("usage", {})
     return {"model": reply.get("model"), "cost_usd": _cost(usage), **_counts(usage)}
+
+
+def unusable(reply: Served, error: Any) -> Completion:
+    """A reply that holds `error` in place of an answer. It is billed if it has counts, and else raises `ModelError`."""
+    bill = billed(reply)
+    failure = ModelError.from_http(200, json.dumps({"error": error}))
+    if not bill.get("input_tokens") and not bill["cost_usd"]:
+        raise failure
+    return Completion(problem=str(failure), **bill)
 
 
 def _counts(usage: dict[str, Any]) -> dict[str, int | None]:

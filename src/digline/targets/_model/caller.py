@@ -199,11 +199,14 @@ class Caller:
         model = self.model
         hide = model._secrets.from_reply
         text, warnings = completion.text and hide(completion.text), list(completion.warnings)
-        if text != completion.text:
+        tool_calls = tuple(model._secrets.from_data(call) for call in completion.tool_calls)
+        if text != completion.text or tool_calls != tuple(completion.tool_calls):
             warnings.append(f"Some replies of {model.label} held its key, and were graded with {HIDDEN} in its place.")
         return replace(
             completion,
             text=text,
+            tool_calls=tool_calls,
+            replay=model._secrets.from_data(completion.replay),
             reasoning=completion.reasoning and hide(completion.reasoning),
             problem=completion.problem and model._secrets.from_error(completion.problem[:8000]),
             warnings=tuple(map(model._secrets.from_error, warnings)),

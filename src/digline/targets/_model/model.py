@@ -12,10 +12,13 @@ from digline.calls._loop import close_with
 from digline.calls._perimeter import Host
 from digline.core import InputError
 from digline.core._values.errors import did_you_mean
+from digline.core._values.messages import pictures_in
 from digline.core._values.numbers import count
 from digline.core._values.text import not_blank
+from digline.targets._model import ollama
 from digline.targets._model.options import ModelOptions
 from digline.targets._model.pricing import Pricing, cost_of, list_price, own_price
+from digline.targets._model.tool_calls import problem_with_calls
 from digline.targets._model.wire import Completion, Request
 from digline.targets._net.connection import Connection
 from digline.targets._net.credentials import nature
@@ -70,6 +73,7 @@ class Model:
         self._lock = threading.Lock()
         self._opened_in: int | None = None
         self._rejects_schemas = False
+        self._blind_on_ollama: bool | None = None
         self.headers = check_options(self._options, self._secrets)
 
     # What a plugin writes. Only `_complete` is required.
@@ -174,6 +178,21 @@ class Model:
         cost = list_price(completion, self.name, price_list, context, usage)
         return replace(completion, cost_usd=cost, warnings=(*completion.warnings, *warnings))
 
+    def _with_sound_calls(self, completion: Completion, request: Request) -> Completion:
+        """`completion`, with a `problem` if a tool call was cut off, not asked for, or left unread in its text."""
+        problem = completion.problem or problem_with_calls(completion, request)
+        return replace(completion, problem=problem, tool_calls=(), replay=None) if problem else completion
+
+    async def _ollama_problem(self, request: Request) -> str | None:
+        """For a reply that looks like Ollama's: why it cannot be used, if the request's pictures were dropped."""
+        if not any(map(pictures_in, request.messages)):
+            return None
+        if self._blind_on_ollama is None:
+            self._blind_on_ollama = await ollama.is_blind(self._connection, self.name)
+        if self._blind_on_ollama:
+            return "This model cannot see pictures, and Ollama answered without them. Use a model with vision."
+        return None
+
     def _secret(self, key: str) -> str:
         """Keep a key that the SDK found out of all output. Returns it as it can be sent."""
         return self._secrets.add_key(key)
@@ -223,8 +242,10 @@ class Model:
                 scrub_logs("httpx2", "httpcore2", "aiohttp", self.provider)
                 self._opened_in = os.getpid()
 
-    async def _knock(self) -> None:
+    async def _check_reachable(self) -> None:
         await self._connection.probe()
+
+    _knock = _check_reachable
 
     def _own(self, error: ModelError) -> ModelError:
         """The error with this model's name and place, and without its keys."""

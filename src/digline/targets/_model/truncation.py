@@ -37,5 +37,7 @@ def fills_a_context(request: Request, read: int) -> bool:
 def padded(request: Request) -> Request:
     """A slightly longer request. If the server counts no more tokens for it, it cut the first one too."""
     *earlier, last = request.messages
-    messages = [*earlier, {**last, "content": _PADDING + last["content"]}]
+    content = last.get("content") or ""
+    longer = _PADDING + content if isinstance(content, str) else [{"type": "text", "text": _PADDING}, *content]
+    messages = [*earlier, {**last, "content": longer}]
     return replace(request, messages=messages, schema=None, logprobs=False, max_tokens=1)

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode
 
@@ -74,6 +75,12 @@ class Connection:
         if self._endpoint is None:
             raise InputError(f"{self.label} needs a base_url.")
         return self._endpoint
+
+    def at(self, url: str) -> "Connection":
+        """The same connection for another base path on its host, with the same query and login."""
+        other = Connection(self.label, self._options, secrets=self.secrets)
+        other._endpoint = replace(self.endpoint, url=url)
+        return other
 
     def identity(self, settings: Any) -> str:
         """A digest of all that can change an answer. A new key must not disown what the old one paid for."""

@@ -3,6 +3,8 @@
 import logging
 import re
 from collections import deque
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import quote
 from weakref import WeakSet
 
@@ -64,6 +66,14 @@ class Secrets:
             if secret in text and _KEY_LIKE.fullmatch(secret):
                 text = text.replace(secret, HIDDEN)
         return text
+
+    def from_data(self, data: Any) -> Any:
+        """JSON data, such as a tool's arguments, with the keys in it hidden."""
+        if isinstance(data, Mapping):
+            return {self.from_data(name): self.from_data(value) for name, value in data.items()}
+        if isinstance(data, list):
+            return [self.from_data(item) for item in data]
+        return self.from_reply(data) if isinstance(data, str) else data
 
     def from_error(self, text: str) -> str:
         """Also hides part of a key: some servers echo its first and last characters."""

@@ -27,6 +27,13 @@ _ABOUT_FORMAT = re.compile(r"schema|grammar|response_format|output_config|logpro
 _PASSING_LIMIT = re.compile(r"retry ?(?:in|after|delay)|try again in|per.?minute|in_flight_budget")
 _OVER_THE_WHOLE_QUOTA = re.compile(r"request too large")
 _BUSY = re.compile(r"overloaded|rate.limit|server_error")
+_NO_PICTURES = re.compile(
+    r"image input is not supported|not support (?:the )?(?:image|vision)|doesn't support (?:the )?image"
+    r"|not a multimodal model|required for image input|support image input|image_url is only supported"
+)
+_NO_TOOLS = re.compile(
+    r"(?:does not|doesn't) support tool(?:s| use)\b|--enable-auto-tool-choice|requires --jinja|that support tool use"
+)
 _WRONG_PATH = re.compile(r"unexpected endpoint")
 
 _USED_UP = "The account's quota or credit is used up."
@@ -85,6 +92,10 @@ class Refusal:
             return "fatal", "Check the API key."
         if status == 429:
             return "throttled", ""
+        if self._says(_NO_PICTURES):
+            return "call", "Use a model that can see pictures."
+        if self._says(_NO_TOOLS):
+            return "fatal", "Use a model and a server that take tools."
         if status == 413 or self._says(_ABOUT_CONTENT):
             return "call", ""
         about_format = _ABOUT_FORMAT.search(self._words) or (status != 500 and "parameters" in self._words)

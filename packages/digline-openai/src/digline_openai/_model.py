@@ -1,0 +1,125 @@
+"""A model that writes text, on chat completions or on the Responses API."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, Literal, Unpack
+
+from digline.targets import Completion, ModelError, ModelOptions, Request
+from digline_openai import _chat, _responses
+from digline_openai._client import OpenAIModel
+from digline_openai._quirks import quirk_in
+
+Api = Literal["chat", "responses"]
+
+_AZURE = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+_STANDARD_TIERS = ("default", "auto")
+_OLLAMAS_ID = re.compile(r"(?:chatcmpl-|resp_)\d{1,6}")
+_NEEDS_RESPONSES = re.compile(r"\buse \W?/v1/responses|only supported in \W?v1/responses", re.I)
+
+
+class ChatModel(OpenAIModel):
+    asked_by = "logprobs"
+    takes_tools = True
+    takes_images = True
+
+    def __init__(self, name: str, *, api: Api = "chat", **options: Unpack[ModelOptions]) -> None:
+        if api not in ("chat", "responses"):
+            raise ValueError(f'api must be "chat" or "responses", got {api!r}.')
+        super().__init__(name, **options)
+        self._uses_responses = api == "responses"
+        self._quirks: frozenset[str] = frozenset()
+
+    def _open(self) -> None:
+        super()._open()
+        # Here, so that the time it takes is not a call's latency.
+        import_module("digline_openai._responses_reply" if self._uses_responses else "digline_openai._chat_reply")
+
+    def _settings(self) -> Any:
+        return [*super()._settings(), "responses"] if self._uses_responses else super()._settings()
+
+    def _price_list(self) -> str | None:
+        return "openai" if self.is_vendor else None
+
+    def _reports_cost(self) -> bool:
+        return self.hostname == "openrouter.ai"
+
+    async def _complete(self, request: Request) -> Completion:
+        quirks = self._quirks
+        while True:
+            body = self._body(request, quirks)
+            try:
+                completion, reply = await self._send(body)
+                break
+            except ModelError as error:
+                adjustable = _responses.adjustable(body) if self._uses_responses else _chat.adjustable(body)
+                quirk = quirk_in(error, adjustable - quirks)
+                if quirk is None:
+                    raise
+                quirks |= {quirk}
+        self._quirks |= quirks
+        if "temperature" in quirks and self.temperature is not None:
+            self._warn(f"{self.label} does not take a temperature, so it ran at its own.")
+        if "system" in quirks:
+            self._warn(f"{self.label} takes no system message, so that text was put before the user's.")
+        from_ollama = reply.get("system_fingerprint") == "fp_ollama" or _OLLAMAS_ID.fullmatch(reply.get("id", ""))
+        if from_ollama and (problem := await self._ollama_problem(request)):
+            return replace(completion, problem=problem)
+        return self._with_sound_calls(completion, request)
+
+    async def _send(self, body: dict[str, Any]) -> tuple[Completion, Mapping[str, Any]]:
+        """The completion at its price, and the reply that it was read from."""
+        if self._uses_responses:
+            from digline_openai import _responses_reply
+
+            response = await self._post("/responses", body, _responses_reply.ResponsesReply)
+            completion = _responses_reply.completion_of(response, body.get("max_output_tokens"))
+            return self._at_its_tier(completion, response, _responses_reply.web_searches(response)), response
+        from digline_openai import _chat_reply
+
+        reply = await self._post("/chat/completions", body, _chat_reply.ChatReply)
+        return self._at_its_tier(_chat_reply.completion_of(reply), reply, 0), reply
+
+    def _at_its_tier(self, completion: Completion, reply: Mapping[str, Any], web_searches: int) -> Completion:
+        tier = reply.get("service_tier", "default")
+        context = {} if tier in _STANDARD_TIERS else {"service_tier": tier}
+        usage = {"web_searches": web_searches} if web_searches > 0 else {}
+        return self._priced(completion, context, **usage) if context or usage else completion
+
+    def _body(self, request: Request, quirks: frozenset[str]) -> dict[str, Any]:
+        if self._uses_responses:
+            body = self._with_extra_body(_responses.body_of(request, quirks))
+            return {**body, "model": self.name, "input": _responses.input_of(request, quirks)}
+        body = _chat.body_of(request, quirks, self.is_vendor or self.hostname.endswith(_AZURE))
+        if self.is_vendor:
+            body["store"] = False
+        return {**self._with_extra_body(body), "model": self.name, "messages": _chat.messages_of(request, quirks)}
+
+    def _with_extra_body(self, body: dict[str, Any]) -> dict[str, Any]:
+        """The user's fields outrank the role's, but for those to which both can add."""
+        merged = {**body, **self.extra_body}
+        for name in ("tools", "include"):
+            if name in body and isinstance(self.extra_body.get(name), list | tuple):
+                merged[name] = [*body[name], *self.extra_body[name]]
+        for name in ("text", "reasoning"):
+            if name in body and isinstance(self.extra_body.get(name), Mapping):
+                merged[name] = {**body[name], **self.extra_body[name]}
+        if "instructions" in body and "instructions" in self.extra_body:
+            merged["instructions"] = f"{self.extra_body['instructions']}\n\n{body['instructions']}"
+        return merged
+
+    def _classify(self, error: Exception, request: Request) -> ModelError | None:
+        if self._uses_responses or not isinstance(error, ModelError) or error.status not in (400, 404):
+            return None
+        if _NEEDS_RESPONSES.search(error.body[:2000]) and not _NEEDS_RESPONSES.search(request.text):
+            return ModelError(f'{error} Pass api="responses".', "fatal")
+        return None
+
+    def _advice(self) -> str:
+        for ending in ("/chat/completions", "/responses"):
+            if self.url.endswith(ending):
+                return f"Leave {ending} out of the base URL."
+        if not re.search(r"/v\d", self.url):
+            return "An OpenAI-compatible base URL usually ends in /v1."
+        return 'If the server lacks the Responses API, leave api="responses" out.' if self._uses_responses else ""

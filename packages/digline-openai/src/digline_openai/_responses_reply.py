@@ -1,0 +1,118 @@
+"""A reply of the Responses API as a `Completion`. It needs pydantic, so it is imported on first use."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import OnErrorOmit, TypeAdapter, ValidationError
+
+from digline.targets import Completion
+from digline_openai._chat_reply import FILTERED, Token, alternatives_to_the_first
+from digline_openai._usage import Served, billed, unusable
+
+
+@dataclass
+class _Part:
+    type: str = "output_text"
+    text: str | None = None
+    refusal: str | None = None
+    logprobs: list[Token] | None = None
+
+
+@dataclass
+class _Item:
+    type: str = "message"
+    status: str | None = None
+    phase: str | None = None
+    content: list[_Part] | None = None
+    summary: list[_Part] | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: Any = None
+
+
+@dataclass
+class _Incomplete:
+    reason: str | None = None
+
+
+@dataclass
+class _WebSearches:
+    num_requests: int = 0
+
+
+@dataclass
+class _ToolUsage:
+    web_search: _WebSearches | None = None
+
+
+class ResponsesReply(Served, total=False):
+    output: OnErrorOmit[list[dict[str, Any]]]
+    status: Any
+    incomplete_details: OnErrorOmit[_Incomplete]
+    tool_usage: OnErrorOmit[_ToolUsage]
+
+
+_ITEMS = TypeAdapter(list[_Item])
+_READ = ("message", "reasoning", "function_call")
+_FOR_THE_CLIENT = ("custom_tool_call", "computer_call", "local_shell_call", "apply_patch_call", "mcp_approval_request")
+
+
+def completion_of(reply: ResponsesReply, limit: int | None) -> Completion:
+    """Raises `ModelError` if nothing was served. `limit` is the `max_output_tokens` that was sent."""
+    if reply.get("error") or "output" not in reply:
+        return unusable(reply, reply.get("error") or "The reply has no output")
+    try:
+        items = _ITEMS.validate_python([item for item in reply["output"] if item.get("type", "message") in _READ])
+    except ValidationError:
+        return unusable(reply, "The reply has an item that cannot be read")
+    bill = billed(reply)
+    if problem := _problem(reply):
+        return Completion(problem=problem, **bill)
+    completion = replace(_content(items), **bill)
+    # Ollama calls a reply complete even when the limit ended it.
+    filled = limit is not None and completion.output_tokens == limit
+    if filled or reply.get("status") == "incomplete" or any(item.status == "incomplete" for item in items):
+        completion = replace(completion, stop="length")
+    if not completion.tool_calls:
+        return completion
+    received = [{name: value for name, value in item.items() if value is not None} for item in reply["output"]]
+    return replace(completion, replay={"responses": received})
+
+
+def web_searches(reply: ResponsesReply) -> int:
+    """How many searches the host made, each of which has a price."""
+    searches = reply.get("tool_usage", _ToolUsage()).web_search
+    if searches is not None:
+        return searches.num_requests
+    return sum(item.get("type") == "web_search_call" for item in reply.get("output", ()))
+
+
+def _problem(reply: ResponsesReply) -> str | None:
+    status, reason = reply.get("status"), reply.get("incomplete_details", _Incomplete()).reason
+    if status == "incomplete" and reason == "content_filter":
+        return FILTERED
+    if status == "incomplete" and reason not in ("max_output_tokens", "max_tokens"):
+        return f"The reply was ended early, for the reason {str(reason)[:80]!r}."
+    if status not in (None, "completed", "incomplete"):
+        return f"The reply is not finished: its status is {str(status)[:80]!r}."
+    if waiting := [item["type"] for item in reply["output"] if item.get("type") in _FOR_THE_CLIENT]:
+        return f"The model made a {waiting[0]} instead of answering. digline runs only the functions in `tools`."
+    return None
+
+
+def _content(items: list[_Item]) -> Completion:
+    messages = [item for item in items if item.type == "message"]
+    # Commentary is what a model says while it works, and no part of an answer that follows it.
+    answers = [item for item in messages if item.phase != "commentary"] or messages
+    parts = [part for item in answers for part in item.content or ()]
+    texts = [part for part in parts if part.type in ("output_text", "text") and part.text is not None]
+    refusal = "".join(part.refusal or "" for part in parts)
+    thoughts = [part.text for item in items if item.type == "reasoning" for part in item.content or item.summary or ()]
+    calls = [item for item in items if item.type == "function_call"]
+    return Completion(
+        text=refusal or ("".join(part.text or "" for part in texts) if texts else None),
+        stop="refusal" if refusal else "end",
+        reasoning="\n\n".join(filter(None, thoughts)) or None,
+        logprobs=alternatives_to_the_first(texts[0].logprobs if texts else None),
+        tool_calls=tuple({"id": call.call_id, "name": call.name, "arguments": call.arguments} for call in calls),
+    )
