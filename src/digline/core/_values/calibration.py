@@ -1,8 +1,8 @@
 """Calibration formulas. They use probabilities, never a host's `confidence`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from math import fsum, log
+from math import fsum, log, prod
 from typing import NamedTuple
 
 from digline.core._values.decision import Answer
@@ -14,7 +14,14 @@ WORST_LOG_LOSS = -log(SMALLEST_PROBABILITY)
 
 
 class Forecast(NamedTuple):
-    """One answer's probabilities, scored. `top` is the probability of the option that it chose."""
+    """One answer's probabilities, scored.
+
+    Attributes:
+        top: The probability of the outcome that it chose. The accepted options together are one outcome.
+        right: Whether that outcome is the right one.
+        brier: The squared error, summed over the outcomes.
+        log_loss: The negative logarithm of the right outcome's probability.
+    """
 
     top: float
     right: bool
@@ -24,7 +31,15 @@ class Forecast(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Bin:
-    """The forecasts whose `top` is over `low` and at most `high`."""
+    """The forecasts whose `top` is over `low` and at most `high`.
+
+    Attributes:
+        low: The bin's lower edge.
+        high: Its upper edge.
+        count: How many forecasts it holds.
+        probability: Their mean `top`.
+        accuracy: The share of them that are right.
+    """
 
     low: float
     high: float
@@ -33,20 +48,55 @@ class Bin:
     accuracy: float
 
 
-def forecast(answer: Answer | None, accepted: Sequence[str] | None) -> Forecast | None:
-    """Score an answer, scaled to add up to 1. Several accepted options count as one outcome."""
-    if answer is None or answer.probabilities is None or accepted is None:
+def probability_of_choice(answer: Answer | None) -> float | None:
+    """How sure an answer is of what it chose. It needs no answer key, so it is what a user can act on."""
+    if answer is None:
         return None
-    total = sum(answer.probabilities.values())
+    if answer.chances is not None and answer.selected is not None:
+        return _probability_of_selection(answer.chances, answer.selected)
+    if answer.probabilities is None:
+        return None
+    return answer.probabilities.get(answer.choice, 0.0) / fsum(answer.probabilities.values())
+
+
+def forecast(answer: Answer | None, accepted: Sequence[str] | None) -> Forecast | None:
+    """Score an answer, scaled to add up to 1. `None` if it has no probabilities, or there is no key."""
+    if answer is None or accepted is None:
+        return None
+    if answer.chances is not None and answer.selected is not None:
+        return _selection_forecast(answer.chances, answer.selected, accepted)
+    if answer.probabilities is None:
+        return None
+    total = fsum(answer.probabilities.values())
     on_accepted = squares = 0.0
     for key, probability in answer.probabilities.items():
         if key in accepted:
             on_accepted += probability / total
         else:
             squares += (probability / total) ** 2
-    top = answer.probabilities.get(answer.choice, 0.0) / total
-    log_loss = abs(log(max(on_accepted, SMALLEST_PROBABILITY)))
-    return Forecast(top, answer.choice in accepted, (1 - on_accepted) ** 2 + squares, log_loss)
+    right = answer.choice in accepted
+    top = min(on_accepted, 1.0) if right else answer.probabilities.get(answer.choice, 0.0) / total
+    return Forecast(top, right, (1 - on_accepted) ** 2 + squares, _log_loss(on_accepted))
+
+
+def _selection_forecast(chances: Mapping[str, float], selected: Sequence[str], accepted: Sequence[str]) -> Forecast:
+    """The outcomes of a select-all question are its possible selections, with the options taken as independent."""
+    on_accepted = _probability_of_selection(chances, accepted) if chances.keys() >= set(accepted) else 0.0
+    squares = prod(chance**2 + (1 - chance) ** 2 for chance in chances.values())
+    return Forecast(
+        top=_probability_of_selection(chances, selected),
+        right=set(selected) == set(accepted),
+        brier=max(0.0, 1 - 2 * on_accepted + squares),
+        log_loss=_log_loss(on_accepted),
+    )
+
+
+def _probability_of_selection(chances: Mapping[str, float], keys: Collection[str]) -> float:
+    return prod(chance if key in keys else 1 - chance for key, chance in chances.items())
+
+
+def _log_loss(probability: float) -> float:
+    return abs(log(max(probability, SMALLEST_PROBABILITY)))
 
 
 def reliability(forecasts: Sequence[Forecast]) -> list[Bin]:
