@@ -15,7 +15,8 @@ EXPORTS = {
         Repeated Response Run Suite Target Verdict judge_prompt redact""",
     "digline.run": "Case Response Suite execute execute_async",
     "digline.targets": """
-        ClaimCountJudge Completion DecisionTarget JudgeBase Model ModelError ModelOptions ModelPrice NO_KEY Pricing
+        ClaimCountJudge Completion DecisionTarget HttpTarget
+        JudgeBase Model ModelError ModelOptions ModelPrice NO_KEY Pricing
         Provider ProviderTarget Question Request ScoreJudge free judge_from_spec target_from_spec""",
     "digline.analysis": "Agreement Audit Comparison agreement audit compare",
     "digline.datasets": "load_cases load_pack",

@@ -168,6 +168,7 @@ class Slot:
     used: list[Keys] = field(default_factory=list)
     model_usd: float = 0.0
     hit_cache: bool = False
+    may_cache: bool = True
     role_replies: list[Any] = field(default_factory=list)
     _asked: list[str] = field(default_factory=list)
 

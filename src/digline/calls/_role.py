@@ -29,6 +29,9 @@ class KnownModel(Protocol):
 
     def _is_priced(self) -> bool: ...
 
+    def _price_advice(self) -> str:
+        """How to give it a price."""
+
     def _ensure_open(self) -> None:
         """Find the key, build the client or load the weights. It blocks, and sends no request."""
 
@@ -67,6 +70,8 @@ class TargetRole(Role):
     max_turns: int | None = None
     _lists_options = False
     """Whether it shows a closed question's options even when the case has a prompt of its own."""
+    _keeps_sessions = False
+    """Whether the host remembers a conversation. Its turns are then never cached: the host must see every one."""
 
     def __call__(self, case: Case, /) -> Response:
         """Answer `case`, and wait for the response."""
@@ -89,6 +94,9 @@ class TargetRole(Role):
     def _opening(self, case: Case) -> Sequence[Message]:
         """The conversation up to the first answer. Raises `InputError` if the case cannot be asked."""
         raise NotImplementedError
+
+    def _check_conversation(self, case: Case) -> None:
+        """Raise `InputError` if the case's later turns could not be sent."""
 
     async def _answer(self, case: Case) -> Response:
         """Answer `case.messages`. If it used tools, the response's `transcript` continues those messages."""

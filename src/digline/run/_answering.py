@@ -93,7 +93,9 @@ class Answering:
         """The case's own messages are played first, and then the simulated user's."""
         plan, seen = self._plan, blind(case)
         is_simulated, user_slot = plan.is_simulated(case), Slot(self._ledger, case.id, "user", slot.step, slot.draw)
-        most_turns = getattr(_role_for(plan.target, seen) or plan.target, "max_turns", None)
+        role = _role_for(plan.target, seen)
+        slot.may_cache = role is None or not role._keeps_sessions
+        most_turns = getattr(role or plan.target, "max_turns", None)
         if most_turns is not None and len(seen.follow_ups) >= most_turns:
             self._ledger.warn(f"{plan.actor.name} has max_turns = {most_turns}, so later follow-ups were dropped.")
             seen = replace(seen, follow_ups=seen.follow_ups[: most_turns - 1])

@@ -148,8 +148,8 @@ class Plan:
                 self.perimeter.check(model.label, model._route())
                 if priced and not model._is_priced():
                     found.append(
-                        f"--max-cost cannot be kept, because {model.label} has no known price. Give it one: "
-                        "`pricing=` in a suite, or --price MODEL=IN,OUT in an audit."
+                        f"--max-cost cannot be kept, because {model.label} has no known price. "
+                        + model._price_advice()
                     )
             except InputError as error:
                 found += error.problems
@@ -164,6 +164,8 @@ class Plan:
                 case = replace(case, messages=[*case.messages, {"role": "user", "content": "Hello."}])
             if isinstance(self.target, TargetRole):
                 self.target._for(case)._opening(case)
+                if case.follow_ups or self.is_simulated(case):
+                    self.target._for(case)._check_conversation(case)
         except InputError as error:
             return str(error)
         return None

@@ -1,5 +1,6 @@
 """The provider-neutral half of a plugin: the model, the four roles that hold one, and prices."""
 
+from digline.targets._http.target import HttpTarget
 from digline.targets._model.model import Model, ModelOptions
 from digline.targets._model.pricing import ModelPrice, Pricing, free
 from digline.targets._model.wire import Completion, Question, Request
@@ -16,6 +17,7 @@ __all__ = [
     "ClaimCountJudge",
     "Completion",
     "DecisionTarget",
+    "HttpTarget",
     "JudgeBase",
     "Model",
     "ModelError",

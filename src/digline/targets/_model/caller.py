@@ -54,7 +54,7 @@ class Caller:
         except ValueError as error:
             problem = str(error)
         else:
-            if source == "model" and ledger.cache is not None:
+            if source == "model" and ledger.cache is not None and slot.may_cache:
                 ledger.with_cache(lambda cache: cache.put(keys[1], completion))
             return result
         slot.void(*spent)
@@ -95,7 +95,7 @@ class Caller:
         source: Source
         if (saved := slot.recall(keys[0])) and (kept := _restored(saved.reply)):
             completion, source = self._repriced(slot, saved, kept), "cache" if saved.cached else "journal"
-        elif kept := _restored(ledger.with_cache(lambda cache: cache.get(keys[1]))):
+        elif slot.may_cache and (kept := _restored(ledger.with_cache(lambda cache: cache.get(keys[1])))):
             ledger.cache_hits += 1
             slot.hit_cache = True
             ledger.enter(hit := Call(keys[0], slot.case, slot.side, kept, cached=True))

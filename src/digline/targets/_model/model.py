@@ -234,6 +234,9 @@ class Model:
         sample = Completion(input_tokens=1, output_tokens=1)
         return self._reports_cost() or cost_of(sample, self.name, self.pricing, self._price_list()) is not None
 
+    def _price_advice(self) -> str:
+        return "Give it one: `pricing=` in a suite, or --price MODEL=IN,OUT in an audit."
+
     def _ensure_open(self) -> None:
         with self._lock:
             if self._opened_in != os.getpid():

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from digline.calls._ledger import Ledger, current_slot
 from digline.calls._limiter import Limiter
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import httpx2
 
 T = TypeVar("T")
+Query = Mapping[str, str] | Sequence[tuple[str, str]]
 
 GIVE_UP_AFTER = 20
 """Calls in a row that are forbidden or run out of retries before an endpoint counts as down."""
@@ -212,7 +213,7 @@ class Connection:
         path: str | None = None,
         body: bytes | None = None,
         headers: Mapping[str, str] | None = None,
-        query: Mapping[str, str] | None = None,
+        query: Query | None = None,
     ) -> Reply:
         """Make one request to `endpoint.url_for(path)`, and return the reply whatever its status. A body is labelled as
         JSON unless `headers` say otherwise. The user's headers outrank `headers`, and a login in the URL both."""
@@ -227,7 +228,7 @@ class Connection:
         path: str | None = None,
         body: bytes | None = None,
         headers: Mapping[str, str] | None = None,
-        query: Mapping[str, str] | None = None,
+        query: Query | None = None,
     ) -> AsyncIterator[Stream]:
         """As `send`, for a reply that is read as it arrives. The timeout covers all of it."""
         async with self._request(method, path, body, headers, query) as response:
@@ -240,12 +241,12 @@ class Connection:
         path: str | None,
         body: bytes | None,
         headers: Mapping[str, str] | None,
-        query: Mapping[str, str] | None,
+        query: Query | None,
     ) -> "AbstractAsyncContextManager[aiohttp.ClientResponse]":
         self.open()
         sent = {} if body is None else {"content-type": "application/json"}
         sent |= {name.lower(): value for name, value in (headers or {}).items()}
-        url = self.endpoint.url_for(path, urlencode(query) if query else "")
+        url = self.endpoint.url_for(path, urlencode(query, quote_via=quote) if query else "")
         return self._transport.request(method, url, sent | self._given_headers, body)
 
     def _note_quota(self, headers: Mapping[str, str]) -> None:

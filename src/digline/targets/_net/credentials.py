@@ -1,8 +1,8 @@
 """The one rule for what, in a URL or a header, is a credential."""
 
 import re
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
 
 Nature = Literal["credential", "opaque", "plain"]
 
@@ -63,6 +63,21 @@ def _can_be_spoken(part: str) -> bool:
     letters = re.sub(r"\d", "", part.lower())
     has_vowels = len(letters) < 12 or len(re.findall("[aeiouy]", letters)) >= 0.28 * len(letters)
     return has_vowels and not re.search(r"[b-df-hj-np-tv-xz]{6}", part.lower())
+
+
+def credentials_in(data: Any, place: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    """The place and text of each credential in JSON data. A body's fields are the application's, where `code` or
+    `key` may be anything, so a text with a slot, a space or few characters is none."""
+    if isinstance(data, Mapping):
+        for name, value in data.items():
+            yield from credentials_in(value, (*place, name))
+    elif isinstance(data, list | tuple):
+        for position, value in enumerate(data):
+            yield from credentials_in(value, (*place, position))
+    elif isinstance(data, str) and re.fullmatch(r"(?:Bearer |Basic )?[^\s{}]{8,}", data):
+        name = str(place[-1]) if place else ""
+        if nature(name, data) == "credential" and (name not in ("key", "code") or _looks_random(data)):
+            yield place, data
 
 
 def routing_headers(headers: Mapping[str, str]) -> dict[str, str]:

@@ -66,10 +66,15 @@ class Refusal:
             self.wait = reset_wait(headers, self._words)
 
     def __str__(self) -> str:
+        return f"{self.said} {self._hint}".strip()
+
+    @property
+    def said(self) -> str:
+        """The status and the host's own words, without advice."""
         lead = f"HTTP {self.status}" if self.status >= 300 else f"HTTP {self.status}, but no usable reply"
         if self._message:
             lead = f"{lead}: {self._message.rstrip('.')}"
-        return f"{lead}. {self._hint}".strip()
+        return f"{lead}."
 
     def _says(self, sign: re.Pattern[str]) -> bool:
         return bool(sign.search(self._codes)) or any(words not in self._sent for words in sign.findall(self._words))

@@ -1,0 +1,1 @@
+"""A deployed service as a target."""
