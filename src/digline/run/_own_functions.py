@@ -59,7 +59,8 @@ class OwnFunctions:
         return response
 
     async def judge(self, slot: Slot, function: Callable[..., Any], actor: Actor, prompt: str) -> Any:
-        key, saved = self._recall(slot, actor, prompt)
+        images = getattr(prompt, "images", ())
+        key, saved = self._recall(slot, actor, [prompt, images] if images else prompt)
         if saved is not None:
             slot.used.append((key, ""))
             return _reader(JudgeReply | ClaimReply)(saved)

@@ -1,21 +1,26 @@
-"""The base of every check that asks a judge, and what a judge is shown of an answer."""
+"""The base of every check that asks a judge."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from digline.core._checks.assertion import Assertion, is_built_in
 from digline.core._checks.criterion import GRADED_TOLERANCE
+from digline.core._checks.evidence import context_beside, context_of, input_of, pictures_of
 from digline.core._checks.steps import Ask, Compute, Grading, advance
-from digline.core._present import input_text
-from digline.core._values.case import Case, document_texts
+from digline.core._values.case import Case
 from digline.core._values.copies import private_copy
 from digline.core._values.errors import failure_reason
 from digline.core._values.judges import ClaimReply, JudgeReply, judge_prompt
 from digline.core._values.plain import as_text
 from digline.core._values.response import Response
 
+__all__ = ["MET_ABOVE", "RUBRIC_INSTRUCTION", "Judged", "Judging", "context_of", "input_of"]
+
 RUBRIC_INSTRUCTION = "Score how well the output meets the rubric, from 0 (not at all) to 1 (fully)."
+
+MET_ABOVE = 0.5
+"""Where a check counts things that are met or not, each must score more than this."""
 
 Judging = Generator[Any, Any, Any]
 """A judged assertion's `check`: it yields prompts, is sent the replies, and returns the result."""
@@ -53,20 +58,32 @@ class Judged(Assertion):
         if not callable(judge) or isinstance(judge, type):
             raise TypeError(f"{kind}'s judge must be a judge or a function of the prompt, got {judge!r}.")
         gives = getattr(judge, "_reply", None)
-        if gives in (JudgeReply, ClaimReply) and gives is not self.reply_type:
+        if gives in (JudgeReply, ClaimReply) and gives not in self._reply_types():
             needed = "ClaimJudge" if self.reply_type is ClaimReply else "Judge"
             raise TypeError(f"{kind} needs the provider's {needed}, got {type(judge).__name__}.")
 
     def rubric_prompt(self, rubric: str, response: Response, case: Case | None) -> str:
-        """A prompt that has the judge score the output against `rubric`, seeing the input and the context."""
+        """A prompt that has the judge score the output against `rubric`.
+
+        The judge also sees the context, the pictures, and the input or the conversation with its tool calls.
+        """
         asked = input_of(response, case)
         return judge_prompt(
             RUBRIC_INSTRUCTION,
             rubric=rubric,
-            context=[text for text in context_of(response, case) if not _shown(text, asked, case)],
+            context=context_beside(asked, response, case),
             input=asked,
             output=as_text(response.output),
+            images=pictures_of(response, case),
         )
+
+    def _reply_types(self) -> tuple[type, ...]:
+        """The replies that it can use."""
+        return (self.reply_type,)
+
+    def _cautions(self, case: Case) -> Iterator[str]:
+        if case.images and not getattr(self.judge, "_sees_pictures", True):
+            yield f"The judge of {self.name} cannot see pictures, so it cannot grade the cases that have them."
 
     def _criterion(self) -> str | None:
         """What the judge looks for, in words, for the reports and for a person who labels answers."""
@@ -92,7 +109,7 @@ class Judged(Assertion):
                     replies = yield Ask(self.judge, prompts, asked)
                 except Exception as error:
                     return self.error(failure_reason(error, "The judge failed: "))
-                if wrong := [reply for reply in replies if not isinstance(reply, self.reply_type)]:
+                if wrong := [reply for reply in replies if not isinstance(reply, self._reply_types())]:
                     wanted, got = self.reply_type.__name__, type(wrong[0]).__name__
                     return self.error(f"The judge must return a {wanted}, got {got}.")
                 replies, asked = replies[0] if isinstance(value, str) else replies, asked + len(prompts)
@@ -104,20 +121,3 @@ def _prompts(value: Any) -> Sequence[str]:
     if not isinstance(value, list | tuple) or not all(isinstance(prompt, str) for prompt in value):
         raise TypeError(f"A judged check yields a prompt or a list of prompts, got {type(value).__name__}.")
     return value
-
-
-def context_of(response: Response, case: Case | None) -> Sequence[str]:
-    """What the answer should rest on: what was retrieved, or else the case's context or documents."""
-    if response.context is not None:
-        return response.context
-    return (case.context or document_texts(case)) if case else ()
-
-
-def input_of(response: Response, case: Case | None) -> str | None:
-    """What the answer is an answer to."""
-    return response.input or (input_text(case) if case else None)
-
-
-def _shown(text: str, asked: str | None, case: Case | None) -> bool:
-    """Whether this is a document that the input already holds, and so need not be paid for twice."""
-    return case is not None and text in document_texts(case) and text in (asked or "")

@@ -52,6 +52,14 @@ def expected_of(assertion: Assertion, case: Case | None) -> Any:
     return plain(case.expected)
 
 
+def expected_text(assertion: Assertion, case: Case | None) -> str:
+    """The expected answer for a judge, to whom a blank one means nothing."""
+    expected = as_text(expected_of(assertion, case))
+    if not expected.strip():
+        raise InputError(f"{type(assertion).__name__} needs the case's `expected`, and this case's is blank.")
+    return expected
+
+
 @dataclass(eq=False, repr=False)
 class Equals(Assertion):
     """The output is exactly the case's `expected`. An `expected` that is not text is compared as JSON.
@@ -121,7 +129,7 @@ class NotContains(_Needle):
     """
 
     def check(self, response: Response, case: Case | None) -> Verdict:
-        found = contains(searchable(response), self.needle, self.case_sensitive)
+        found = contains(searchable(response), self.needle, self.case_sensitive, lookalikes=True)
         return self.scored(not found, self._finding(found))
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from digline.core._checks.assertion import Assertion
+from digline.core._checks.evidence import turns_of
 from digline.core._checks.steps import Branch, Grading
 from digline.core._values.case import Case
-from digline.core._values.numbers import count, ratio
+from digline.core._values.numbers import Ratio, count, ratio
 from digline.core._values.response import Response
-from digline.core._values.verdict import fold
+from digline.core._values.verdict import Verdict, fold, worst
 
 
 @dataclass(eq=False, repr=False)
@@ -103,3 +104,44 @@ class Repeated(Wrapper):
 
     def _repeats(self) -> int:
         return self.samples * self.inner._repeats()
+
+
+@dataclass(init=False, eq=False, repr=False)
+class EveryTurn(Wrapper):
+    """The worst verdict of `assertion` over the reply to each of the user's messages, and not just the last.
+
+    Its name and limits default to those of `assertion`.
+    """
+
+    def __init__(
+        self,
+        assertion: Assertion,
+        *,
+        name: str | None = None,
+        threshold: Ratio | None = None,
+        tolerance: Ratio | None = None,
+        strict: bool = False,
+    ) -> None:
+        super().__init__(assertion, name=name, threshold=threshold, tolerance=tolerance, strict=strict)
+
+    def _checking(self, response: Response, case: Case | None) -> Grading:
+        verdicts: list[Verdict] = yield Branch([self.inner._grading(turn, case) for turn in turns_of(response, case)])
+        status = worst(verdicts)
+        candidates = [(number, verdict) for number, verdict in enumerate(verdicts, 1) if verdict.status == status]
+        number, verdict = min(candidates, key=lambda candidate: candidate[1].score or 0.0)
+        if len(verdicts) == 1:
+            return replace(verdict, name=self.name)
+        if status == "pass":
+            lead = f"None of the {len(verdicts)} turns failed. The lowest score is in turn {number}"
+        else:
+            lead = f"Turn {number} of {len(verdicts)}"
+        return replace(
+            verdict,
+            name=self.name,
+            reason=f"{lead}: {verdict.reason}",
+            metadata={**verdict.metadata, "turn": number},
+            errored=max(verdict.errored for verdict in verdicts),
+        )
+
+    def _settings(self) -> Any:
+        return {"every_turn": self.inner._settings()}

@@ -72,7 +72,13 @@ class AsyncJudge(Protocol):
 
 
 class JudgePrompt(str):
-    """The text for a judge, which also carries its parts."""
+    """The text for a judge, which also carries its parts. `judge_prompt` explains most of them.
+
+    Attributes:
+        question: For a decision model, the rubric as one question that begins "How well does".
+        output_alone: Whether a decision model is shown the output and nothing else, since the rest would sway it.
+        may_claim_nothing: Whether a decision model is also asked if a sentence only declines to answer.
+    """
 
     instruction: str
     rubric: str | None
@@ -80,6 +86,9 @@ class JudgePrompt(str):
     input: str | None
     output: str
     images: tuple[str, ...] = ()
+    question: str | None = None
+    output_alone: bool = False
+    may_claim_nothing: bool = False
 
 
 def judge_prompt(

@@ -65,11 +65,13 @@ def checked_messages(messages: Iterable[Any], what: str) -> tuple[Message, ...]:
             raise ValueError(f"each of {what} must have 'content' as text, or as a list of parts.")
         if not isinstance(calls, list) or not all(map(_is_call, calls)):
             raise ValueError(f"a tool call in {what} must be a mapping whose 'function' has a 'name'.")
+        if not isinstance(message.get("tool_call_id"), str | int | None):
+            raise ValueError(f"a 'tool_call_id' in {what} must be text.")
     return found
 
 
 def _is_call(call: Any) -> bool:
-    function = call.get("function") if isinstance(call, dict) else None
+    function = call.get("function") if isinstance(call, dict) and isinstance(call.get("id"), str | int | None) else None
     return isinstance(function, dict) and isinstance(function.get("name"), str) and bool(function["name"].strip())
 
 
@@ -86,6 +88,17 @@ def pictures_in(message: Message) -> list[str]:
     content = message.get("content")
     pictures = [part.get("image_url") for part in content] if isinstance(content, list | tuple) else []
     return [str(item.get("url") if isinstance(item, Mapping) else item) for item in pictures if item]
+
+
+def with_pictures_in(message: Message, urls: Sequence[str]) -> Message:
+    """The message with those of these pictures that it lacks, ahead of its text."""
+    held = pictures_in(message)
+    parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls if url not in held]
+    if not parts:
+        return message
+    content = message["content"]
+    own = [{"type": "text", "text": str(content)}] if isinstance(content, str) else content
+    return {**message, "content": [*parts, *own]}
 
 
 def tool_calls_in(messages: Sequence[Message]) -> tuple[ToolCall, ...]:
@@ -112,6 +125,41 @@ def last_turn_start(messages: Sequence[Message]) -> int:
     return max((at for at, message in enumerate(messages, 1) if message["role"] == "user"), default=0)
 
 
+def calls_as_messages(calls: Sequence[ToolCall], first_number: int = 1) -> list[Message]:
+    """Tool calls that were reported without their messages, as messages. Their ids count from `first_number`."""
+    messages: list[Message] = []
+    for number, call in enumerate(calls, first_number):
+        call_id = f"call_{number}"
+        messages.append({"role": "assistant", "content": None, "tool_calls": [call_entry(call, call_id)]})
+        if call.error is not None or call.result is not None:
+            messages.append(result_message(call, call_id))
+    return messages
+
+
+def call_entry(call: ToolCall, call_id: str) -> dict[str, Any]:
+    """A tool call as one of a message's `tool_calls`."""
+    return {"id": call_id, "type": "function", "function": {"name": call.name, "arguments": as_text(call.arguments)}}
+
+
+def result_message(call: ToolCall, call_id: str) -> Message:
+    """The message that answers a tool call with its result or its error."""
+    if call.error is not None:
+        return {"role": "tool", "tool_call_id": call_id, "content": call.error, "is_error": True}
+    return {"role": "tool", "tool_call_id": call_id, "content": as_text(call.result)}
+
+
+def calls_beyond(calls: Iterable[ToolCall], known: Iterable[ToolCall]) -> list[ToolCall]:
+    """`calls` without the first that has the name and arguments of each of `known`."""
+    unmatched = [(call.name, call.arguments) for call in known]
+    beyond = []
+    for call in calls:
+        if (call.name, call.arguments) in unmatched:
+            unmatched.remove((call.name, call.arguments))
+        else:
+            beyond.append(call)
+    return beyond
+
+
 def call_text(call: ToolCall) -> str:
     """A tool call as a reader is shown it."""
     return f"{call.name}({as_text(call.arguments)})"
@@ -121,7 +169,22 @@ def transcript_text(messages: Sequence[Message]) -> str:
     """A conversation as text. A lone message is just its words."""
     if len(messages) == 1:
         return _said(messages[0])
-    return paragraphs(*(f"{message['role'].capitalize()}: {_said(message)}" for message in messages))
+    return labelled_text(messages)
+
+
+def labelled_text(messages: Sequence[Message]) -> str:
+    """Messages as paragraphs, each under its speaker. A tool's result is under the tool's name."""
+    names: dict[Any, str] = {}
+    said = []
+    for message in messages:
+        names |= {call.get("id"): call["function"]["name"] for call in message.get("tool_calls") or ()}
+        speaker = message["role"].capitalize()
+        if message["role"] == "tool" and (call_id := message.get("tool_call_id")) and call_id in names:
+            speaker = f"Tool {names[call_id]}"
+        if message.get("is_error"):
+            speaker += " (failed)"
+        said.append(f"{speaker}: {_said(message)}")
+    return paragraphs(*said)
 
 
 def _said(message: Message) -> str:

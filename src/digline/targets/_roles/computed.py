@@ -24,8 +24,10 @@ async def score_by_levels(caller: Caller, prompt: str, rules: str | None, images
     instructions = "How well does the output meet the rubric?"
     if isinstance(prompt, JudgePrompt):
         parts = {"context": paragraphs(*prompt.context), "input": prompt.input}
-        state = {name: text for name, text in parts.items() if text} | {"output": prompt.output}
-        instructions = f"How well does the output meet this rubric?\n{prompt.rubric or prompt.instruction}"
+        state = {} if prompt.output_alone else {name: text for name, text in parts.items() if text}
+        state["output"] = prompt.output
+        rubric = prompt.rubric or prompt.instruction
+        instructions = prompt.question or f"How well does the output meet this rubric?\n{rubric}"
     options = {str(index): level for index, level in enumerate(LEVELS)}
     question = Question("level", "levels", paragraphs(instructions, rules), options)
     top = len(LEVELS) - 1
@@ -48,12 +50,27 @@ async def claims_by_questions(caller: Caller, prompt: str, rules: str | None, im
     claims = sentences(output)
     if not claims:
         return ClaimReply(0, 0, "The output has no sentence to check.")
-    asked = [paragraphs(f'Can we conclude from the context that "{claim}"?', rules) for claim in claims]
-    chances = await _chances_of_yes(caller, Request(state={"context": context}, images=images), asked)
+    may_claim_nothing = isinstance(prompt, JudgePrompt) and prompt.may_claim_nothing
+    if may_claim_nothing and not context:
+        chances = [0.0] * len(claims)
+    else:
+        asked = [paragraphs(f'Can we conclude from the context that "{claim}"?', rules) for claim in claims]
+        chances = await _chances_of_yes(caller, Request(state={"context": context}, images=images), asked)
     unsupported = [claim for claim, chance in zip(claims, chances, strict=True) if chance <= 0.5]
+    supported = len(claims) - len(unsupported)
     spread = ", ".join(f"{chance:.0%}" for chance in chances)
     reason = f"{COMPUTED}. The chance that the context supports each sentence, in order: {spread}."
-    return ClaimReply(len(claims) - len(unsupported), len(claims), reason, unsupported)
+    if may_claim_nothing:
+        unsupported = [claim for claim in unsupported if not await _only_declines(caller, claim)]
+        if declining := len(claims) - supported - len(unsupported):
+            reason += f" Sentences that only decline to answer, and so are not claims: {declining}."
+    return ClaimReply(supported, supported + len(unsupported), reason, unsupported)
+
+
+async def _only_declines(caller: Caller, sentence: str) -> bool:
+    asked = "Does the output say that the speaker does not know?"
+    (chance,) = await _chances_of_yes(caller, Request(state={"output": sentence}), [asked])
+    return chance > 0.5
 
 
 async def _chances_of_yes(caller: Caller, about: Request, asked: Sequence[str]) -> list[float]:

@@ -9,6 +9,7 @@ from digline.calls._role import JudgeRole
 from digline.core import JUDGE_OUTPUT_LABEL, Case, ClaimReply, JudgeReply
 from digline.core._reading.reasoning import split_reasoning
 from digline.core._values.errors import excerpt
+from digline.core._values.messages import with_pictures_in
 from digline.core._values.plain import paragraphs
 from digline.core._values.text import not_blank
 from digline.targets._model.model import Model, ModelOptions
@@ -116,7 +117,7 @@ class JudgeBase(ModelRole, JudgeRole):
             return parse(completion.text or "", prompt)
 
         request = Request(
-            messages=[{"role": "user", "content": _content(prompt, self._pictures(prompt))}],
+            messages=[with_pictures_in({"role": "user", "content": str(prompt)}, self._pictures(prompt))],
             system=self._wording(),
             schema=self._schema,
             max_tokens=MAX_TOKENS,
@@ -136,14 +137,6 @@ class JudgeBase(ModelRole, JudgeRole):
 def _only_reasons(completion: Completion) -> bool:
     answer, _ = split_reasoning(completion.text or "")
     return completion.stop == "end" and not (answer or "").strip() and reasoning_in(completion) is not None
-
-
-def _content(prompt: str, pictures: Sequence[str]) -> Any:
-    """The pictures come first, so that the output stays last."""
-    if not pictures:
-        return str(prompt)
-    parts = [{"type": "image_url", "image_url": {"url": url}} for url in pictures]
-    return [*parts, {"type": "text", "text": str(prompt)}]
 
 
 class ScoreJudge(JudgeBase):
