@@ -1,115 +1,143 @@
 """The regression gate."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from digline.analysis._changes import cases, changes, some
-from digline.analysis._intervals import holm
-from digline.analysis._noise import ROUNDING, Noise, Pair
-from digline.core import InputError, Run, Verdict
-from digline.core._values.rule import Rule
-
-
-@dataclass(frozen=True, slots=True)
-class Shift:
-    """An assertion's score before and after: in one case or, with no `case_id`, over the whole run.
-
-    `finding` says why it counts, and `reason` is the later verdict's own.
-    """
-
-    assertion: str
-    case_id: str | None
-    before: float
-    after: float
-    finding: str
-    reason: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Sensitivity:
-    """The smallest drop that would be caught four times in five: in the mean over cases, and in one case.
-
-    Without repeats, `one_case` is the tolerance. `None` means that no such drop would be caught.
-    """
-
-    assertion: str
-    repeats: bool
-    mean: float | None
-    one_case: float | None
+from digline.analysis._changes import case_changes, changes
+from digline.analysis._gaps import gaps
+from digline.analysis._paired import paired_findings
+from digline.analysis._sentences import sentence
+from digline.analysis._shifts import FLIPPED, Sensitivity, Shift
+from digline.analysis._unpaired import unpaired_findings
+from digline.core import InputError, Run, Verdict, redact
+from digline.core._values.verdict import has_failed
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
-    """`gaps` are what could not be compared, and `changes` what differs besides the scores.
+    """A run against its baseline. The lists of cases hold their ids, and are empty if the runs are `unpaired`.
 
-    `within_noise` went from pass to fail by no more than the repeats' noise explains. `still_failing`,
-    `newly_passing` and `new_failing` hold case ids; the last are failing cases that the baseline did not grade.
+    Attributes:
+        run: The later run.
+        baseline: The earlier one.
+        false_alarm_rate: How often at most an unchanged suite is called worse.
+        unpaired: Whether rates were compared, and not case with case.
+        compared: How many of the run's cases were compared.
+        regressions: What got worse, and every failure of a strict assertion.
+        within_noise: What went from pass to fail by no more than noise explains.
+        still_failing: The cases that fail an assertion in both runs.
+        newly_passing: The cases that failed and now pass.
+        new_failing: The cases that fail an assertion for which the baseline has no grade: it is new, or they are.
+        new_checks_failing: Each assertion that the baseline lacks, with the number of cases that fail it.
+        newly_erroring: The cases that have an error and had none.
+        edited: The cases whose content changed.
+        added: The cases that the baseline lacks.
+        gaps: What could not be compared, in sentences.
+        changes: What differs besides the scores, in sentences.
+        sensitivity: For each assertion, the smallest drop that could have been found.
     """
 
     run: Run = field(repr=False)
     baseline: Run = field(repr=False)
     false_alarm_rate: float
+    unpaired: bool = False
     compared: int
     regressions: Sequence[Shift]
     within_noise: Sequence[Shift]
-    still_failing: Sequence[str]
-    newly_passing: Sequence[str]
-    new_failing: Sequence[str]
+    still_failing: Sequence[str] = ()
+    newly_passing: Sequence[str] = ()
+    new_failing: Sequence[str] = ()
+    new_checks_failing: Mapping[str, int] = field(default_factory=dict)
+    newly_erroring: Sequence[str] = ()
+    edited: Sequence[str] = ()
+    added: Sequence[str] = ()
     gaps: Sequence[str]
     changes: Sequence[str]
     sensitivity: Sequence[Sensitivity]
 
     @property
     def has_regressions(self) -> bool:
+        """Whether anything got worse, or a strict assertion failed."""
         return bool(self.regressions)
 
     @property
     def status(self) -> Literal["worse", "incomplete", "not worse"]:
-        """Only `not worse` is a green: a run can lose every case and still have no regressions."""
-        return "worse" if self.regressions else "incomplete" if self.gaps else "not worse"
+        """Only `not worse` is a green: a run can lose every case and still have no regressions.
+
+        A breach of an enforced perimeter is `worse`, whatever the baseline did.
+        """
+        if self.regressions or (self.run.perimeter is not None and self.run.perimeter.breached):
+            return "worse"
+        return "incomplete" if self.gaps else "not worse"
+
+    @property
+    def with_itself(self) -> bool:
+        """Whether the baseline is known to be this very run."""
+        return self.run is self.baseline or (bool(self.run.id) and self.run.id == self.baseline.id)
+
+    def redacted(self) -> "Comparison":
+        """The same findings, with no more payload than the suite releases.
+
+        Comparing two redacted runs can find less, as they lack the labels that `Recall` and its kin are tested with.
+        """
+
+        def allowed(shifts: Sequence[Shift]) -> Sequence[Shift]:
+            return shifts if self.run.disclosure.reasons else [replace(shift, reason="") for shift in shifts]
+
+        return replace(
+            self,
+            run=redact(self.run),
+            baseline=redact(self.baseline),
+            regressions=allowed(self.regressions),
+            within_noise=allowed(self.within_noise),
+        )
 
 
-_Row = tuple[str | None, Verdict, Verdict]
-"""A case's id, or `None` for a run-level assertion, and its verdicts before and after."""
-
-
-def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05) -> Comparison:
+def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05, unpaired: bool = False) -> Comparison:
     """Is `run` worse than `baseline`?
 
-    Where assertions have repeats, an unchanged suite is called worse at most about `false_alarm_rate` of
-    the time. Where one has none, a pass that became a fail, or a drop beyond its tolerance, is a regression.
+    Args:
+        run: The later run. A partial one is compared on its own cases.
+        baseline: The earlier run, which may be redacted.
+        false_alarm_rate: How often at most an unchanged suite is called worse, over the assertions that have repeats.
+            For one that has none, a pass that became a fail, or a drop beyond its tolerance, is a regression.
+        unpaired: Test each assertion's pass rate and mean score, for runs whose cases differ.
+
+    Raises:
+        InputError: If the runs are of different tenants.
     """
     check_rate(false_alarm_rate)
     if run.tenant != baseline.tenant:
         raise InputError(
             f"The runs belong to the tenants {run.tenant!r} and {baseline.tenant!r}, which are never compared."
         )
-    rows = _rows(run, baseline)
-    whole = {verdict.name: verdict for verdict in baseline.verdicts if verdict.score is not None}
-    tested = [(rule, rows[rule.name]) for rule in run.assertions if rows[rule.name]] + [
-        (rule, [(None, whole[rule.name], verdict)])
-        for rule, verdict in zip(run.run_assertions, run.verdicts, strict=True)
-        if verdict.score is not None and rule.name in whole
-    ]
-    gate = _Gate(tested, false_alarm_rate, answers_vary=run.samples == baseline.samples == 1)
-    before = {result.case_id: result.status for result in baseline.results}
-    moves = [(result.case_id, before.get(result.case_id, "ungraded"), result.status) for result in run.results]
-    compared = len({case_id for found in rows.values() for case_id, _, _ in found})
-    return Comparison(
+    findings = (unpaired_findings if unpaired else paired_findings)(run, baseline, false_alarm_rate)
+    strict = list(_strict_failures(run, baseline, unpaired))
+    strictly_failed = {(shift.case_id, shift.assertion) for shift in strict}
+    regressions = [shift for shift in findings.regressions if (shift.case_id, shift.assertion) not in strictly_failed]
+    regressions = sorted(regressions + strict, key=lambda shift: (shift.case_id is not None, -shift.drop))
+    within_noise = [shift for shift in findings.within_noise if (shift.case_id, shift.assertion) not in strictly_failed]
+    missing: list[str] = list(gaps(run, baseline, unpaired=unpaired))
+    if not findings.compared and not unpaired and _have_no_case_in_common(run, baseline):
+        missing.append(sentence("The runs have no case in common. To compare their rates, use --unpaired."))
+    elif not findings.compared and not missing:
+        missing.append(sentence("No verdict was graded in both runs."))
+    comparison = Comparison(
         run=run,
         baseline=baseline,
         false_alarm_rate=false_alarm_rate,
-        compared=compared,
-        regressions=sorted(gate.regressions, key=lambda shift: (shift.case_id is not None, shift.after - shift.before)),
-        within_noise=gate.within_noise,
-        still_failing=[case_id for case_id, old, new in moves if old == new == "fail"],
-        newly_passing=[case_id for case_id, old, new in moves if (old, new) == ("fail", "pass")],
-        new_failing=[case_id for case_id, old, new in moves if (old, new) == ("ungraded", "fail")],
-        gaps=list(_gaps(run, baseline)) or ([] if compared else ["No verdict was graded in both runs."]),
+        unpaired=unpaired,
+        compared=findings.compared,
+        regressions=_with_reasons(regressions, run),
+        within_noise=_with_reasons(within_noise, run),
+        new_checks_failing=_new_checks_failing(run, baseline, unpaired),
+        gaps=missing,
         changes=list(changes(run, baseline)),
-        sensitivity=gate.sensitivity,
+        sensitivity=findings.sensitivity,
     )
+    return comparison if unpaired else _with_cases(comparison)
 
 
 def check_rate(rate: float) -> None:
@@ -117,110 +145,99 @@ def check_rate(rate: float) -> None:
         raise InputError(f"The false-alarm rate must be over 0 and at most 0.5, such as 0.05; got {rate:g}.")
 
 
-def _rows(run: Run, baseline: Run) -> dict[str, list[_Row]]:
-    """By assertion, the verdicts that have a score on both sides."""
-    earlier = {result.case_id: result.verdicts for result in baseline.results}
-    rows: dict[str, list[_Row]] = {rule.name: [] for rule in run.assertions}
-    for result in run.results:
-        old = {verdict.name: verdict for verdict in earlier.get(result.case_id, ()) if verdict.score is not None}
+def _have_no_case_in_common(run: Run, baseline: Run) -> bool:
+    ids = {result.case_id for result in run.outline}
+    return bool(ids and baseline.outline) and ids.isdisjoint(result.case_id for result in baseline.outline)
+
+
+def _strict_failures(run: Run, baseline: Run, unpaired: bool) -> Iterator[Shift]:
+    earlier = {} if unpaired else {result.case_id: result.verdicts for result in baseline.outline}
+    for result in run.outline:
         for verdict in result.verdicts:
-            if verdict.score is not None and verdict.name in old:
-                rows.setdefault(verdict.name, []).append((result.case_id, old[verdict.name], verdict))
-    return rows
+            rule = run.rule_of(result, verdict) if verdict.status == "fail" else None
+            if rule is not None and rule.strict:
+                yield _strict_failure(result.case_id, verdict, earlier.get(result.case_id, ()))
+    strict = {rule.name for rule in run.run_assertions if rule.strict}
+    for verdict in run.verdicts:
+        if verdict.status == "fail" and verdict.name in strict:
+            yield _strict_failure(None, verdict, baseline.verdicts)
 
 
-class _Gate:
-    """Half of the false-alarm rate goes to the assertions' means, and half to single cases."""
-
-    def __init__(self, tested: Sequence[tuple[Rule, list[_Row]]], rate: float, answers_vary: bool) -> None:
-        self.regressions: list[Shift] = []
-        self.within_noise: list[Shift] = []
-        self.sensitivity: list[Sensitivity] = []
-        noises = {
-            rule.name: Noise([Pair(_repeats(old), _repeats(new)) for _, old, new in rows], answers_vary)
-            for rule, rows in tested
-            if any(old.samples or new.samples for _, old, new in rows)
-        }
-        # A test that cannot raise an alarm, because nothing moved, needs no share of the rate.
-        moved = [name for name, noise in noises.items() if noise.moved]
-        share = rate / 2 / max(1, len(moved))
-        self._flip_rate = rate / 2 if all(noise.flips_are_steady for noise in noises.values()) else 0.0
-        means = dict(zip(moved, holm([noises[name].mean_p() for name in moved]), strict=True))
-        for rule, rows in tested:
-            if rule.name in noises:
-                self._with_repeats(rule, rows, noises[rule.name], means.get(rule.name, 1.0) <= rate / 2, share)
-            elif rule.over in noises:  # A rate of noisy verdicts is noisy too, and they have been tested.
-                self.within_noise += [_shift(row, "went from pass to fail") for row in rows if _flipped(row)]
-            else:
-                self._without_repeats(rule, rows)
-
-    def _with_repeats(self, rule: Rule, rows: list[_Row], noise: Noise, mean_fell: bool, share: float) -> None:
-        broken = noise.broken(share, self._flip_rate) or ({0} if mean_fell and len(rows) == 1 else set())
-        if mean_fell and len(rows) > 1:
-            before = sum(old.score or 0.0 for _, old, _ in rows) / len(rows)
-            finding = f"the mean over {cases(len(rows))} fell by more than noise explains"
-            worst = min(rows, key=lambda row: (row[2].score or 0.0) - (row[1].score or 0.0))
-            reason = worst[2].reason and f"The largest drop is in {worst[0]}: {worst[2].reason}"
-            self.regressions.append(Shift(rule.name, None, before, before + noise.mean_change, finding, reason))
-        for index, row in enumerate(rows):
-            if index in broken:
-                self.regressions.append(_shift(row, "fell by more than noise explains"))
-            elif _flipped(row):
-                self.within_noise.append(_shift(row, "went from pass to fail"))
-        if rows[0][0] is not None:
-            mean = noise.detectable_mean(share)
-            self.sensitivity.append(
-                Sensitivity(rule.name, True, mean if mean <= 1 else None, noise.detectable_case(share, self._flip_rate))
-            )
-
-    def _without_repeats(self, rule: Rule, rows: list[_Row]) -> None:
-        for row in rows:
-            if _flipped(row):
-                self.regressions.append(_shift(row, "went from pass to fail"))
-            elif (row[1].score or 0.0) - (row[2].score or 0.0) > rule.tolerance + ROUNDING:
-                self.regressions.append(_shift(row, f"fell by more than its tolerance of {rule.tolerance:g}"))
-        if rows[0][0] is not None:
-            self.sensitivity.append(Sensitivity(rule.name, False, None, rule.tolerance))
+def _strict_failure(case_id: str | None, verdict: Verdict, earlier: Sequence[Verdict]) -> Shift:
+    old = next((item for item in earlier if item.name == verdict.name), Verdict("ungraded"))
+    if old.status == "pass":
+        return Shift(verdict.name, case_id, old.score, verdict.score or 0.0, FLIPPED, kind="flip")
+    finding = sentence("is strict, so it fails the run whatever the baseline did")
+    return Shift(verdict.name, case_id, old.score, verdict.score or 0.0, finding, kind="strict")
 
 
-def _repeats(verdict: Verdict) -> Sequence[float]:
-    return verdict.samples or (verdict.score or 0.0,)
+def _with_reasons(shifts: Sequence[Shift], run: Run) -> list[Shift]:
+    """Only the cases that these name are read in full."""
+    if not shifts:
+        return []
+    places = {result.case_id: place for place, result in enumerate(run.outline)}
+    whole = {verdict.name: verdict.reason for verdict in run.verdicts}
+
+    def reason_in(case_id: str, assertion: str) -> str:
+        verdicts = run.results[places[case_id]].verdicts
+        return next((verdict.reason for verdict in verdicts if verdict.name == assertion), "")
+
+    def reason_of(shift: Shift) -> str:
+        if shift.case_id is not None:
+            return reason_in(shift.case_id, shift.assertion)
+        if shift.assertion in whole or not shift.cases:
+            return whole.get(shift.assertion, "")
+        reason = reason_in(shift.cases[0], shift.assertion)
+        return reason and sentence("The largest drop is in {case}: {reason}", case=shift.cases[0], reason=reason)
+
+    return [replace(shift, reason=reason_of(shift)) for shift in shifts]
 
 
-def _flipped(row: _Row) -> bool:
-    return (row[1].status, row[2].status) == ("pass", "fail")
+def _new_checks_failing(run: Run, baseline: Run, unpaired: bool) -> dict[str, int]:
+    """The suite's new assertions, and those that a case of the baseline has gained."""
+    known = {rule.name for rule in baseline.assertions}
+    shared = {rule.name for rule in run.assertions}
+    own = {} if unpaired else {result.case_id: result.rules for result in baseline.outline}
+    failing: Counter[str] = Counter()
+    for result in run.outline:
+        for verdict in result.verdicts:
+            if verdict.status != "fail" or verdict.name in known:
+                continue
+            could_have_had_it = verdict.name in shared or result.case_id in own
+            if could_have_had_it and all(rule.name != verdict.name for rule in own.get(result.case_id, ())):
+                failing[verdict.name] += 1
+    return dict(failing)
 
 
-def _shift(row: _Row, finding: str) -> Shift:
-    case_id, old, new = row
-    return Shift(new.name, case_id, old.score or 0.0, new.score or 0.0, finding, new.reason)
-
-
-def _gaps(run: Run, baseline: Run) -> Iterator[str]:
-    for who, side in (("this run", run), ("the baseline", baseline)):
-        if side.stopped:
-            yield f"{who.capitalize()} stopped early."
-        if ids := [result.case_id for result in side.results if result.status == "error"]:
-            yield f"{cases(len(ids))} could not be judged in {who}: {some(ids)}."
-        if names := [verdict.name for verdict in side.verdicts if verdict.status == "error"]:
-            yield f"{some(names)} could not be computed in {who}."
-    for old, new in ((baseline.assertions, run.assertions), (baseline.run_assertions, run.run_assertions)):
-        kept = {rule.name for rule in new}
-        yield from (
-            f"The assertion {rule.name} is in the baseline but not in this run."
-            for rule in old
-            if rule.name not in kept
-        )
-    now = {result.case_id: result for result in run.results}
-    if gone := [result.case_id for result in baseline.results if result.case_id not in now]:
-        yield f"{cases(len(gone))} of the baseline vanished from this run: {some(gone)}."
-    names_now = {rule.name for rule in run.assertions}
-    dropped = [
-        result.case_id
-        for result in baseline.results
-        if result.case_id in now
-        and {verdict.name for verdict in result.verdicts if verdict.score is not None and verdict.name in names_now}
-        - {verdict.name for verdict in now[result.case_id].verdicts if verdict.status != "ungraded"}
-    ]
-    if dropped:
-        yield f"{cases(len(dropped))} that the baseline graded went suspended or ungraded: {some(dropped)}."
+def _with_cases(comparison: Comparison) -> Comparison:
+    """With the lists of the cases that moved or changed."""
+    run, baseline = comparison.run, comparison.baseline
+    earlier = {result.case_id: result for result in baseline.outline}
+    still_failing, newly_passing, new_failing, newly_erroring, edited, added = [], [], [], [], [], []
+    for result in run.outline:
+        case_id, status, before = result.case_id, result.status, earlier.get(result.case_id)
+        verdicts_before = before.verdicts if before else ()
+        if before is None:
+            added.append(case_id)
+        elif before.digest != result.digest:
+            edited.append(case_id)
+        if status == "pass" and has_failed(verdicts_before):
+            newly_passing.append(case_id)
+        if status == "error" and (before is None or before.status != "error"):
+            newly_erroring.append(case_id)
+        if has_failed(result.verdicts):
+            graded = {verdict.name for verdict in verdicts_before if verdict.score is not None}
+            if any(verdict.status == "fail" and verdict.name not in graded for verdict in result.verdicts):
+                new_failing.append(case_id)
+            if has_failed(verdicts_before):
+                still_failing.append(case_id)
+    return replace(
+        comparison,
+        still_failing=still_failing,
+        newly_passing=newly_passing,
+        new_failing=new_failing,
+        newly_erroring=newly_erroring,
+        edited=edited,
+        added=added,
+        changes=[*comparison.changes, *case_changes(run, baseline, edited, added)],
+    )

@@ -3,10 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import comb, fsum, sqrt
 from statistics import NormalDist, fmean, median
 
+from digline.analysis._exact import Tally, Test, more_failures
 from digline.analysis._intervals import t_below, t_quantile
 
 ROUNDING = 1e-9
@@ -51,10 +52,16 @@ class Pair:
 
 
 class Noise:
-    """With `answers_vary`, only the judging was repeated, so the repeats do not show the target's own noise."""
+    """What the repeats of one assertion show of its noise, and which drops stand out from it.
+
+    Args:
+        pairs: Each case's repeats.
+        answers_vary: Whether only the judging was repeated, so that the repeats do not show the target's own noise.
+    """
 
     def __init__(self, pairs: Sequence[Pair], answers_vary: bool = False) -> None:
         self.pairs = pairs
+        self._answers_vary = answers_vary
         self._moved = [(index, pair) for index, pair in enumerate(pairs) if pair.change or pair.squares]
         self._able = [(index, pair) for index, pair in self._moved if pair.could_flip]
         self._flipped = [index for index, pair in self._able if pair.change < 0 and not pair.squares]
@@ -78,7 +85,19 @@ class Noise:
 
     @property
     def moved(self) -> bool:
+        """Whether any score differs from another of its case."""
         return bool(self._moved)
+
+    @property
+    def is_pass_or_fail(self) -> bool:
+        """Whether every repeat is an answer of its own that scored 0 or 1, so that counting failures says it all."""
+        return self._binary and not self._answers_vary
+
+    def can_single_out(self, rate: float) -> bool:
+        """Whether one case could stand out at this rate, had its repeats fallen to the two runs otherwise."""
+        if not self._binary or self._able:
+            return self.moved
+        return any(_fisher(_tally(pair)).smallest <= rate for _, pair in self._moved)
 
     def mean_p(self) -> float:
         """One-sided, from a paired t-test over the cases."""
@@ -98,7 +117,7 @@ class Noise:
         each = rate / max(1, len(self._moved))
         fell = [(index, pair) for index, pair in self._moved if pair.change < 0]
         if self._binary and self._pooled:  # Too coarse for a t-test.
-            found = {index for index, pair in fell if _fisher(pair) <= each}
+            found = {index for index, pair in fell if _fisher(_tally(pair)).p <= each}
         else:
             least = t_quantile(1 - each, self._freedom) * sqrt(self._pooled)
             found = {
@@ -140,7 +159,7 @@ class Noise:
         if not (self._binary and self._pooled) and (drop := self._detectable_score(rate)) <= 1:
             return drop
         first = self.pairs[0]
-        steady = [pair for pair in self.pairs if pair.change != -1]
+        steady = [pair for _, pair in self._moved if pair.change != -1]
         trial = Noise([Pair([1.0] * len(first.before), [0.0] * len(first.after)), *steady])
         return 1.0 if 0 in trial.broken(rate, flip_rate) else None
 
@@ -165,9 +184,10 @@ def _below(change: float, error: float, freedom: float) -> float:
     return t_below(change / error, freedom)
 
 
-def _fisher(pair: Pair) -> float:
-    """The chance that so few of the passes fall in the later run."""
-    old, new = len(pair.before), len(pair.after)
-    passes = round(sum(pair.before) + sum(pair.after))
-    ways = sum(comb(new, late) * comb(old, passes - late) for late in range(round(sum(pair.after)) + 1))
-    return ways / comb(old + new, passes)
+def _tally(pair: Pair) -> Tally:
+    return Tally(len(pair.before), pair.before.count(0), len(pair.after), pair.after.count(0))
+
+
+@lru_cache(maxsize=1024)
+def _fisher(tally: Tally) -> Test:
+    return more_failures([tally])

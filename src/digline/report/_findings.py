@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from digline.analysis import Comparison
-from digline.analysis._compare import Shift
+from digline.analysis._shifts import Shift
 from digline.core import Case, CaseResult, Response, Run, Verdict
 from digline.core._checks.judged import input_of
 from digline.core._values.case import document_texts

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from digline.analysis import Comparison
-from digline.analysis._compare import Shift
+from digline.analysis._shifts import Shift
 from digline.core import CaseResult, Run, Verdict
 from digline.core._values.plain import as_text
 from digline.core._values.rule import Rule

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from digline.analysis import Audit, Comparison
 from digline.analysis._changes import some
-from digline.analysis._compare import Shift
+from digline.analysis._shifts import Shift
 from digline.core import CaseResult, Run, Verdict
 from digline.core._values.plain import as_text
 from digline.report._audit_table import calibration_notes, figure_rows, slice_rows

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from digline.analysis import Comparison
-from digline.analysis._compare import Sensitivity
+from digline.analysis._shifts import Sensitivity
 from digline.analysis._intervals import Estimate
 from digline.core import Run
 from digline.core._values.bill import Spend

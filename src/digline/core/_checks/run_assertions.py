@@ -1,15 +1,15 @@
 """Assertions over a whole run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import fsum
 from typing import Any, ClassVar
 
 from digline.core._checks.assertion import Assertion
 from digline.core._checks.criterion import Criterion
 from digline.core._values.calibration import Forecast, calibration_error, forecast, reliability
-from digline.core._values.numbers import amount
+from digline.core._values.numbers import amount, meets
 from digline.core._values.result import CaseResult
 from digline.core._values.text import not_blank
 from digline.core._values.verdict import Verdict
@@ -27,9 +27,15 @@ class RunAssertion(Criterion):
 
 @dataclass(eq=False, repr=False)
 class Rate(RunAssertion):
-    """A rate of one assertion's verdicts, where passing means that the target agreed with the case's `label`."""
+    """A rate of one assertion's verdicts, where passing means that the target agreed with the case's `label`.
+
+    Attributes:
+        over: The assertion whose verdicts it counts, or its name. Its failures then no longer fail the run one by one.
+        by_group: Hold each `group` of cases to the threshold. The score is then the lowest group's rate.
+    """
 
     over: Any
+    by_group: bool = field(default=False, kw_only=True)
 
     _needs_labels: ClassVar[bool] = True
 
@@ -38,30 +44,51 @@ class Rate(RunAssertion):
         self._over = self.over if isinstance(self.over, Assertion) else None
         self.over = self.over.name if isinstance(self.over, Assertion) else self.over
         not_blank(self.over, f"{type(self).__name__}'s over, which names an assertion,")
+        if not isinstance(self.by_group, bool):
+            raise TypeError(f"{type(self).__name__}'s by_group must be True or False, got {self.by_group!r}.")
 
     def _settings(self) -> Any:
         return None
 
     def __call__(self, results: Sequence[CaseResult]) -> Verdict:
-        tally = Counter(
-            (result.case.label if result.case else None, verdict.status)
-            for result in results
-            for verdict in result.verdicts
-            if verdict.name == self.over
-        )
-        part, whole = self._fraction(tally)
-        if not whole:
-            return self.error(f"{type(self).__name__} of {self.over!r} is undefined: no graded case counts towards it.")
-        errors = sum(number for (_, status), number in tally.items() if status == "error")
+        tallies: defaultdict[str | None, Counter[Any]] = defaultdict(Counter)
+        errors = 0
+        for result in results:
+            case = result.case
+            group = case.group if case and self.by_group else None
+            for verdict in result.verdicts:
+                if verdict.name == self.over and verdict.status != "ungraded":
+                    tallies[group][case.label if case else None, verdict.status] += 1
+                    errors += verdict.status == "error"
+        fractions = {group: self._fraction(tally) for group, tally in tallies.items()}
+        rates = {group: part / whole for group, (part, whole) in fractions.items() if whole}
+        title = f"{type(self).__name__} of {self.over!r}"
+        if not rates:
+            return self.error(f"{title} is undefined: no graded case counts towards it.")
+
+        def shown(group: str | None) -> str:
+            return f"{rates[group]:.1%} ({fractions[group][0]}/{fractions[group][1]})"
+
         left_out = f" It leaves out {errors} that could not be judged." if errors else ""
-        return self.scored(
-            part / whole,
-            f"{type(self).__name__} of {self.over!r} is {part / whole:.1%} ({part}/{whole}), "
-            f"and must be at least {self.threshold:.1%}.{left_out}",
-        )
+        if not self.by_group:
+            return self.scored(rates[None], f"{title} is {shown(None)}, and must be at least {self.threshold:.1%}.{left_out}")
+        lowest_first = sorted(rates, key=rates.__getitem__)
+        short = [group for group in lowest_first if not meets(rates[group], self.threshold)]
+        named = ", ".join(f"{shown(group)} in {_group_name(group)}" for group in short or lowest_first[:1])
+        reason = f"{title} must be at least {self.threshold:.1%} in each group."
+        reason += f" It is {named}." if short else f" The lowest is {named}."
+        if undefined := [_group_name(group) for group in fractions if group not in rates]:
+            reason += f" It is undefined in {', '.join(undefined)}, where no graded case counts towards it."
+        groups = [{"group": group, "score": rates[group]} for group in lowest_first]
+        return self.scored(rates[lowest_first[0]], reason + left_out, groups=groups)
 
     def _fraction(self, tally: Counter[Any]) -> tuple[int, int]:
+        """The rate's numerator and denominator, from the number of cases with each label and status."""
         raise NotImplementedError
+
+
+def _group_name(group: str | None) -> str:
+    return "the cases with no group" if group is None else repr(group)
 
 
 @dataclass(eq=False, repr=False)

@@ -129,6 +129,8 @@ class Suite:
                 yield f"{kind} is over {rate.over!r}, but the assertions are named {names}." + did_you_mean(
                     str(rate.over), names
                 )
+            if rate.by_group and self.cases and all(case.group is None for case in self.cases):
+                yield f"{kind} has by_group=True, but no case has a `group`. Give the cases one, or remove by_group."
             unlabelled = [case.id for case in self.cases if case.label is None and not case.suspended]
             if rate._needs_labels and unlabelled:
                 yield f"{kind} needs a `label` on every case, and {len(unlabelled)} lack one, first {unlabelled[0]!r}."

@@ -59,6 +59,11 @@ def worst(verdicts: Iterable[Verdict]) -> Status:
     return found
 
 
+def has_failed(verdicts: Iterable[Verdict]) -> bool:
+    """Whether any is a failure. An error beside it, which `worst` puts first, does not undo that."""
+    return any(verdict.status == "fail" for verdict in verdicts)
+
+
 def fold(
     repeats: Sequence[Verdict], threshold: float, min_agreement: float | None, strict: bool = False, each: int = 1
 ) -> Verdict:
