@@ -61,7 +61,9 @@ def suite_of(design):
         for n in range(len(design.draws))
     ]
     whole = [kind("score", threshold=limit, by_group=by_group) for kind, limit, by_group in design.whole]
-    return Suite("simulated", cases, [] if design.own else [check("score")], samples=design.samples, run_assertions=whole)
+    return Suite(
+        "simulated", cases, [] if design.own else [check("score")], samples=design.samples, run_assertions=whole
+    )
 
 
 def drawn(design):

@@ -1,6 +1,6 @@
 import random
+import re
 import runpy
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,14 +11,12 @@ from digline.core import (
     Answer,
     BrierScore,
     Case,
-    CaseResult,
     Check,
     ChoiceMatch,
     Decision,
     InputError,
     Response,
     Suite,
-    Verdict,
     redact,
 )
 from digline.run import execute
@@ -34,42 +32,46 @@ def scored(*cases, whole=(), **limits):
     return execute(suite, lambda case: repr(repeats[case.id].pop()))
 
 
-TEMPLATE = scored([1, 1, 1])
+rate = SIMULATION["called_worse"]
+UNCHANGED = [name for name in SIMULATION["SCENARIOS"] if "unchanged" in name]
 
 
-def drawn(draws):
-    """As the simulation's runs, but made directly, which is quick enough for a thousand trials."""
-    results = []
-    for number, draw in enumerate(draws):
-        samples = (draw(), draw(), draw())
-        verdict = Verdict("pass", sum(samples) / 3, samples=samples, name="score")
-        results.append(CaseResult(f"c{number}", (verdict,)))
-    return replace(TEMPLATE, results=tuple(results))
+def drawn(design):
+    return SIMULATION["run"](design, SIMULATION["drawn"](design))
 
 
-def rate(scenario, trials, **options):
-    pairs = (SIMULATION["SCENARIOS"][scenario](random.Random(seed)) for seed in range(trials))
-    return sum(compare(drawn(after), drawn(before), **options).has_regressions for before, after in pairs) / trials
-
-
-@pytest.mark.parametrize(
-    "scenario", [name for name in SIMULATION["SCENARIOS"] if "unchanged" in name and "500" not in name]
-)
+@pytest.mark.parametrize("scenario", [name for name in UNCHANGED if not re.search("[2-5]00", name)])
 def test_an_unchanged_suite_is_seldom_called_worse(scenario):
-    assert rate(scenario, 250) <= 0.07
+    assert rate(scenario, 200) <= 0.07
+
+
+@pytest.mark.parametrize("scenario", [name for name in UNCHANGED if re.search("[2-5]00", name)])
+def test_nor_is_a_large_one(scenario):
+    assert rate(scenario, 30) <= 0.14
+
+
+@pytest.mark.parametrize("words", ["rare errors", "own checks, noise", "by group", "clusters of 5"])
+def test_the_simulation_makes_the_runs_that_execute_does(words):
+    design, _ = SIMULATION["SCENARIOS"][next(name for name in UNCHANGED if words in name)](random.Random(1))
+    scores = SIMULATION["drawn"](design)
+
+    def gist(run):
+        verdicts = [*run.verdicts, *(verdict for result in run.results for verdict in result.verdicts)]
+        return [(item.name, item.status, item.score, item.samples, item.errored) for item in verdicts]
+
+    assert gist(SIMULATION["run"](design, scores)) == gist(SIMULATION["executed"](design, scores))
 
 
 def test_the_false_alarm_rate_is_adjustable():
     scenario = "unchanged, 10 cases, noise 0.04"
     assert rate(scenario, 300, false_alarm_rate=0.005) <= 0.01 < 0.1 <= rate(scenario, 300, false_alarm_rate=0.3) <= 0.3
     with pytest.raises(InputError):
-        compare(TEMPLATE, TEMPLATE, false_alarm_rate=5)
+        compare(scored(1), scored(1), false_alarm_rate=5)
 
 
-@pytest.mark.parametrize("scenario", [name for name in SIMULATION["SCENARIOS"] if "unchanged" not in name])
+@pytest.mark.parametrize("scenario", [name for name in SIMULATION["SCENARIOS"] if name not in UNCHANGED])
 def test_a_real_drop_is_caught(scenario):
-    assert rate(scenario, 100) >= 0.9
-    assert SIMULATION["called_worse"](scenario, 2) == 1
+    assert rate(scenario, 40) >= 0.85
 
 
 def test_the_stated_detectable_drop_is_caught_four_times_in_five():

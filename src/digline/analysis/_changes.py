@@ -29,7 +29,9 @@ def changes(run: Run, baseline: Run) -> Iterator[Sentence]:
         old, new = f"{baseline.max_errored:g}", f"{run.max_errored:g}"
         yield sentence("max_errored was {old} and is now {new}.", old=old, new=new)
     yield from _target(run.target, baseline.target)
-    if (run.user is None) != (baseline.user is None) or (run.user and baseline.user and _differ(run.user, baseline.user)):
+    if (run.user is None) != (baseline.user is None) or (
+        run.user and baseline.user and _differ(run.user, baseline.user)
+    ):
         yield sentence("The simulated user changed.")
     before = {rule.name: rule for rule in baseline.assertions + baseline.run_assertions}
     for rule in run.assertions + run.run_assertions:
@@ -43,10 +45,15 @@ def case_changes(run: Run, baseline: Run, edited: Sequence[str], added: Sequence
     """The changes of single cases, given the ids of those that were `edited` and `added`."""
     if edited:
         yield sentence_n(
-            "The content of {n} case changed: {ids}.", "The content of {n} cases changed: {ids}.", len(edited), ids=edited
+            "The content of {n} case changed: {ids}.",
+            "The content of {n} cases changed: {ids}.",
+            len(edited),
+            ids=edited,
         )
     rules = {result.case_id: result.rules for result in baseline.outline}
-    rechecked = [item.case_id for item in run.outline if item.rules and _own_differ(item.rules, rules.get(item.case_id))]
+    rechecked = [
+        item.case_id for item in run.outline if item.rules and _own_differ(item.rules, rules.get(item.case_id))
+    ]
     if rechecked:
         yield sentence_n(
             "{n} case has a new or changed assertion of its own: {ids}.",
@@ -85,11 +92,11 @@ def _differ(now: Actor, before: Actor) -> bool:
 
 
 def _is_function(actor: Actor) -> bool:
-    return ":" not in actor.name and not actor.address
+    return ":" not in actor.name and not _is_service(actor)
 
 
 def _is_service(actor: Actor) -> bool:
-    return actor.name.partition(":")[0] in ("http", "https")
+    return actor.name == "HttpTarget"
 
 
 def _target(now: Actor, before: Actor) -> Iterator[Sentence]:
@@ -107,11 +114,11 @@ def _target(now: Actor, before: Actor) -> Iterator[Sentence]:
             yield sentence("The target's code or version, or a prompt or value that it uses, changed.")
         return
     if now.prompt != before.prompt and _is_service(now):
-        yield sentence("The body of the target's request changed.")
+        yield sentence("The target's request body changed.")
     elif now.prompt != before.prompt:
         yield sentence("The target's prompt changed.")
     if now.settings != before.settings and _is_service(now):
-        yield sentence("The target's settings changed (its method, headers or the paths into its reply).")
+        yield sentence("How the target's reply is read changed.")
     elif now.settings != before.settings:
         yield sentence("The target's settings changed (temperature, token limit or extra_body).")
     if _code_differs(now, before):

@@ -7,7 +7,7 @@ from math import fsum
 from digline.analysis._exact import Tally, Test, can_reach, more_failures, significant
 from digline.analysis._noise import ROUNDING, Noise
 from digline.analysis._pairing import Row, Series, fallen, paired, whole_run_rows
-from digline.analysis._rates import RateTest, counts, known_cases, rate_test
+from digline.analysis._rates import RateTest, counts, rate_test
 from digline.analysis._sentences import sentence, sentence_n
 from digline.analysis._shifts import FELL, FLIPPED, Findings, Sensitivity, Shift
 from digline.core import Run
@@ -123,7 +123,9 @@ class _Gate:
         if rows[0].case_id is not None:
             mean = noise.detectable_mean(self._mean_rate)
             one_case = noise.detectable_case(self._case_rate, self._flip_rate)
-            self.findings.sensitivity.append(Sensitivity(noisy.series.name, True, mean if mean <= 1 else None, one_case))
+            self.findings.sensitivity.append(
+                Sensitivity(noisy.series.name, True, mean if mean <= 1 else None, one_case)
+            )
 
     def _without_repeats(self, rows: Sequence[Row]) -> None:
         for row in rows:
@@ -161,11 +163,10 @@ class _Gate:
             return False
         tested = {item.case_id for item in found.rows}
         digests = {result.case_id: result.digest for result in self._baseline.outline}
-        cases = known_cases(run, self._baseline)
         return all(
             result.case_id in tested and digests[result.case_id] == result.digest
             for result in run.outline
-            if counts(rule, cases.get(result.case_id))
+            if counts(rule, found.cases.get(result.case_id))
             and any(verdict.name == rule.over and verdict.status == "fail" for verdict in result.verdicts)
         )
 

@@ -20,16 +20,18 @@ class RateTest:
         over: The assertion whose verdicts it counts.
         tests: One for the whole run or, with `by_group`, for each group.
         rows: The cases that it counts.
+        cases: The labels and groups of the cases of both runs, if it needs them.
         varies: Whether any of them got different scores within one run.
     """
 
     over: str
     tests: Mapping[str | None, Test]
     rows: Sequence[Row]
+    cases: Mapping[str, Case]
     varies: bool
 
 
-def known_cases(*runs: Run) -> dict[str, Case]:
+def _known_cases(*runs: Run) -> dict[str, Case]:
     """Each case that still has its label and group, from the first of the runs that kept them."""
     return {result.case_id: result.case for run in reversed(runs) for result in run.outline if result.case}
 
@@ -57,7 +59,7 @@ def rate_test(rule: Rule, rows: Sequence[Row], run: Run, baseline: Run) -> RateT
     sources = [side for side in (run, baseline) if can_be_sorted(rule, side)]
     if not sources:
         return None
-    cases = known_cases(*sources) if needs_cases(rule) else {}
+    cases = _known_cases(*sources) if needs_cases(rule) else {}
     counted = [row for row in rows if counts(rule, cases.get(row.case_id or ""))]
     groups: dict[str | None, list[tuple[bool, Tally]]] = {}
     for row in counted:
@@ -69,6 +71,7 @@ def rate_test(rule: Rule, rows: Sequence[Row], run: Run, baseline: Run) -> RateT
         over=rule.over or "",
         tests={group: more_failures(_weighted(rule, tallies)) for group, tallies in groups.items()},
         rows=counted,
+        cases=cases,
         varies=any(len(set(side.samples)) > 1 for row in counted for side in (row.old, row.new)),
     )
 

@@ -65,7 +65,7 @@ def scored(verdict: Verdict, rule: Rule | None) -> str:
 
 
 def shifted(shift: Shift) -> str:
-    before, after = apart(shift.before, shift.after)
+    before, after = apart(shift.before or 0.0, shift.after)
     return f"{shift.assertion} {before} → {after}: {shift.finding}."
 
 

@@ -71,7 +71,9 @@ class Rate(RunAssertion):
 
         left_out = f" It leaves out {errors} that could not be judged." if errors else ""
         if not self.by_group:
-            return self.scored(rates[None], f"{title} is {shown(None)}, and must be at least {self.threshold:.1%}.{left_out}")
+            return self.scored(
+                rates[None], f"{title} is {shown(None)}, and must be at least {self.threshold:.1%}.{left_out}"
+            )
         lowest_first = sorted(rates, key=rates.__getitem__)
         short = [group for group in lowest_first if not meets(rates[group], self.threshold)]
         named = ", ".join(f"{shown(group)} in {_group_name(group)}" for group in short or lowest_first[:1])

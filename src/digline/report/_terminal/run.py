@@ -128,7 +128,7 @@ def comparison_lines(comparison: Comparison) -> Iterator[Text]:
     ):
         for shift in shifts[:MOST_SHOWN]:
             place = brief(shift.case_id or "whole run")
-            scores = f"{shift.before:.3g} → {shift.after:.3g}"
+            scores = f"{shift.before or 0:.3g} → {shift.after:.3g}"
             yield line((f"{label} ", style), (place, "bold"), f"  {brief(shift.assertion)} {scores}: {shift.finding}")
             if shift.reason:
                 yield line(f"  {brief(shift.reason, 500)}")
