@@ -1,7 +1,7 @@
 """Prompts, rubrics and request bodies with `{name}` slots."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from digline.core._present import asked_in, opening, state_text
@@ -79,6 +79,15 @@ class Template:
         if value is _NO_SLOT:
             return self.fill(case, **extra)
         return None if is_missing(value) else value
+
+    def values(self, case: Case, skip: Collection[str] = ()) -> dict[str, Any]:
+        """The value of each slot that is not in `skip`, by its name. Raises `InputError` if one cannot be filled."""
+        source, values = _Source(case, {}), {}
+        for match in _BRACES.finditer(self.text):
+            name = (match[1] or match[2]).strip()
+            if name not in skip and (value := self._value(match, source)) is not _NO_SLOT:
+                values[name] = value
+        return values
 
     def _text(self, match: re.Match[str], source: _Source) -> str:
         value = self._value(match, source)

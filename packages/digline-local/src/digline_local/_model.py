@@ -24,6 +24,7 @@ class LocalModel(Model):
 
     provider = "local"
     asked_by = "questions"
+    question_types = frozenset({"choice", "yes_no"})
     # One call uses every core, so a second would only wait, and the wait would count as its latency.
     max_in_flight = 1
 

@@ -26,8 +26,8 @@ class _Answer(BaseModel):
     confidence: float | None = None
 
 
-def read_answer(data: Any, question: Question, measured: bool) -> Answer | float | None:
-    """An answer, a bare level, or `None` for a refusal. Raises `ValueError` for one that cannot be trusted.
+def read_answer(data: Any, question: Question, measured: bool) -> Answer | float:
+    """An answer or a bare level. Raises `ValueError` for a refusal, and for an answer that cannot be trusted.
 
     Without `measured`, the host made its probabilities up from text, and they are dropped.
     """
@@ -38,7 +38,7 @@ def read_answer(data: Any, question: Question, measured: bool) -> Answer | float
         raise ValueError(f"The answer's {(*fault['loc'], 'form')[0]} cannot be read: {fault['msg']}.") from None
     expected = wire_type(question)
     if answer.type == "refusal":
-        return None
+        raise ValueError("The model refused the question.")
     if answer.type not in (None, expected):
         raise ValueError(f"A {expected} question got an answer of type {str(answer.type)[:80]!r}.")
     if question.type == "yes_no":

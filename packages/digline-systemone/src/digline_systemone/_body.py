@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from digline.targets import ModelError, Question, Request
+from digline_systemone._pictures import ImageFormat, picture_fields
 
 
-def encode(model: str, request: Request, extra_body: Mapping[str, Any]) -> bytes:
+def encode(model: str, request: Request, extra_body: Mapping[str, Any], image_format: ImageFormat | None) -> bytes:
     """Compact and unescaped, since limits count bytes. Never sorted, since a model sees the options' order."""
     questions = {question.id: _question(question) for question in request.questions}
     body = {**extra_body, "model": model, "state": request.state, "questions": questions}
+    body |= picture_fields(request, image_format)
     try:
         text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=_as_json)
     except (TypeError, ValueError, RecursionError) as error:

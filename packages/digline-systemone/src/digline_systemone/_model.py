@@ -3,15 +3,17 @@
 import re
 from dataclasses import replace
 from importlib import import_module
-from typing import Any, ClassVar, TypedDict, Unpack
+from typing import Any, ClassVar, TypedDict, Unpack, get_args
 
 from digline.core import InputError
 from digline.targets import Completion, Model, ModelError, ModelOptions, Request
 from digline_systemone._body import encode
 from digline_systemone._errors import misleading_error
+from digline_systemone._pictures import ImageFormat
 from digline_systemone._truncation import checked_for_cuts
 
 PRICE_LISTS = {"api.typesafe.ai": "typesafe", "openrouter.ai": "openrouter"}
+MAX_BYTES_WITH_PICTURES = 32 * 1024 * 1024
 
 
 class Limits(TypedDict, total=False):
@@ -23,7 +25,13 @@ class Limits(TypedDict, total=False):
 
 
 class Options(ModelOptions, Limits, total=False):
-    """The shared options, and the host's limits."""
+    """The shared options, the host's limits, and `image_format`: how it takes pictures.
+
+    That is `base64` (Ollama), `data_url` (vLLM) or `assets` (TypeSafe, OpenRouter). Without one, a picture is an error,
+    since a server may ignore a field that it does not know and answer all the same.
+    """
+
+    image_format: ImageFormat | None
 
 
 class SystemOneModel(Model):
@@ -32,6 +40,7 @@ class SystemOneModel(Model):
 
     address: ClassVar[str | None] = None
     limits: ClassVar[Limits] = {}
+    usual_image_format: ClassVar[ImageFormat | None] = None
     key_variable: ClassVar[str | None] = None
     """Where users usually keep the key of a host that requires one. It is named in errors, and never read."""
 
@@ -39,8 +48,13 @@ class SystemOneModel(Model):
         given: dict[str, Any] = {**self.limits, **options}
         self.max_options = _limit(given, "max_options", least=2)
         self.max_bytes = _limit(given, "max_bytes", least=1)
-        # A judge sends its questions in batches of this size, so it never refuses anything.
+        # Questions are sent in batches of this size, so it never refuses anything.
         self.max_questions = _limit(given, "max_questions", least=1) or Model.max_questions
+        image_format = given.pop("image_format", self.usual_image_format)
+        if image_format not in (None, *get_args(ImageFormat)):
+            raise InputError(f"image_format must be one of {', '.join(get_args(ImageFormat))}, got {image_format!r}.")
+        self.takes_images = image_format is not None
+        self._image_format = image_format
         if given.get("temperature") is not None:
             raise TypeError("A System One model does not sample, so it takes no temperature.")
         if self.key_variable and not given.get("api_key"):
@@ -80,16 +94,23 @@ class SystemOneModel(Model):
         for question in request.questions:
             if self.max_options is not None and len(question.options) > self.max_options:
                 raise _over(f"The question has {len(question.options)} options", self.max_options, "max_options")
-        size = len(encode(self.name, request, self.extra_body))
+        size = len(self._body(replace(request, images=())))
         if self.max_bytes is not None and size > self.max_bytes:
             raise _over(f"The request is {size} bytes", self.max_bytes, "max_bytes")
+        if request.images and self.max_bytes is not None:
+            size, limit = len(self._body(request)), max(self.max_bytes, MAX_BYTES_WITH_PICTURES)
+            if size > limit:
+                raise _over(f"The request is {size} bytes with its pictures", limit, "max_bytes")
+
+    def _body(self, request: Request) -> bytes:
+        return encode(self.name, request, self.extra_body, self._image_format)
 
     async def _complete(self, request: Request) -> Completion:
         from digline_systemone._reply import read
 
         key = await self._key()
         headers = {} if key is None else {"authorization": f"Bearer {key}"}
-        body = encode(self.name, request, self.extra_body)
+        body = self._body(request)
         reply = await self._connection.send("POST", _path_under(self.url), body, headers)
         completion = read(reply.raise_for_status().body, request.questions)
         if self._price_list() != "typesafe":  # It refuses what is too long.

@@ -80,10 +80,7 @@ def read(raw: bytes, questions: Sequence[Question]) -> Completion:
         return replace(billed, problem=str(failure))
     notes = reply.get("meta", {}).get("warnings", [])
     billed = replace(billed, warnings=tuple(dict.fromkeys([*billed.warnings, *map(_in_our_words, notes)])))
-    try:
-        return _answered(billed, reply["answers"], questions, notes)
-    except ValueError as error:
-        return replace(billed, problem=str(error))
+    return _answered(billed, reply["answers"], questions, notes)
 
 
 def _billed(reply: _Reply) -> Completion:
@@ -106,23 +103,30 @@ def _billed(reply: _Reply) -> Completion:
 
 
 def _answered(billed: Completion, given: dict[str, Any], questions: Sequence[Question], notes: list[str]) -> Completion:
-    answers: dict[str, Answer] = {}
-    levels: dict[str, float] = {}
+    """An answer that cannot be used costs only its own question."""
+    answers, levels, problems = {}, {}, {}
     for question in questions:
-        if question.id not in given:
-            raise ValueError("The reply does not answer the question.")
-        said = " ".join(note for note in notes if note.startswith(f"{question.id}: "))
-        answer = read_answer(given[question.id], question, measured=_NO_LOGPROBS not in said)
-        if answer is None:
-            return replace(billed, stop="refusal")
-        # Only judges ask these, and a verdict computed from a stand-in would pass or fail by its threshold alone.
-        if _NO_LABEL in said and question.type != "choice":
-            raise ValueError("The model gave no valid answer, and the server sent a uniform distribution instead.")
+        try:
+            answer = _answer(given, question, notes)
+        except ValueError as error:
+            problems[question.id] = str(error)
+            continue
         if isinstance(answer, Answer):
             answers[question.id] = answer
         else:
             levels[question.id] = answer
-    return replace(billed, answers=answers, levels=levels)
+    return replace(billed, answers=answers, levels=levels, problems=problems)
+
+
+def _answer(given: dict[str, Any], question: Question, notes: list[str]) -> Answer | float:
+    if question.id not in given:
+        raise ValueError("The reply does not answer the question.")
+    said = " ".join(note for note in notes if note.startswith(f"{question.id}: "))
+    answer = read_answer(given[question.id], question, measured=_NO_LOGPROBS not in said)
+    # Only a choice is named by the server. The others would be worked out here from a stand-in.
+    if _NO_LABEL in said and question.type != "choice":
+        raise ValueError("The model gave no valid answer, and the server sent a uniform distribution instead.")
+    return answer
 
 
 def _in_our_words(note: str) -> str:

@@ -9,33 +9,72 @@ from digline_systemone._hosts import OllamaModel, OpenRouterModel, TypeSafeModel
 from digline_systemone._model import Options, SystemOneModel
 
 
+class JudgeOptions(Options, total=False):
+    instructions: str | None
+
+
+class _Prompted(Options, total=False):
+    system: str | None
+    system_file: str | PathLike[str] | None
+
+
+class DecisionOptions(_Prompted, total=False):
+    template: str | None
+    template_file: str | PathLike[str] | None
+    require_probabilities: bool
+
+
+class TargetOptions(_Prompted, total=False):
+    decision: Required[Decision]
+    prompt: str | None
+    prompt_file: str | PathLike[str] | None
+
+
+class RoleOptions(JudgeOptions, DecisionOptions, total=False):
+    """What a preset takes. Each role refuses those that are another's."""
+
+    decision: Decision
+    prompt: str | None
+    prompt_file: str | PathLike[str] | None
+
+
+_NOT_FOR_THE_MODEL = RoleOptions.__annotations__.keys() - Options.__annotations__.keys()
+
+
 class _Presets:
-    """The constructors of a role that takes only its model's options."""
-
-    def __init__(self, model: str | Model, **options: Unpack[Options]) -> None:
-        role: Any = super()
-        role.__init__(model, **options)
+    """The constructors for the hosts whose address and limits are known."""
 
     @classmethod
-    def ollama(cls, model: str, **options: Unpack[Options]) -> Self:
+    def ollama(cls, model: str, **options: Unpack[RoleOptions]) -> Self:
         """On a local Ollama: at most 26 options and 64 KiB."""
-        return cls(OllamaModel(model, **options))
+        return cls._on(OllamaModel, model, dict(options))
 
     @classmethod
-    def openrouter(cls, model: str, **options: Unpack[Options]) -> Self:
+    def openrouter(cls, model: str, **options: Unpack[RoleOptions]) -> Self:
         """On OpenRouter, which needs `api_key`."""
-        return cls(OpenRouterModel(model, **options))
+        return cls._on(OpenRouterModel, model, dict(options))
 
     @classmethod
-    def typesafe(cls, model: str, **options: Unpack[Options]) -> Self:
+    def typesafe(cls, model: str, **options: Unpack[RoleOptions]) -> Self:
         """On TypeSafe, which needs `api_key`."""
-        return cls(TypeSafeModel(model, **options))
+        return cls._on(TypeSafeModel, model, dict(options))
+
+    @classmethod
+    def _on(cls, host: type[SystemOneModel], model: str, options: dict[str, Any]) -> Self:
+        own = {name: options.pop(name) for name in _NOT_FOR_THE_MODEL & options.keys()}
+        role: Any = cls
+        built: Self = role(host(model, **options), **own)
+        return built
 
 
 class SystemOneDecisionTarget(_Presets, DecisionTarget):
-    """Answers a case's closed question, with the model's own probabilities."""
+    """Answers a case's closed question, with the model's own probabilities. `DecisionTarget` explains its arguments."""
 
     model_class = SystemOneModel
+
+    def __init__(self, model: str | Model, **options: Unpack[DecisionOptions]) -> None:
+        given: dict[str, Any] = dict(options)
+        super().__init__(model, **given)
 
 
 class SystemOneJudge(_Presets, ScoreJudge):
@@ -43,22 +82,22 @@ class SystemOneJudge(_Presets, ScoreJudge):
 
     model_class = SystemOneModel
 
+    def __init__(self, model: str | Model, **options: Unpack[JudgeOptions]) -> None:
+        given: dict[str, Any] = dict(options)
+        super().__init__(model, **given)
+
 
 class SystemOneClaimJudge(_Presets, ClaimCountJudge):
     """Asks of each sentence whether the context supports it. The reason is computed, not written."""
 
     model_class = SystemOneModel
 
-
-class TargetOptions(Options, total=False):
-    decision: Required[Decision]
-    prompt: str | None
-    prompt_file: str | PathLike[str] | None
-    system: str | None
-    system_file: str | PathLike[str] | None
+    def __init__(self, model: str | Model, **options: Unpack[JudgeOptions]) -> None:
+        given: dict[str, Any] = dict(options)
+        super().__init__(model, **given)
 
 
-class SystemOneTarget(ProviderTarget):
+class SystemOneTarget(_Presets, ProviderTarget):
     """A classifier: puts one fixed `decision` to each case's prompt."""
 
     model_class = SystemOneModel
@@ -71,27 +110,6 @@ class SystemOneTarget(ProviderTarget):
                 "prompt. For cases that have their own question, use SystemOneDecisionTarget."
             )
         super().__init__(model, **given)
-
-    @classmethod
-    def ollama(cls, model: str, **options: Unpack[TargetOptions]) -> Self:
-        """On a local Ollama: at most 26 options and 64 KiB."""
-        return cls._on(OllamaModel, model, dict(options))
-
-    @classmethod
-    def openrouter(cls, model: str, **options: Unpack[TargetOptions]) -> Self:
-        """On OpenRouter, which needs `api_key`."""
-        return cls._on(OpenRouterModel, model, dict(options))
-
-    @classmethod
-    def typesafe(cls, model: str, **options: Unpack[TargetOptions]) -> Self:
-        """On TypeSafe, which needs `api_key`."""
-        return cls._on(TypeSafeModel, model, dict(options))
-
-    @classmethod
-    def _on(cls, host: type[SystemOneModel], model: str, options: dict[str, Any]) -> Self:
-        names = TargetOptions.__annotations__.keys() - Options.__annotations__.keys()
-        own = {name: options.pop(name) for name in names & options.keys()}
-        return cls(host(model, **options), **own)
 
 
 PROVIDER = Provider(decision_target=SystemOneDecisionTarget, judge=SystemOneJudge)

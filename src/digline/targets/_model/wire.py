@@ -102,6 +102,7 @@ class Completion:
         stop: Why it stopped: it was done (also to call a tool), it reached the token limit, or it refused.
         problem: Why the reply cannot be used.
         answers: The answer to each question, by its id.
+        problems: Why a question's answer cannot be used, by its id. The other questions keep theirs.
         levels: The expected level of a `levels` question, where the host gave no probabilities.
         logprobs: The first token's alternatives, each with its log probability.
         model: The name that the host gave the model.
@@ -137,3 +138,4 @@ class Completion:
     reasoning: str | None = None
     tool_calls: Sequence[Mapping[str, Any]] = ()
     replay: Any = None
+    problems: Mapping[str, str] = field(default_factory=dict)

@@ -1,161 +1,164 @@
 """`DecisionTarget`: a closed question in, an `Answer` out, by the best means that the model has."""
 
-import json
-import math
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from string import ascii_uppercase
-from typing import Unpack
+from collections.abc import Hashable, Sequence
+from typing import Any, Unpack
 
 from digline.calls._ledger import current_slot
 from digline.calls._role import TargetRole
-from digline.core import Answer, Case, Decision, InputError, Response
-from digline.core._checks.choice import choice_of
-from digline.core._present import opening, option_text, question_text, state_of, state_text
-from digline.core._values.messages import Message, transcript_text
-from digline.core._values.plain import paragraphs
+from digline.core import Case, InputError, Response
+from digline.core._present import opening
+from digline.core._values.messages import Message
+from digline.core._values.plain import digest
 from digline.targets._model.model import Model, ModelOptions
-from digline.targets._model.wire import Completion, Request
-from digline.targets._net.failures import ModelError
-from digline.targets._roles.base import Holder, response_from
-from digline.targets._roles.closed import MAX_TOKENS, answer_natively, chosen, text_of
+from digline.targets._model.wire import Request
+from digline.targets._roles.base import ModelRole
+from digline.targets._roles.frames import Frame, check_template, lettered
+from digline.targets._roles.in_words import answer_in_words, request_for
+from digline.targets._roles.logprobs import Logprobs, NoProbabilities
+from digline.targets._roles.native import answer_natively, answer_together
+from digline.targets._roles.template import PathLike, given_template
 
 
-class DecisionTarget(Holder, TargetRole):
-    """Answers `case.decision`. `Response.metadata["asked_by"]` says how the model was asked."""
+class DecisionTarget(ModelRole, TargetRole):
+    """Answers `case.decision`, of any type. `Response.metadata["asked_by"]` says how the model was asked.
+
+    Args:
+        model: The model's name, or a `Model`.
+        system: The system prompt, with `{name}` slots. A decision model gets it in its state, as `instructions`.
+        system_file: A file that holds it.
+        template: Your own frame for the question, in place of the English one. It needs `{question}` and
+            `{options}`, which are listed by letter. It may have `{state}`, `{documents}`, `{context}` and the
+            case's vars. A decision model takes no frame, and gets only the values of the slots.
+        template_file: A file that holds it.
+        require_probabilities: Make an answer without probabilities an error, and never fall back to text.
+        options: The model's options, such as `base_url` and `api_key`. `ModelOptions` explains them.
+    """
 
     max_turns = 1
     _lists_options = True
 
-    def __init__(self, model: str | Model, **options: Unpack[ModelOptions]) -> None:
+    def __init__(
+        self,
+        model: str | Model,
+        *,
+        system: str | None = None,
+        system_file: PathLike | None = None,
+        template: str | None = None,
+        template_file: PathLike | None = None,
+        require_probabilities: bool = False,
+        **options: Unpack[ModelOptions],
+    ) -> None:
         super().__init__(model, **options)
-        self._letters_worked = False
-        self._letters_failed: str | None = None
+        self._system = given_template(system, system_file, "system")
+        self._template = given_template(template, template_file, "template")
+        if self._template is not None:
+            check_template(self._template)
+        if require_probabilities and self._way not in ("logprobs", "questions"):
+            raise InputError(
+                f"{self._model.label} gives no probabilities, so they cannot be required (+logprobs). "
+                "Ask it without that, or use a decision model or a server that has logprobs."
+            )
+        self._require_probabilities = require_probabilities
+        self._logprobs = Logprobs(self._caller, insist=require_probabilities)
 
-    def _opening(self, case: Case) -> Sequence[Message]:
+    @property
+    def _way(self) -> str:
+        return self._model.asked_by
+
+    def _wording(self) -> Any:
+        texts = [template and template.text for template in (self._system, self._template)]
+        return texts if any(texts) else None
+
+    def _frame(self, case: Case) -> Frame:
         if case.decision is None:
             raise InputError(f"{self!r} answers closed questions, and the case has no `decision`.")
-        return opening(case)
+        return Frame(case, case.decision, self._system, self._template)
+
+    def _opening(self, case: Case) -> Sequence[Message]:
+        frame = self._frame(case)
+        self._check_sees(case, case.messages)
+        if frame.is_own:
+            frame.by_key()  # Raises if a slot cannot be filled.
+        needs_letters = self._require_probabilities and self._way == "logprobs" and frame.decision.type != "multi"
+        if needs_letters and lettered(frame.decision) is None:
+            raise InputError("The question has more than 26 options, so logprobs cannot give their probabilities.")
+        # Each route renders the case in its own way, so this is only what the case brings.
+        return case.messages
 
     async def _answer(self, case: Case) -> Response:
-        decision = case.decision
-        assert decision is not None
-        way = self._model.asked_by
-        if way == "questions":
-            return await answer_natively(self._caller, decision, state_of(case) or case.prompt or decision.instructions)
-        if way == "schema":
-            return await self._in_words(decision, _with_schema(case, decision))
-        as_text = Request(messages=case.messages, max_tokens=MAX_TOKENS, temperature=0)
-        if way == "text":
-            return await self._in_words(decision, as_text)
-        if len(decision.criteria) > len(ascii_uppercase):
-            why = "a question has more options than there are letters"
-            return await self._fall_back(decision, as_text, why)
-        outcome = await self._by_letter(decision, _lettered(case, decision), as_text)
+        frame = self._frame(case)
+        if self._way == "questions":
+            about = self._about(frame)
+            self._note_unused_template()
+            return await answer_natively(
+                self._caller, frame.decision, about.state, about.images, require_probabilities=self._require_probabilities
+            )
+        if self._way == "schema":
+            return await answer_in_words(self._caller, frame, request_for(frame, list(frame.by_key()), with_schema=True))
+        in_text = request_for(frame, frame.by_key() if frame.is_own else opening(case))
+        # The question about each option of a `multi` is in English, which a template is there to avoid.
+        keeps_its_language = frame.is_own and frame.decision.type == "multi" and not self._require_probabilities
+        if self._way == "text" or keeps_its_language:
+            return await answer_in_words(self._caller, frame, in_text)
+        return await self._by_logprobs_or_text(frame, in_text)
+
+    async def _by_logprobs_or_text(self, frame: Frame, in_text: Request) -> Response:
+        logprobs = self._logprobs
+        outcome: Response | NoProbabilities
+        # A resumed run must ask each question in the way that it was paid for.
+        if self._require_probabilities:
+            outcome = await logprobs.answer(frame)
+        elif logprobs.remembers(frame):
+            outcome = await logprobs.answer(frame)
+        elif self._caller.remembers(in_text):
+            outcome = NoProbabilities("it did so when the answers were first paid for")
+        else:
+            await logprobs.settle_doubts()
+            outcome = logprobs.given_up or await logprobs.answer(frame)
         if isinstance(outcome, Response):
             return outcome
-        response = await self._fall_back(decision, as_text, outcome)
-        self._letters_failed = outcome
+        response = await answer_in_words(self._caller, frame, in_text)
+        warning = f"{self._model.label} fell back to text, which gives no probabilities: {outcome.why}."
+        current_slot().ledger.warn(warning)
         return response
 
-    async def _by_letter(self, decision: Decision, request: Request, as_text: Request) -> Response | str:
-        """The answer from one token's logprobs, or why there is none. They are given up for good only
-        if they have never worked, so one odd question does not cost the rest their probabilities."""
-        # A resumed run must ask each question in the way that it was paid for.
-        if not self._caller.remembers(request):
-            if self._caller.remembers(as_text):
-                self._letters_failed = self._letters_failed or "it did so when the answers were first paid for"
-                return self._letters_failed
-            if self._letters_failed and not self._letters_worked:
-                return self._letters_failed
+    def _about(self, frame: Frame) -> Request:
+        """What a decision model is asked about. Hosts refuse an empty state, so a bare question is its own."""
+        return Request(state=frame.as_state() or frame.decision.instructions, images=frame.seen.pictures)
 
-        def read(completion: Completion) -> Response | str:
-            if not completion.logprobs:
-                return "its endpoint returns no logprobs"
-            answer = _from_logprobs(completion.logprobs, list(decision.criteria))
-            if answer is None:
-                return "its first token is mostly not an option's letter (is it a reasoning model?)"
-            self._letters_worked = True
-            return chosen(completion, decision, answer, request.text, asked_by="logprobs")
+    def _note_unused_template(self) -> None:
+        if self._template is not None:
+            current_slot().ledger.warn(
+                f"{self._model.label} is a decision model, which takes the question and options as data, so the "
+                "template's wording was not used."
+            )
 
+    def _batch_key(self, case: Case) -> Hashable | None:
+        if self._way != "questions" or case.follow_ups:
+            return None
         try:
-            return await self._caller.ask(request, read)
-        except ModelError as error:
-            if error.kind != "rejected":
-                raise
-            return "its endpoint rejects a request for logprobs"
+            about = self._about(self._frame(case))
+        except InputError:  # The plan reports it, with the case's name.
+            return None
+        return digest([about.state, about.images])
 
-    async def _fall_back(self, decision: Decision, as_text: Request, why: str) -> Response:
-        response = await self._in_words(decision, as_text)
-        current_slot().ledger.warn(f"{self._model.label} fell back to text, which gives no probabilities: {why}.")
-        return response
-
-    async def _in_words(self, decision: Decision, request: Request) -> Response:
-        asked = transcript_text(request.messages)
-
-        def read(completion: Completion) -> Response:
-            text = text_of(completion, decision, self._model.label)
-            choice, way = _schema_choice(text, decision) if request.schema else None, "schema"
-            if choice is None:
-                choice, way = choice_of(Response(text), decision), "text"
-            if choice is None:
-                return response_from(completion, text, asked, asked_by=way)
-            return chosen(completion, decision, Answer(choice), asked, asked_by=way, text=text)
-
-        return await self._caller.ask(request, read)
+    async def _answer_batch(self, cases: Sequence[Case]) -> Sequence[Response | Exception]:
+        frames = [self._frame(case) for case in cases]
+        self._note_unused_template()
+        return await answer_together(
+            self._caller,
+            [frame.decision for frame in frames],
+            self._about(frames[0]),
+            require_probabilities=self._require_probabilities,
+        )
 
 
-def _lettered(case: Case, decision: Decision) -> Request:
-    letters = _letters(list(decision.criteria))
-    options = "".join(
-        f"\n{letter}. {description or key if key.upper() == letter else option_text(key, description)}"
-        for letter, (key, description) in zip(letters, decision.criteria.items(), strict=True)
-    )
-    text = paragraphs(
-        state_text(state_of(case)),
-        f"Question: {decision.instructions.strip()}",
-        f"Options:{options}",
-        "Reply with the letter of one option and nothing else.",
-    )
-    return Request(messages=[{"role": "user", "content": text}], logprobs=True, max_tokens=1, temperature=0)
+class TextDecisionTarget(DecisionTarget):
+    """Asks in free text, whatever else the model could do."""
 
+    @property
+    def _way(self) -> str:
+        return "text"
 
-def _letters(keys: Sequence[str]) -> list[str]:
-    """A, B, C…, unless the keys are letters already: "A. B: the tenant" would invite the wrong one."""
-    own = [key.upper() for key in keys]
-    if len(set(own)) == len(own) and set(own) <= set(ascii_uppercase):
-        return own
-    return list(ascii_uppercase[: len(keys)])
-
-
-def _from_logprobs(alternatives: Sequence[tuple[str, float]], keys: Sequence[str]) -> Answer | None:
-    """`None` unless most of the probability is on the options' letters."""
-    mass = dict.fromkeys(keys, 0.0)
-    by_letter = dict(zip(_letters(keys), keys, strict=True))
-    for token, logprob in alternatives:
-        if (key := by_letter.get(token.strip(" \t\n▁Ġ().:*").upper())) is not None:
-            mass[key] += math.exp(min(0.0, logprob))
-    total = sum(mass.values())
-    if not total > 0.5:
-        return None
-    return Answer(max(mass, key=mass.__getitem__), {key: share / total for key, share in mass.items()})
-
-
-def _with_schema(case: Case, decision: Decision) -> Request:
-    schema = {
-        "type": "object",
-        "properties": {"choice": {"type": "string", "enum": list(decision.criteria)}},
-        "required": ["choice"],
-        "additionalProperties": False,
-    }
-    text = question_text(replace(case, prompt=None)) or ""
-    return Request(messages=[{"role": "user", "content": text}], schema=schema, max_tokens=MAX_TOKENS, temperature=0)
-
-
-def _schema_choice(text: str, decision: Decision) -> str | None:
-    with suppress(ValueError, TypeError, KeyError, RecursionError):
-        ((name, choice),) = json.loads(text, object_pairs_hook=list)
-        if name == "choice" and choice in decision.criteria:
-            return str(choice)
-    return None
+    def _wording(self) -> Any:
+        return [super()._wording(), self._way]

@@ -11,7 +11,8 @@ from digline.core._values.plain import paragraphs
 from digline.targets._model.model import Model, ModelOptions
 from digline.targets._model.wire import Completion, Request
 from digline.targets._roles.base import ModelRole, response_from
-from digline.targets._roles.closed import MAX_TOKENS, answer_natively, text_of
+from digline.targets._roles.closed import MAX_TOKENS, text_of
+from digline.targets._roles.native import answer_natively
 from digline.targets._roles.template import PathLike, around, given_template
 
 

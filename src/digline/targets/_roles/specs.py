@@ -7,11 +7,13 @@ from typing import Any, Literal, overload
 from digline.calls._role import KnownModel, TargetRole
 from digline.core import Case, InputError
 from digline.core._values.rule import Actor
+from digline.targets._roles.decision_target import TextDecisionTarget
 from digline.targets._roles.judges import ClaimCountJudge, ScoreJudge
 from digline.targets._roles.registry import Provider, Spec, load_provider
 
-_FOR_CLOSED = frozenset({"template", "template_file", "native", "require_probabilities"})
-_FOR_OPEN = frozenset({"tools", "max_steps"})
+_TEMPLATE = frozenset({"template", "template_file"})
+_FOR_CLOSED = _TEMPLATE | {"native", "require_probabilities"}
+_FOR_OPEN = frozenset({"tools", "tool_choice", "max_steps"})
 
 
 class PackTarget(TargetRole):
@@ -67,8 +69,8 @@ def target_from_spec(
     has_prompt = "prompt" in given or "prompt_file" in given
     if has_prompt and (named.mode == "logprobs" or given.keys() & _FOR_CLOSED):
         raise InputError(
-            f"{named} has a prompt, so it answers in text. Leave the prompt out to ask closed questions with "
-            f"+logprobs or with {', '.join(sorted(_FOR_CLOSED))}."
+            f"{named} has a prompt, so it answers in text. +logprobs and `template` are for closed questions that "
+            "are sent without one. Leave out one or the other."
         )
     if has_prompt or named.mode == "text":
         if provider.target is None:
@@ -76,7 +78,11 @@ def target_from_spec(
                 f"{named.provider}'s decision models write no text, so {'a prompt' if has_prompt else '+text'} does "
                 "not apply. Ask a chat model as openai+text:MODEL@BASE_URL (on Ollama: http://localhost:11434/v1)."
             )
-        return provider.target(named.model, **given)
+        if has_prompt or not given.keys() & _TEMPLATE:
+            return provider.target(named.model, **given)
+        chat = provider.target(named.model, **_without(given, _TEMPLATE))
+        wording = {name: given[name] for name in given.keys() & {*_TEMPLATE, "system", "system_file"}}
+        return PackTarget(TextDecisionTarget(chat._model, **wording), chat)
     if named.mode == "logprobs":
         given["require_probabilities"] = True
     if provider.target is None:

@@ -1,6 +1,7 @@
 """A target's own prompt, from text or from a file, and how it is combined with a case."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from digline.core import Case, InputError
@@ -14,6 +15,7 @@ PathLike = str | os.PathLike[str]
 
 
 def given_template(text: str | None, file: PathLike | None, what: str) -> Template | None:
+    """The template that was given as `text` or as a `file`, if either was. `what` is the argument's name."""
     if file is None:
         return None if text is None else Template(text, what)
     if text is not None:
@@ -28,6 +30,10 @@ def given_template(text: str | None, file: PathLike | None, what: str) -> Templa
 
 def around(template: Template, case: Case) -> str:
     """The filled prompt, with whatever the case asks or attaches that no slot took."""
+    if asked_in(case.messages) and "documents" in template.slots - case.vars.keys():
+        # The slot takes the documents, so the conversation's last message does not.
+        documents = state_text({"documents": list(document_texts(case))})
+        case = replace(case, documents=(), vars={**case.vars, "documents": documents}) if documents else case
     text = template.fill(case)
     if "prompt" in template.slots and "prompt" not in case.vars:
         return text
