@@ -303,10 +303,11 @@ class TestDecisions:
     )
     def test_the_text_fallback_is_remembered_and_visible(self, serve, first):
         server = serve(lambda got: first if got.json.get("logprobs") else chat("**No.**\nHe walked free."))
-        cases = [Case(f"c{n}", decision=CLOSED.decision) for n in range(3)]
+        cases = [Case(f"c{n}", decision=CLOSED.decision) for n in range(9)]
         run = execute(Suite("s", cases, [ChoiceMatch()]), OpenAIDecisionTarget("m", base_url=server.url), concurrency=1)
-        assert [bool(got.json.get("logprobs")) for got in server.received] == [True, False, False, False]
-        assert run.counts["pass"] == 3 and "fell back to text" in run.warnings[0]
+        asked = [bool(got.json.get("logprobs")) for got in server.received]
+        assert asked.count(True) == (4 if isinstance(first, dict) else 1) and not any(asked[-6:])
+        assert run.counts["pass"] == 9 and "fell back to text" in run.warnings[0]
         assert run.results[0].responses[0].decision.probabilities is None
 
     def test_one_odd_question_does_not_cost_the_rest_their_probabilities(self, serve):

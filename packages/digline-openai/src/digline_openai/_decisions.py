@@ -50,5 +50,7 @@ def _question(question: Question) -> dict[str, Any]:
         # A predicate has no criteria, so what yes and no stand for goes with the question.
         meanings = [f"{key}: {description}" for key, description in options if description]
         return {"type": "predicate", **asked, "instructions": "\n".join([question.instructions, *meanings])}
-    choices = [{"value": key, "description": description} if description else {"value": key} for key, description in options]
+    choices = [
+        {"value": key, "description": description} if description else {"value": key} for key, description in options
+    ]
     return {"type": "choice", **asked, "choices": choices}

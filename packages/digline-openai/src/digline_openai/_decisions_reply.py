@@ -83,7 +83,11 @@ def _read(data: Any, question: Question, names: set[str]) -> Answer | float:
     likeliest = max(shares, key=shares.__getitem__, default=None)
     if question.type == "choice":
         choice = answer.choice or ""
-        if likeliest is not None and choice in question.options and shares.get(choice, 0) < shares[likeliest] - _ROUNDING:
+        if (
+            likeliest is not None
+            and choice in question.options
+            and shares.get(choice, 0) < shares[likeliest] - _ROUNDING
+        ):
             raise ValueError(f"The answer contradicts itself: it chooses {choice!r}, but finds another likelier.")
         return Answer(choice, shares or None, answer.confidence)
     if likeliest is not None:

@@ -1,8 +1,8 @@
 """The four roles."""
 
-from typing import Unpack
+from typing import Any
 
-from digline.targets import ClaimCountJudge, DecisionTarget, ModelOptions, Provider, ProviderTarget, ScoreJudge
+from digline.targets import ClaimCountJudge, DecisionTarget, Model, Provider, ProviderTarget, ScoreJudge
 from digline_openai._decisions import DecisionsModel
 from digline_openai._model import ChatModel
 
@@ -26,10 +26,17 @@ class OpenAIClaimJudge(ClaimCountJudge):
 
 
 class OpenAIDecisionTarget(DecisionTarget):
-    """Answers a closed question from one token's logprobs, else in text. `native=True` uses the Decisions API."""
+    """Answers a closed question from one token's logprobs, else in text. `native=True` uses the Decisions API.
 
-    def __init__(self, model: str, *, native: bool = False, **options: Unpack[ModelOptions]) -> None:
-        super().__init__((DecisionsModel if native else ChatModel)(model, **options))
+    `DecisionTarget` explains its other arguments.
+    """
+
+    model_class = ChatModel
+
+    def __init__(self, model: str | Model, *, native: bool = False, **options: Any) -> None:
+        if native:
+            self.model_class = DecisionsModel  # type: ignore[misc, assignment]
+        super().__init__(model, **options)
 
 
 PROVIDER = Provider(target=OpenAITarget, judge=OpenAIJudge, decision_target=OpenAIDecisionTarget)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from importlib import import_module
-from typing import Any, ClassVar, TypedDict, Unpack, get_args
+from typing import Any, ClassVar, TypedDict, Unpack, cast, get_args
 
 from digline.core import InputError
 from digline.targets import Completion, Model, ModelError, ModelOptions, Request
@@ -54,7 +54,6 @@ class SystemOneModel(Model):
         if image_format not in (None, *get_args(ImageFormat)):
             raise InputError(f"image_format must be one of {', '.join(get_args(ImageFormat))}, got {image_format!r}.")
         self.takes_images = image_format is not None
-        self._image_format = image_format
         if given.get("temperature") is not None:
             raise TypeError("A System One model does not sample, so it takes no temperature.")
         if self.key_variable and not given.get("api_key"):
@@ -63,6 +62,7 @@ class SystemOneModel(Model):
                 f"{self.key_variable}; on the command line, set that variable."
             )
         super().__init__(name, **given)
+        self._options = cast(Options, {**self._options, "image_format": image_format})  # A pickle keeps the options.
         if given.get("base_url") is None and self.address is None:
             raise InputError(
                 f"{self.label} needs a base_url, such as http://localhost:8000 (on the command line: "
@@ -103,7 +103,7 @@ class SystemOneModel(Model):
                 raise _over(f"The request is {size} bytes with its pictures", limit, "max_bytes")
 
     def _body(self, request: Request) -> bytes:
-        return encode(self.name, request, self.extra_body, self._image_format)
+        return encode(self.name, request, self.extra_body, cast(Options, self._options).get("image_format"))
 
     async def _complete(self, request: Request) -> Completion:
         from digline_systemone._reply import read

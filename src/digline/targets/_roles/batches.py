@@ -94,7 +94,9 @@ class Batch:
                 raise ValueError("No question was answered.")  # So that the reply is never used again.
             shares = dict(zip(answers, _shares(completion, len(answers)), strict=True))
             return [
-                failures[item.id] if item.id in failures else Answered(answers[item.id], shares[item.id], questions[0].id)
+                failures[item.id]
+                if item.id in failures
+                else Answered(answers[item.id], shares[item.id], questions[0].id)
                 for item in questions
             ]
 

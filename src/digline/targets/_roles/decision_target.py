@@ -91,10 +91,16 @@ class DecisionTarget(ModelRole, TargetRole):
             about = self._about(frame)
             self._note_unused_template()
             return await answer_natively(
-                self._caller, frame.decision, about.state, about.images, require_probabilities=self._require_probabilities
+                self._caller,
+                frame.decision,
+                about.state,
+                about.images,
+                require_probabilities=self._require_probabilities,
             )
         if self._way == "schema":
-            return await answer_in_words(self._caller, frame, request_for(frame, list(frame.by_key()), with_schema=True))
+            return await answer_in_words(
+                self._caller, frame, request_for(frame, list(frame.by_key()), with_schema=True)
+            )
         in_text = request_for(frame, frame.by_key() if frame.is_own else opening(case))
         # The question about each option of a `multi` is in English, which a template is there to avoid.
         keeps_its_language = frame.is_own and frame.decision.type == "multi" and not self._require_probabilities
@@ -106,9 +112,7 @@ class DecisionTarget(ModelRole, TargetRole):
         logprobs = self._logprobs
         outcome: Response | NoProbabilities
         # A resumed run must ask each question in the way that it was paid for.
-        if self._require_probabilities:
-            outcome = await logprobs.answer(frame)
-        elif logprobs.remembers(frame):
+        if self._require_probabilities or logprobs.remembers(frame):
             outcome = await logprobs.answer(frame)
         elif self._caller.remembers(in_text):
             outcome = NoProbabilities("it did so when the answers were first paid for")

@@ -78,7 +78,9 @@ class Frame:
 
     def by_yes_or_no(self, question: str) -> Sequence[Message]:
         """For a reply of yes or no to `question`, which stands in for the case's own."""
-        return self._messages(question, "- yes\n- no", f"Question: {question}\n\nReply with yes or no and nothing else.")
+        return self._messages(
+            question, "- yes\n- no", f"Question: {question}\n\nReply with yes or no and nothing else."
+        )
 
     def as_state(self) -> Mapping[str, Any] | str:
         """For a decision model, which takes no frame: the system prompt, and what the template's slots would add."""

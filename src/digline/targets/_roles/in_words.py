@@ -42,7 +42,9 @@ def _as_listed(frame: Frame) -> Decision:
     """The question with the labels that the model saw for keys."""
     if frame.labels is None:
         return frame.decision
-    return Decision(frame.decision.instructions, frame.labels, type="multi" if frame.decision.type == "multi" else "choice")
+    return Decision(
+        frame.decision.instructions, frame.labels, type="multi" if frame.decision.type == "multi" else "choice"
+    )
 
 
 def _keys_for(labels: Sequence[str], frame: Frame) -> list[str]:
