@@ -203,7 +203,8 @@ def test_check_lists_every_problem_in_a_pack(audit, digline):
 @pytest.mark.skipif(not DATA.exists(), reason="the public packs are not here")
 def test_the_public_packs_pass_check(digline):
     packs = list(DATA.glob("simpleaudit/*.json"))
-    assert len(packs) == 4 and {digline("check", pack).code for pack in packs} == {0}
+    refused = [pack.stem for pack in packs if digline("check", pack).code]
+    assert len(packs) == 4 and refused == ["rag"]  # It has no question to ask.
 
 
 def test_a_document_or_key_under_another_name_is_pointed_out(digline, audit, server):

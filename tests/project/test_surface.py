@@ -15,7 +15,7 @@ EXPORTS = {
         Repeated Response Run Suite Target Verdict judge_prompt redact
         Abstains Assertion Checklist ContextPrecision ContextRecall Correctness EveryTurn Judged RecallAtK
         ReciprocalRank Relevance ToolCall ToolCalledWith ToolNotCalled ToolPrecedes ToolsCalled""",
-    "digline.run": "Case Response Suite execute execute_async",
+    "digline.run": "Case Response Suite execute execute_async recorded",
     "digline.targets": """
         ClaimCountJudge Completion DecisionTarget HttpTarget
         JudgeBase Model ModelError ModelOptions ModelPrice NO_KEY Pricing
@@ -24,19 +24,23 @@ EXPORTS = {
     "digline.datasets": "load_cases load_pack",
     "digline.testing": "Conformance FakeModel",
     "digline.cli": "main",
+    "digline.workspace": "Checked Runs StoredRun SuiteFile Workspace",
+    "digline.report": "printable status_of to_html to_json to_junit to_markdown to_terminal",
     "digline.store": "AssertionFigures Recording Store StoredRun check_promotable run_chunks write_atomically",
-    **{f"digline{private}": "" for private in ("", ".calls", ".report", ".pytest_plugin")},
+    **{f"digline{private}": "" for private in ("", ".calls", ".pytest_plugin")},
     **{
         f"digline_{prefix.lower()}": f"{prefix}ClaimJudge {prefix}DecisionTarget {prefix}Judge {prefix}Target"
         for prefix in ("Anthropic", "Local", "OpenAI", "SystemOne")
     },
 }
-CALLING = "concurrency resume cache max-cost perimeter json"
+CALLING = "concurrency resume cache max-cost perimeter json timeout enforce allow-program"
 FLAGS = {
-    "run": f"{CALLING} compare false-alarm-rate scheduler",
-    "audit": f"{CALLING} compare scheduler target judge min-accuracy shuffle-options price max-tokens tenant",
+    "run": f"{CALLING} compare false-alarm-rate scheduler target case failed limit",
+    "audit": f"""{CALLING} compare scheduler target judge min-accuracy shuffle-options price max-tokens tenant
+        user samples batch system template cluster-by case failed limit""",
     "rejudge": f"{CALLING} suite tenant judge price max-tokens compare false-alarm-rate",
     "check": "json",
+    "diff": "suite tenant json",
     "list": "suite tenant json",
     "promote": "suite tenant json",
     "compare": "suite tenant json false-alarm-rate",

@@ -293,7 +293,6 @@ def test_a_proxy_inside_does_not_hide_a_host_outside(get, scheme, inside):
 
 def test_what_came_before_the_perimeter_is_judged_and_belongs_to_every_run(inside, outside):
     with Watch() as watch:
-        watch.govern(Perimeter(None), True, ())
         with_socket(outside), subprocess.run(["true"])
         watch.govern(Perimeter(["127.0.0.1"]), True, ())
         with_socket(inside)

@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any
 from digline.calls._functions import Functions
 from digline.calls._limiter import Limiter
 from digline.calls._perimeter import Host, Perimeter
-from digline.calls._record import Call, Contact, Entry, Side, Void
+from digline.calls._record import Call, Contact, Entry, Seen, Side, Void
 from digline.core._values.bill import Bill, Spend
 from digline.core._values.errors import NotRun
+from digline.core._values.perimeter import PerimeterRecord
 
 if TYPE_CHECKING:
     from digline.calls._cache import Cache
@@ -48,7 +49,8 @@ class _Account:
 
 @dataclass(eq=False)
 class Ledger:
-    """`write` receives every entry as it is made. `spent_elsewhere` counts towards `max_cost`, not the bill."""
+    """`write` receives every entry as it is made. `spent_elsewhere` counts towards `max_cost` and not the bill: it is
+    what other targets or workers have spent, or what is set aside for them."""
 
     concurrency: int = 16
     perimeter: Perimeter = field(default_factory=Perimeter)
@@ -61,6 +63,7 @@ class Ledger:
     def __post_init__(self) -> None:
         self.journalled = self.write is not None
         self.hosts: set[str] = set()
+        self.seen: list[PerimeterRecord] = []
         self.resolved: defaultdict[str, set[str]] = defaultdict(set)
         self.warnings: dict[str, None] = {}
         self.uninspected: dict[str, None] = {}
@@ -79,7 +82,15 @@ class Ledger:
 
     @property
     def spent(self) -> float:
-        return self.spent_elsewhere + sum(account.usd for account in self._accounts.values())
+        return self.spent_elsewhere + self.spent_here
+
+    @property
+    def spent_here(self) -> float:
+        return sum(account.usd for account in self._accounts.values())
+
+    @property
+    def has_calls(self) -> bool:
+        return any(account.calls for account in self._accounts.values())
 
     def restore(self, entries: Iterable[Entry]) -> None:
         """Take on an earlier attempt's bill and hosts, and keep its replies for reuse."""
@@ -102,6 +113,8 @@ class Ledger:
     def _count(self, entry: Entry) -> None:
         if isinstance(entry, Contact):
             self.hosts.add(entry.host)
+        elif isinstance(entry, Seen):
+            self.seen.append(entry.perimeter)
         elif isinstance(entry, Call) and not entry.cached:
             account = self._accounts[entry.side]
             account.calls += entry.calls

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from digline.core._values.perimeter import PerimeterRecord
+
 Side = Literal["target", "judge", "user"]
 
 
@@ -40,4 +42,11 @@ class Void:
     case: str
 
 
-Entry = Call | Contact | Void
+@dataclass(slots=True)
+class Seen:
+    """What the watch saw at the perimeter. A run's record is all of these, merged."""
+
+    perimeter: PerimeterRecord
+
+
+Entry = Call | Contact | Void | Seen

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from digline.calls._functions import USER_LOOP
-from digline.calls._ledger import SLOT
+from digline.calls._ledger import SLOT, Ledger
 from digline.calls._loop import LOOP, block
 from digline.calls._perimeter import Host
 from digline.calls._pictures import check_pictures, with_pictures
@@ -35,7 +35,10 @@ class KnownModel(Protocol):
     def _ensure_open(self) -> None:
         """Find the key, build the client or load the weights. It blocks, and sends no request."""
 
-    async def _knock(self) -> None:
+    def _share_limits(self, ledger: Ledger) -> None:
+        """Hold every call of the run to this endpoint to this model's limits, whichever role makes it."""
+
+    async def _check_reachable(self) -> None:
         """Raise unless the first host of the route accepts a connection. It sends nothing."""
 
 

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 from digline.cli._exit_codes import FINE, INTERRUPTED, REFUSED, UNJUDGED
@@ -20,8 +21,13 @@ def main() -> NoReturn:
         signal.signal(stop, signal.default_int_handler)
     code = _dispatch()
     if code == INTERRUPTED:
-        sys.stderr.flush()
         os._exit(code)  # A user's function or a model may still be busy in a thread, which `exit` would wait for.
+    with suppress(OSError):
+        sys.stdout.flush()
+    try:
+        sys.stderr.flush()
+    except OSError:  # Python would try again as it exits, and change the exit code.
+        os._exit(code)
     gc.freeze()
     sys.exit(code)
 
@@ -36,27 +42,31 @@ def _dispatch() -> int:
         with command.make_context("digline", sys.argv[1:] or ["--help"]) as context:
             return int(command.invoke(context))
     except KeyboardInterrupt as interruption:
-        print(f"\n{interruption}" if interruption.args else "\nInterrupted.", file=sys.stderr)
+        with suppress(OSError):
+            print(f"\n{interruption}" if interruption.args else "\nInterrupted.", file=sys.stderr, flush=True)
         return INTERRUPTED
-    except BrokenPipeError:
+    except BrokenPipeError:  # From --help.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return UNJUDGED
-    except Exception as error:
+        return FINE
+    except BaseException as error:
         return _explain(error)
 
 
-def _explain(error: Exception) -> int:
+def _explain(error: BaseException) -> int:
     if type(error).__module__.startswith(("typer", "click")):
         if not hasattr(error, "show"):  # --help and --version end this way.
             return int(getattr(error, "exit_code", FINE))
         error.show()
         return REFUSED
-    from digline.cli._output import refuse
+    from digline.cli._output import OutputFailed, note, refuse
     from digline.core import InputError
 
     if isinstance(error, InputError):
         refuse(error)
         return REFUSED
+    if isinstance(error, OutputFailed):
+        note(f"Error: {error}")
+        return UNJUDGED
     if isinstance(error, OSError):
         refuse(InputError(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}."))
         return REFUSED

@@ -1,18 +1,50 @@
 """Results go to standard output; progress and refusals to standard error."""
 
+import io
 import json
+import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from digline.analysis import Comparison
 from digline.core import InputError
-from digline.report._words import inert
+from digline.report import printable, to_json, to_terminal
 
 MOST_PROBLEMS = 200
 _PLAIN_PROGRESS_SECONDS = 10
+
+
+class OutputFailed(Exception):
+    """Standard output cannot take the result."""
+
+
+def write(text: str) -> None:
+    """A reader that has seen enough, such as `head`, changes neither the work nor its exit code."""
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again as it exits.
+        if not isinstance(error, BrokenPipeError):
+            raise OutputFailed(f"The result could not be written to standard output: {error.strerror}.") from None
+
+
+def write_file_text(text: str) -> None:
+    """What would be a file's content, which is UTF-8 whatever the terminal's encoding."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
+    write(text)
+
+
+def present(subject: object, as_json: bool, comparisons: Sequence[Comparison] = ()) -> None:
+    """Print any result, in words or as JSON."""
+    if as_json:
+        show_json(to_json(subject, comparisons))
+    else:
+        show(to_terminal(subject, comparisons))
 
 
 def show(lines: Iterable[Any]) -> None:
@@ -21,51 +53,40 @@ def show(lines: Iterable[Any]) -> None:
 
     # A log has no width, and a table squeezed into 80 columns splits its words.
     console = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 200)
-    for line in lines:
-        console.print(line, soft_wrap=isinstance(line, Text) and not sys.stdout.isatty())
+    with console.capture() as captured:
+        for line in lines:
+            console.print(line, soft_wrap=isinstance(line, Text) and not sys.stdout.isatty())
+    write(captured.get())
 
 
 def say(text: str) -> None:
-    print(inert(text))
+    write(f"{printable(text)}\n")
 
 
 def note(text: str) -> None:
-    print(inert(text), file=sys.stderr, flush=True)
+    with suppress(OSError):
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 def show_json(data: Any) -> None:
-    print(json.dumps(data))
+    write(f"{json.dumps(data)}\n")
 
 
 def refuse(error: InputError) -> None:
     problems = list(error.problems)
-    if isinstance(error.__cause__, ModuleNotFoundError):
-        from digline.targets._roles.registry import install_hint
-
-        problems[-1] = ". ".join(filter(None, [problems[-1], install_hint(error.__cause__.name or "")]))
     shown = problems if sys.argv[1:2] == ["check"] else problems[:MOST_PROBLEMS]
     for problem in shown:
         note(f"Error: {problem}")
-    if len(problems) > 1:
-        note(f"{len(problems):,} problems." + " `digline check` lists them all." * (len(shown) < len(problems)))
+    if len(shown) < len(problems):
+        note(f"{len(problems):,} problems. `digline check` lists them all.")
+    elif len(problems) > 1:
+        note(f"{len(problems):,} problems.")
     if "--json" in sys.argv:
         show_json({"status": "refused", "problems": problems})
 
 
-def write_out(path: Path, text: str) -> bool:
-    """Returns whether it went to a file rather than to standard output."""
-    from digline.store._files import write_atomically
-
-    data = text.encode(errors="replace")
-    if str(path) == "-":
-        sys.stdout.buffer.write(data)
-        return False
-    write_atomically(path, [data])
-    return True
-
-
 @contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[object], None]]:
+def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
     """Gives a function to call as each case ends: a bar in a terminal, and a line now and then in a log."""
     if sys.stderr.isatty():
         from rich.console import Console
@@ -78,12 +99,12 @@ def progress(title: str, total: int) -> Iterator[Callable[[object], None]]:
             TimeRemainingColumn(),
         )
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(inert(title), total=total)
-            yield lambda _: bar.advance(task)
+            task = bar.add_task(printable(title), total=total)
+            yield lambda: bar.advance(task)
         return
     done, last = 0, time.monotonic()
 
-    def advance(_: object) -> None:
+    def advance() -> None:
         nonlocal done, last
         done += 1
         if done == total or time.monotonic() - last > _PLAIN_PROGRESS_SECONDS:

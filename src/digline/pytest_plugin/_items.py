@@ -1,18 +1,17 @@
 """A suite as pytest items. The selected cases are run together when the first of them is reached."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from digline.core import InputError, Run, Verdict
+from digline.core import CaseResult, InputError, Run, Verdict
 from digline.core._values.plain import as_text
-from digline.report._words import brief, hosts, inert, run_notes, spend
-from digline.run import execute
-from digline.run._load import load_suite
+from digline.report._terminal.run import account_lines
+from digline.report._words import brief, inert, run_headline
+from digline.workspace import Runs, Workspace
 
 
 class Suites:
@@ -24,65 +23,92 @@ class Suites:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> "SuiteFile | None":
-        if module_path.resolve() not in self._paths:
+        return self._collector(module_path, parent)
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> "SuiteFile | None":
+        return None if file_path.suffix == ".py" else self._collector(file_path, parent)
+
+    def _collector(self, path: Path, parent: pytest.Collector) -> "SuiteFile | None":
+        if path.resolve() not in self._paths:
             return None
-        self._files.append(SuiteFile.from_parent(parent, path=module_path))
+        self._files.append(SuiteFile.from_parent(parent, path=path))
         return self._files[-1]
 
     def _runs(self) -> list[Run]:
-        return [file.outcome for file in self._files if isinstance(vars(file).get("outcome"), Run)]  # type: ignore[misc]
+        outcomes = [vars(file).get("outcome") for file in self._files]
+        return [run for outcome in outcomes if isinstance(outcome, Runs) for run in outcome]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if session.exitstatus == pytest.ExitCode.OK and any(run.status == "ungraded" for run in self._runs()):
+        """What is wrong with a run as a whole, such as a breach of its perimeter, belongs to no item."""
+        if session.exitstatus != pytest.ExitCode.OK:
+            return
+        if any(map(_is_unsound, self._runs())):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif any(run.status == "ungraded" for run in self._runs()):
             session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for run in self._runs():
-            cost = f"target {spend(run.bill.target)}; judge {spend(run.bill.judge)}"
-            empty = ["Nothing was graded."] * (run.status == "ungraded")
-            for text in (f"digline {run.suite}: {cost}. Hosts: {hosts([run])}", *empty, *run_notes(run)):
-                terminalreporter.write_line(inert(text))
+            word, rest = run_headline(run)
+            name = f"{run.suite} on {run.spec}" if run.spec else run.suite
+            terminalreporter.write_line(inert(f"digline {name}: {word}. {rest}"), red=_is_unsound(run))
+            for line in account_lines([run]):
+                terminalreporter.write_line(line.plain)
+
+
+def _is_unsound(run: Run) -> bool:
+    return bool(run.stopped or run.too_many_errors or (run.perimeter and run.perimeter.breached))
 
 
 class SuiteFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
+        self.workspace = Workspace(self.config.invocation_params.dir)
         try:
-            self.suite, self.target = load_suite(self.path)
+            self.loaded = self.workspace.open(self.path)
         except InputError as error:
+            if isinstance(error.__cause__, pytest.skip.Exception):
+                raise error.__cause__ from None
             raise self.CollectError(inert(str(error))) from None
-        for case in self.suite.cases:
-            yield CaseItem.from_parent(self, name=brief(case.id), key=case.id, file=self)
-        for assertion in self.suite.run_assertions:
-            yield RunItem.from_parent(self, name=f"whole run: {brief(assertion.name)}", key=assertion.name, file=self)
+        suite = self.loaded.suite
+        for target in self.loaded.targets:
+            on = "" if target is None else f"[{brief(target)}]"
+            for case in suite.cases:
+                yield CaseItem.from_parent(self, name=brief(case.id) + on, key=case.id, target=target, file=self)
+            for assertion in suite.run_assertions:
+                name = f"whole run: {brief(assertion.name)}{on}"
+                yield RunItem.from_parent(self, name=name, key=assertion.name, target=target, file=self)
 
     @cached_property
-    def outcome(self) -> Run | InputError:
+    def outcome(self) -> Runs | InputError:
         """A run-level assertion is about the whole suite, so it holds only when every case is selected."""
         items = [item for item in self.session.items if isinstance(item, _Item) and item.file is self]
-        ids = {item.key for item in items if isinstance(item, CaseItem)}
-        names = {item.key for item in items if isinstance(item, RunItem) and len(ids) == len(self.suite.cases)}
-        selected = replace(
-            self.suite,
-            cases=[case for case in self.suite.cases if case.id in ids],
-            run_assertions=[assertion for assertion in self.suite.run_assertions if assertion.name in names],
-        )
+        self.selected = {(item.target, item.key) for item in items if isinstance(item, RunItem)}
         try:
-            run = execute(selected, self.target, concurrency=self.config.getoption("digline_concurrency"))
+            runs = self.workspace.run(
+                self.loaded,
+                list({item.target for item in items if item.target is not None}),
+                case=list({item.key for item in items if isinstance(item, CaseItem)}),
+                concurrency=self.config.getoption("digline_concurrency"),
+                store=False,
+            )
         except InputError as error:
             return error
-        self.results = {result.case_id: result for result in run.results}
-        return run
+        self.results = {(run.spec, result.case_id): result for run in runs for result in run.results}
+        return runs
 
 
 class _Item(pytest.Item):
     """What could not be judged is raised in set-up, which pytest reports as an error, not a failure."""
 
-    def __init__(self, *, key: str, file: SuiteFile, **arguments: Any) -> None:
+    def __init__(self, *, key: str, target: str | None, file: SuiteFile, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.key, self.file = key, file
+        self.key, self.target, self.file = key, target, file
 
     def _verdicts(self, run: Run) -> Sequence[Verdict]:
         raise NotImplementedError
+
+    def _is_excused(self, verdict: Verdict) -> bool:
+        return False
 
     def _answer(self) -> Iterator[str]:
         yield from ()
@@ -97,10 +123,11 @@ class _Item(pytest.Item):
         pytest.fail(inert("\n".join([*lines, *self._answer()])), pytrace=False)
 
     def setup(self) -> None:
-        run = self.file.outcome
-        if isinstance(run, InputError):
-            pytest.exit(inert(str(run)), pytest.ExitCode.USAGE_ERROR)
-        self._run, verdicts = run, self._verdicts(run)
+        runs = self.file.outcome
+        if isinstance(runs, InputError):
+            pytest.exit(inert(str(runs)), pytest.ExitCode.USAGE_ERROR)
+        self._run = next(run for run in runs if run.spec == self.target)
+        verdicts = self._verdicts(self._run)
         if any(verdict.status == "error" for verdict in verdicts):
             self._fail(verdicts)
         if all(verdict.status == "ungraded" for verdict in verdicts):
@@ -108,8 +135,7 @@ class _Item(pytest.Item):
 
     def runtest(self) -> None:
         failed = [verdict for verdict in self._verdicts(self._run) if verdict.status == "fail"]
-        absorbed = {rule.over for rule in self._run.run_assertions}
-        if failed and all(verdict.name in absorbed for verdict in failed):
+        if failed and all(map(self._is_excused, failed)):
             pytest.xfail(f"Counted by a run-level assertion: {brief(failed[0].reason)}")
         if failed:
             self._fail(failed)
@@ -119,11 +145,21 @@ class _Item(pytest.Item):
 
 
 class CaseItem(_Item):
+    @property
+    def _result(self) -> CaseResult:
+        return self.file.results[self.target, self.key]
+
     def _verdicts(self, run: Run) -> Sequence[Verdict]:
-        return self.file.results[self.key].verdicts
+        return self._result.verdicts
+
+    def _is_excused(self, verdict: Verdict) -> bool:
+        """Only by a run-level assertion that is among the selected items, or nothing would answer for it."""
+        counting = [rule.name for rule in self._run.run_assertions if rule.over == verdict.name]
+        is_counted = any((self.target, name) in self.file.selected for name in counting)
+        return is_counted and not self._run.gates(self._result, verdict)
 
     def _answer(self) -> Iterator[str]:
-        for response in filter(None, self.file.results[self.key].responses):
+        for response in filter(None, self._result.responses):
             yield f"answer: {brief(as_text(response.output), 1000)}"
 
 

@@ -1,3 +1,5 @@
-"""Runs, comparisons and audits as text, JSON, HTML, Markdown and JUnit XML. Not public."""
+"""Runs, comparisons, audits and the rest as terminal text, JSON, HTML, Markdown and JUnit XML."""
 
-__all__: list[str] = []
+from digline.report._render import printable, status_of, to_html, to_json, to_junit, to_markdown, to_terminal
+
+__all__ = ["printable", "status_of", "to_html", "to_json", "to_junit", "to_markdown", "to_terminal"]

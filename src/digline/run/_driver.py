@@ -12,6 +12,7 @@ from digline.core import Case, CaseResult, Response, Verdict
 from digline.core._values.plain import digest
 from digline.core._values.verdict import fold
 from digline.run._answering import Answering, why_unanswered
+from digline.run._budget import Pacer
 from digline.run._grading import Grader
 from digline.run._own_functions import OwnFunctions
 from digline.run._plan import Group, Plan
@@ -67,6 +68,8 @@ class Driver:
             await self._ask(sample)
             await self._grade(sample, sink)
 
+        for model in self._plan.models:
+            model._share_limits(self._ledger)
         samples = self._samples(groups)
         try:
             with sharing_the_interpreter():
@@ -89,10 +92,15 @@ class Driver:
 
     async def _in_parallel(self, handle: Callable[[T], Awaitable[None]], items: Iterable[T], count: int) -> None:
         waiting = iter(items)
+        pacer = None if self._ledger.max_cost is None else Pacer(self._ledger)
 
         async def work() -> None:
             for done, item in enumerate(waiting, 1):
-                await handle(item)
+                if pacer is None:
+                    await handle(item)
+                else:
+                    async with pacer.sample():
+                        await handle(item)
                 if done % 8 == 0:  # Replayed and cached cases never wait, and would starve the loop.
                     await asyncio.sleep(0)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from digline.calls._perimeter import Perimeter
 from digline.calls._pictures import check_pictures, with_pictures
 from digline.calls._role import JudgeRole, KnownModel, Role, TargetRole, is_role
+from digline.calls._watch import own_need
 from digline.core import Assertion, Case, CaseResult, InputError, Judged, LatencyBudget, Suite, Target
 from digline.core._present import asked_in, opening
 from digline.core._values.case import document_texts
@@ -143,13 +145,14 @@ class Plan:
         """All that stops a run and can be known without a request. With `priced`, an unknown price does."""
         yield from by_cases((case.id, problem) for case in self.suite.cases if (problem := self._problem(case)))
         found = []
+        if self.suite.enforce and not self.perimeter.is_set:
+            found.append("There is no perimeter to enforce. Name its hosts in the suite, or with --perimeter HOST.")
         for model in self.models:
             try:
                 self.perimeter.check(model.label, model._route())
                 if priced and not model._is_priced():
                     found.append(
-                        f"--max-cost cannot be kept, because {model.label} has no known price. "
-                        + model._price_advice()
+                        f"--max-cost cannot be kept, because {model.label} has no known price. " + model._price_advice()
                     )
             except InputError as error:
                 found += error.problems
@@ -194,15 +197,20 @@ class Plan:
     def open(self) -> None:
         """Find keys, build clients and load weights."""
         for model in self.models:
+            is_plugin = type(model).__module__.startswith("digline_")
             try:
-                model._ensure_open()
+                # A plugin may download weights or fetch credentials. It has been given no case yet.
+                with own_need(f"preparing {model.label}") if is_plugin else nullcontext():
+                    model._ensure_open()
             except Exception as error:
                 raise InputError(f"{model.label}: {explain(error)}") from None
 
     async def unreachable(self) -> str | None:
         """Why an endpoint cannot be reached, so that a target is not paid for answers that nobody can judge."""
         one_each = {tuple(model._route()): model for model in reversed(self.models)}
-        outcomes = await asyncio.gather(*(model._knock() for model in one_each.values()), return_exceptions=True)
+        outcomes = await asyncio.gather(
+            *(model._check_reachable() for model in one_each.values()), return_exceptions=True
+        )
         return next((explain(outcome) for outcome in outcomes if outcome is not None), None)
 
     def outline(self) -> str:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from digline.calls._perimeter import Perimeter
 from digline.calls._watch import sockets
@@ -41,7 +41,6 @@ class Watch:
         """The connections on which it has allowed sending."""
         self.counted: set[Connection] = set()
         self._rules: Rules | None = None
-        self._has_no_perimeter = False
         self._had_children = False
         self._events: Counter[Event] = Counter()
         self._at_start: Counter[Event] = Counter()
@@ -60,6 +59,15 @@ class Watch:
         PROCESS.disarm(self)
         SCOPE.reset(self._token)
 
+    def armed_if(self, is_needed: bool) -> AbstractContextManager[object]:
+        """Its own block, or else one that leaves the process alone, where it is known that there is no perimeter."""
+        return self if is_needed else nullcontext()
+
+    def include(self, earlier: "Watch") -> None:
+        """Take on what a watch that has closed saw, such as the import of a suite that is run later."""
+        with PROCESS.lock:
+            self._events += earlier._at_start + earlier._events
+
     @property
     def is_governed(self) -> bool:
         return self._rules is not None
@@ -67,10 +75,10 @@ class Watch:
     def govern(self, perimeter: Perimeter, enforce: bool = False, allow_programs: Sequence[str] = ()) -> None:
         """Set the rules, or replace them. What has happened so far is judged by them, and is in every `take`.
 
-        If `perimeter` has no list, the watch switches itself off at the first case's first event.
+        If `perimeter` has no list, the watch switches itself off.
         """
-        self._has_no_perimeter = not perimeter.is_set
-        if self._has_no_perimeter:
+        if not perimeter.is_set:
+            PROCESS.disarm(self)
             return
         if self._rules is None:
             self._had_children = sockets.has_children()
@@ -93,6 +101,14 @@ class Watch:
         with PROCESS.lock:
             events, self._events = self._at_start + self._events, Counter()
             self.cleared, self.counted = set(), set(self._counted_at_start)
+        with scoped(Scope(unwatched=True)):
+            return record_of(events, self._rules, self._limits())
+
+    def peek(self) -> PerimeterRecord:
+        """What `take` would give, which is left for it."""
+        assert self._rules is not None
+        with PROCESS.lock:
+            events = self._at_start + self._events
         with scoped(Scope(unwatched=True)):
             return record_of(events, self._rules, self._limits())
 
@@ -129,8 +145,6 @@ class Watch:
     def note(self, event: Event, case: str, connection: Connection | None = None) -> None:
         """Count `event`, unless it is about a `connection` that is counted already."""
         rules = self._rules
-        if rules is None and self._has_no_perimeter and case:
-            PROCESS.disarm(self)
         ordinary = rules is None or (rules.allows(event) and event.kind != "program")
         with PROCESS.lock:
             if connection in self.counted:

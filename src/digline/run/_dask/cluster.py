@@ -5,10 +5,9 @@ import secrets
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter
 
@@ -16,8 +15,10 @@ from digline.calls._ledger import Ledger, Stopped
 from digline.calls._loop import block
 from digline.calls._perimeter import Host
 from digline.calls._record import Call, Contact, Entry, Void
+from digline.calls._watch import own_need
 from digline.core import InputError
 from digline.core._values.errors import explain
+from digline.run._dask.hosts import DASK, host_at, hosts_at
 from digline.run._dask.worker import POLL_SECONDS, Batch, Outcome, digest_of_cases, run_batch
 from digline.run._driver import Driver, Sink, as_stored
 from digline.run._plan import Group, Plan
@@ -30,13 +31,24 @@ class Cluster:
     """Each worker gets one batch of cases at a time, and sends back each call's record as it returns."""
 
     def __init__(self, address: str, plan: Plan) -> None:
+        self._plan = plan
+        with ExitStack() as stack:
+            self._connect(address, stack)
+            for worker in self._workers():
+                self._allowed(worker)
+            self._closer = stack.pop_all()
+
+    def _connect(self, address: str, stack: ExitStack) -> None:
         try:
-            import distributed
+            with own_need(DASK):
+                import distributed
         except ImportError:
             raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from None
-        self._plan = plan
         try:
             self._scheduler = self._allowed(address)
+            with own_need(DASK):
+                hosts = hosts_at([address])
+            stack.enter_context(own_need(DASK, hosts))
             self._client: Any = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
         except InputError:
             raise
@@ -44,19 +56,17 @@ class Cluster:
             raise InputError(
                 f"No Dask scheduler answers at {address}. Check the address, such as tcp://host:8786."
             ) from None
-        for worker in self._workers():
-            self._allowed(worker)
+        stack.callback(self._client.close)
 
     def close(self) -> None:
-        self._client.close()
+        self._closer.close()
 
     def _workers(self) -> list[str]:
         return list(self._client.nthreads())
 
     def _allowed(self, address: str) -> Host | None:
         """The scheduler and workers see the payload. `None` for one on this machine."""
-        parts = urlsplit(address if "://" in address else f"tcp://{address}")
-        host = Host.of(parts.hostname or "", parts.port or 8786)
+        host = host_at(address)
         if host.is_loopback:
             return None
         self._plan.perimeter.check("--scheduler", [host])
@@ -145,6 +155,7 @@ class _Dispatch:
             ledger.concurrency,
             ledger.max_cost,
             ledger.spent,
+            self._plan.perimeter.is_set,
         )
         # Pinned, so that no worker outside the perimeter that joins later is handed it.
         future = self._client.submit(run_batch, batch, workers=[worker], pure=False)

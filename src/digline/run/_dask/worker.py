@@ -11,10 +11,13 @@ from digline.calls._ledger import Ledger
 from digline.calls._limiter import Limiter
 from digline.calls._loop import LOOP
 from digline.calls._record import Call, Entry
+from digline.calls._watch import Watch, own_need
 from digline.core import CaseResult, InputError
 from digline.core._values.plain import as_bytes, digest
+from digline.run._dask.hosts import DASK, hosts_at
 from digline.run._driver import Driver
 from digline.run._plan import Group, Plan
+from digline.run._watching import journalling
 
 POLL_SECONDS = 0.025
 
@@ -31,6 +34,7 @@ class Batch:
     concurrency: int
     max_cost: float | None
     spent: float
+    has_perimeter: bool
 
 
 @dataclass
@@ -43,9 +47,11 @@ class Outcome:
     uninspected: list[str] = field(default_factory=list)
     resolved: dict[str, list[str]] = field(default_factory=dict)
     reused: int = 0
+    reached_cost_limit: bool = False
 
     def add_to(self, ledger: Ledger) -> None:
         if self.stopped:
+            ledger.reached_cost_limit |= self.reached_cost_limit and not ledger.stopped
             ledger.stop(self.stopped)
         ledger.warnings.update(dict.fromkeys(self.warnings))
         ledger.uninspected.update(dict.fromkeys(self.uninspected))
@@ -65,13 +71,14 @@ _loading = threading.Lock()
 _loaded: dict[str, tuple[Plan, dict[object, Limiter]]] = {}
 
 
-def _plan_for(batch: Batch) -> tuple[Plan, dict[object, Limiter]]:
+def _plan_for(batch: Batch, watch: Watch) -> tuple[Plan, dict[object, Limiter]]:
     """Loaded once for each run, and only the latest is kept."""
     with _loading:
         if batch.token not in _loaded:
             plan = batch.build()
             if problems := list(plan.problems()):
                 raise InputError(*problems)
+            watch.govern(plan.perimeter, plan.suite.enforce, plan.suite.allow_programs)
             plan.open()
             _loaded.clear()
             _loaded[batch.token] = plan, {}
@@ -83,12 +90,21 @@ def run_batch(batch: Batch) -> bytes:
     import distributed
 
     dask: Any = distributed
-    try:
-        plan, limiters = _plan_for(batch)
-        if digest_of_cases(plan, batch.groups) != batch.cases_digest:
-            raise InputError("its cases differ from those here. Give every worker the same files.")
-    except InputError as error:
-        return as_bytes(Outcome(stopped=f"A Dask worker cannot run the suite: {error}"))
+    worker, watch = dask.get_worker(), Watch()
+    cluster = hosts_at([worker.scheduler.address, worker.address, worker.nanny])
+    with own_need(DASK, cluster), watch.armed_if(batch.has_perimeter):
+        try:
+            plan, limiters = _plan_for(batch, watch)
+            if digest_of_cases(plan, batch.groups) != batch.cases_digest:
+                raise InputError("its cases differ from those here. Give every worker the same files.")
+        except InputError as error:
+            return as_bytes(Outcome(stopped=f"A Dask worker cannot run the suite: {error}"))
+        if not watch.is_governed:
+            watch.govern(plan.perimeter, plan.suite.enforce, plan.suite.allow_programs)
+        return as_bytes(_run(batch, plan, limiters, watch, dask))
+
+
+def _run(batch: Batch, plan: Plan, limiters: dict[object, Limiter], watch: Watch, dask: Any) -> Outcome:
     client = dask.get_client()
     entries, stop = dask.Queue(batch.token, client=client), dask.Event(batch.token, client=client)
     unsent: deque[Entry] = deque()
@@ -99,17 +115,28 @@ def run_batch(batch: Batch) -> bytes:
     def keep(index: int, result: CaseResult) -> None:
         results.append((index, replace(result, case=None)))
 
-    work = LOOP.submit(Driver(plan, ledger).drive(batch.groups, keep))
-    try:
-        while not work.done() or unsent:
-            concurrent.futures.wait([work], POLL_SECONDS)
-            if unsent:
-                entries.put(as_bytes([unsent.popleft() for _ in range(len(unsent))]))
-            if stop.is_set():
-                LOOP.loop.call_soon_threadsafe(ledger.stop, "The run was stopped.")
-        work.result()
-    finally:
-        work.cancel()
-    resolved = {model: sorted(names) for model, names in ledger.resolved.items()}
-    outcome = Outcome(results, ledger.stopped, list(ledger.warnings), list(ledger.uninspected), resolved, ledger.reused)
-    return as_bytes(outcome)
+    def send() -> None:
+        if unsent:
+            entries.put(as_bytes([unsent.popleft() for _ in range(len(unsent))]))
+
+    with journalling(watch, ledger):
+        work = LOOP.submit(Driver(plan, ledger).drive(batch.groups, keep))
+        try:
+            while not work.done():
+                concurrent.futures.wait([work], POLL_SECONDS)
+                send()
+                if stop.is_set():
+                    LOOP.loop.call_soon_threadsafe(ledger.stop, "The run was stopped.")
+            work.result()
+        finally:
+            work.cancel()
+    send()
+    return Outcome(
+        results,
+        ledger.stopped,
+        list(ledger.warnings),
+        list(ledger.uninspected),
+        {model: sorted(names) for model, names in ledger.resolved.items()},
+        ledger.reused,
+        ledger.reached_cost_limit,
+    )

@@ -1,5 +1,5 @@
 """Telling whether the user's own code has changed."""
 
-from digline.run._identity.fingerprint import Identity, identify, name_of
+from digline.run._identity.fingerprint import Identity, identify
 
-__all__ = ["Identity", "identify", "name_of"]
+__all__ = ["Identity", "identify"]

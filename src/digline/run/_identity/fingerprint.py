@@ -1,14 +1,12 @@
 """Telling whether a user's own function has changed, so that its old answers are not reused."""
 
 from collections import deque
-from functools import partial
 from hashlib import blake2b
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from digline.calls._role import Role
+from digline.calls._functions import name_of
 from digline.core._values.plain import digest
-from digline.core._values.rule import Actor
 from digline.run._identity.credentials import without_keys
 from digline.run._identity.further import further_parts
 from digline.run._identity.parts import ReleasedOnly, parts
@@ -73,18 +71,3 @@ def _walk(function: Any, *, further: bool) -> Identity:
             if further and (more := list(further_parts(value))):
                 later.append((place, more))
     return Identity(current.hexdigest(), released_digest or released.hexdigest())
-
-
-def name_of(function: Any) -> str:
-    """The name by which reports know a function or a callable object."""
-    while isinstance(function, partial):
-        function = function.func
-    return str(getattr(function, "__name__", type(function).__name__))
-
-
-def actor_of(callee: Any) -> Actor:
-    return callee._actor() if isinstance(callee, Role) else Actor(name_of(callee), fingerprint(callee))
-
-
-def fingerprint(function: Any) -> str:
-    return _walk(function, further=False).released

@@ -248,8 +248,6 @@ class Model:
     async def _check_reachable(self) -> None:
         await self._connection.probe()
 
-    _knock = _check_reachable
-
     def _own(self, error: ModelError) -> ModelError:
         """The error with this model's name and place, and without its keys."""
         return self._connection.named(error, self._advice() if error.kind == "missing" else "")

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from digline.analysis._changes import some
 from digline.core import Case
-from digline.report._words import plural
 
 _ABOUT_A_SCENARIO = {"description", "language", "as_of", "schema_version", "expected_behavior", "judge_notes"}
 _NAMES_FOR_A_DOCUMENT = {"text", "doc", "docs", "context", "passage", "content", "body", "input", "article", "premise"}
 _PROSE_CHARACTERS = 200
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
 def _own_fields(case: Case) -> dict[str, object]:
@@ -27,9 +29,10 @@ def unshown_text(cases: Sequence[Case]) -> Iterator[str]:
         if case.decision and not (case.documents or case.decision.state or case.suspended)
     ]
     if names := sorted({name for names in found for name in names}):
+        number = sum(map(bool, found))
         yield (
-            f"No model is shown {some(names)}, in {plural(sum(map(bool, found)), 'closed question')} with no document "
-            "or state. If it is what they ask about, rename it `documents`."
+            f"No model is shown {some(names)}, in {number:,} closed {'question' if number == 1 else 'questions'} with "
+            "no document or state. If it is what they ask about, rename it `documents`."
         )
 
 

@@ -1,25 +1,25 @@
-"""Loading a suite file."""
+"""Running a Python file of the user's, which may import the modules beside it."""
 
 import sys
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib import invalidate_caches
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 
-from digline.core import InputError, Suite, Target
+from digline.core import InputError
 from digline.core._values.errors import explain
 from digline.core._values.plain import digest
 
 _folders: set[Path] = set()
+_loaded: dict[Path, int] = {}
+"""The files that were imported from beside a suite, each with the time of its last change as it was imported."""
 
 
-def load_suite(path: Path) -> tuple[Suite, Target]:
-    """Run a Python file that defines `suite` and `target`. It may import the modules beside it."""
-    if path.is_dir() or not path.exists():
-        found = "is a folder" if path.is_dir() else f"does not exist in {Path.cwd()}"
-        raise InputError(f"{path} {found}. Name a Python file that defines `suite` and `target`.")
-    if path.suffix.lower() != ".py":
-        raise InputError(f"{path} is not a Python suite. For a pack of questions, use: digline audit {path} --target …")
+def run_python_file(path: Path) -> ModuleType:
+    """Whatever goes wrong is an `InputError` that names the user's own line."""
     file = path.resolve()
     _look_beside(file)
     module = ModuleType(f"_digline_suite_{digest(str(file))}")
@@ -27,23 +27,22 @@ def load_suite(path: Path) -> tuple[Suite, Target]:
     sys.modules[module.__name__] = module
     try:
         exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # Such as `sys.exit` and `pytest.importorskip`, which would exit with 1.
         place = _place(error, file)
         problems = error.problems if isinstance(error, InputError) else [_said(error)]
         raise InputError(*(f"{place}: {problem}" for problem in problems)) from error
-    suite, target = getattr(module, "suite", None), getattr(module, "target", None)
-    missing = []
-    if not isinstance(suite, Suite):
-        missing.append(f"{path} must define `suite = Suite(...)`" + _but(suite))
-    if not callable(target) or isinstance(target, type):
-        missing.append(f"{path} must define `target`, a plugin's target or a function of a case" + _but(target))
-    if missing:
-        raise InputError(*missing)
-    return module.suite, module.target
+    finally:
+        _loaded.update({origin: _changed_at(origin) for _, origin in _imported_from({file.parent})})
+    return module
 
 
-def _but(found: object) -> str:
-    return "." if found is None else f", but it is a {'class' if isinstance(found, type) else type(found).__name__}."
+def _changed_at(file: Path) -> int:
+    try:
+        return file.stat().st_mtime_ns
+    except OSError:
+        return 0
 
 
 def _imported_from(folders: set[Path]) -> Iterator[tuple[str, Path]]:
@@ -51,7 +50,7 @@ def _imported_from(folders: set[Path]) -> Iterator[tuple[str, Path]]:
     prefixes = tuple(map(str, folders))
     for name, module in list(sys.modules.items()):
         file = str(vars(module).get("__file__")) if isinstance(module, ModuleType) else ""
-        if not file.startswith(prefixes):
+        if not file.startswith(prefixes) or name.startswith(("_digline_suite_", "__m")):
             continue
         origin = Path(file)
         depth = name.count(".") + (origin.name == "__init__.py")
@@ -62,7 +61,7 @@ def _imported_from(folders: set[Path]) -> Iterator[tuple[str, Path]]:
 def files_of(suite: Path) -> set[Path]:
     """A loaded suite's file and the modules that it imported from beside itself, relative to its folder."""
     file = suite.resolve()
-    found = (origin for top, origin in _imported_from({file.parent}) if not top.startswith(("_digline", "__m")))
+    found = (origin for _, origin in _imported_from({file.parent}))
     return {path.relative_to(file.parent) for path in (file, *found)}
 
 
@@ -76,7 +75,14 @@ def forget_modules_beside(file: Path) -> None:
 
 def _look_beside(file: Path) -> None:
     folder = file.parent
-    if _folders - {folder}:  # Two suites in one process may each have an `app.py`, and each must get its own.
+    # Two suites in one process may each have an `app.py`, and a notebook outlives the edits to one.
+    origins = [origin for _, origin in _imported_from(_folders & {folder})]
+    edited = [origin for origin in origins if _loaded.get(origin) != _changed_at(origin)]
+    for origin in edited:
+        with suppress(OSError):  # Python takes a file of the same size, changed in the same second, for the same.
+            Path(cache_from_source(str(origin))).unlink()
+    if _folders - {folder} or edited:
+        invalidate_caches()
         forget_modules_beside(file)
     _folders.add(folder)
     sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
@@ -85,6 +91,10 @@ def _look_beside(file: Path) -> None:
 def _said(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg}"
+    if isinstance(error, ModuleNotFoundError):
+        from digline.targets._roles.registry import install_hint
+
+        return ". ".join(filter(None, [explain(error), install_hint(error.name or "")]))
     return "The file exits while it is being loaded." if isinstance(error, SystemExit) else explain(error)
 
 

@@ -1,0 +1,49 @@
+"""The command line's workspace, and what it prints once runs have been made."""
+
+import logging
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
+from pathlib import Path
+
+from digline.cli._exit_codes import BY_STATUS
+from digline.cli._output import note, present, progress, say
+from digline.report import status_of
+from digline.workspace import Runs, Workspace
+
+
+def workspace() -> Workspace:
+    """That of the working directory."""
+    logging.getLogger("digline").addFilter(_as_note)
+    return Workspace(".", note=note, progress=progress)
+
+
+def _as_note(record: logging.LogRecord) -> bool:
+    if record.levelno >= logging.WARNING:
+        note(f"Note: {record.getMessage()}")
+    return record.levelno < logging.WARNING
+
+
+def users_output_aside() -> AbstractContextManager[object]:
+    """What the user's own code prints must not end up inside the JSON."""
+    return redirect_stdout(sys.stderr)
+
+
+def is_stdout(out: Path | None) -> bool:
+    return str(out) == "-"
+
+
+def summarise(runs: Runs, as_json: bool) -> int:
+    """Print the outcome of runs that have just been made, and the next step. Gives the exit code."""
+    present(runs.overview(), as_json, runs.comparisons)
+    tell = note if as_json else say
+    reasons = list(dict.fromkeys(run.stopped for run in runs if run.stopped))
+    if as_json:
+        for reason in reasons:
+            note(f"Stopped: {reason}")
+    if reasons:
+        tell("Every answered call is kept. To finish, repeat the command with --resume.")
+    elif any(run.counts["error"] or run.too_many_errors for run in runs):
+        tell("To redo only the errors, repeat the command with --resume.")
+    command = f"digline report {runs[0].experiment or runs[0].id}"
+    tell(f"Report: {command} --compare" if runs.comparisons else f"Report: {command}")
+    return BY_STATUS[status_of(runs.comparisons or runs)]

@@ -1,0 +1,51 @@
+"""The commands. Each imports its work only when it is run, so that `--help` is quick."""
+
+from typing import Annotated
+
+import typer
+
+from digline.cli._commands import baselines, checking, judges, listing, making, reporting
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="Exit codes: 0 fine, 1 failed or worse, 2 could not be judged, 64 refused before any work, 130 interrupted.",
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"digline {version('digline-eval')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _digline(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Test LLM applications and decision models without their data leaving the place where it was made."""
+
+
+# In the order of --help.
+app.command()(checking.check)
+
+app.command()(making.run)
+app.command()(making.audit)
+app.command()(making.rejudge)
+
+app.command()(baselines.promote)
+app.command()(baselines.compare)
+app.command()(baselines.diff)
+
+app.command("list")(listing.list_runs)
+
+app.command()(reporting.report)
+app.command()(reporting.redact)
+
+app.command()(judges.labels)
+app.command()(judges.agreement)

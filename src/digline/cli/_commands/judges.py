@@ -1,0 +1,47 @@
+"""`digline labels` and `agreement`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from digline.cli._commands.options import Json, RunName, SuiteName, Tenant
+from digline.cli._exit_codes import FINE
+
+SHEET = Path("labels.csv")
+
+
+def labels(
+    run: RunName = None,
+    suite: SuiteName = None,
+    tenant: Tenant = None,
+    size: Annotated[int, Option(min=1, metavar="N", help="How many answers to draw for each assertion.")] = 100,
+    assertion: Annotated[str | None, Option(metavar="NAME", help="Only this assertion's answers.")] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write it.")] = SHEET,
+) -> int:
+    """Write a sample of judged answers for a person to mark."""
+    from digline.cli._client import is_stdout, workspace
+    from digline.cli._output import say, write_file_text
+
+    space = workspace()
+    runs = space.load_all(run, suite=suite, tenant=tenant)
+    if is_stdout(out):
+        write_file_text(str(space.labels(runs, size=size, assertion=assertion)))
+    else:
+        space.labels(runs, out=out, size=size, assertion=assertion)
+        say(f"Wrote {out}. Put pass or fail in each `label`, then: digline agreement {out}")
+    return FINE
+
+
+def agreement(
+    sheet: Annotated[Path, Argument(metavar="[SHEET]", help="The marked sheet; it names its own run.")] = SHEET,
+    suite: SuiteName = None,
+    tenant: Tenant = None,
+    json: Json = False,
+) -> int:
+    """Check a judge against a person's marks."""
+    from digline.cli._client import workspace
+    from digline.cli._output import present
+
+    present(workspace().agreement(sheet, suite=suite, tenant=tenant), json)
+    return FINE

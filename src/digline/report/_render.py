@@ -1,0 +1,122 @@
+"""One function for each format, which takes any result. Each imports only the code that it needs."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from digline.analysis import Audit, Comparison, Diff
+from digline.core import Run
+from digline.report._agreement import MarkedSheet, sheet_json, sheet_lines
+from digline.report._outcome import tone_of
+from digline.report._words import inert
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+Subject = Run | Comparison | Audit | Diff
+
+
+def printable(text: str) -> str:
+    """Text whose control characters, terminal escapes and direction overrides are shown instead of obeyed."""
+    return inert(text)
+
+
+def status_of(subjects: Sequence[Run | Comparison]) -> Literal["pass", "fail", "error"]:
+    """What several runs or comparisons come to together. The command line exits with 0, 1 or 2 for it."""
+    return tone_of(subjects)
+
+
+def to_html(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
+    """One page that needs no other file and makes no request.
+
+    Args:
+        subject: What to report on.
+        comparisons: For several targets, each one's run against its baseline.
+    """
+    from digline.report._html.page import to_html
+
+    return to_html(subject, comparisons) if comparisons else to_html(subject)
+
+
+def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
+    """A comment for a pull request. The arguments are those of `to_html`."""
+    from digline.report._markdown import to_markdown
+
+    return to_markdown(subject, comparisons) if comparisons else to_markdown(subject)
+
+
+def to_junit(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
+    """JUnit XML, for a CI server. The arguments are those of `to_html`."""
+    from digline.report._junit import to_junit
+
+    return to_junit(subject, comparisons) if comparisons else to_junit(subject)
+
+
+def to_json(subject: object, comparisons: Sequence[Comparison] = ()) -> dict[str, Any]:
+    """The object that `--json` prints.
+
+    Args:
+        subject: What a method of `Workspace` or a function of `digline.analysis` gave.
+        comparisons: Each of its runs against its baseline.
+    """
+    from digline.report._json import comparison_json
+
+    data = _json_of(subject)
+    for entry, comparison in zip(data.get("targets", [data]), comparisons, strict=False):
+        entry["comparison"] = comparison_json(comparison)
+    return data
+
+
+def _json_of(subject: object) -> dict[str, Any]:
+    from digline.report._audit_json import audit_json
+    from digline.report._diff_json import diff_json
+    from digline.report._json import comparison_json, run_json
+
+    match subject:
+        case Run():
+            return run_json(subject)
+        case Comparison():
+            return comparison_json(subject) | ({"target": subject.run.spec} if subject.run.spec else {})
+        case Audit():
+            return audit_json(subject)
+        case Diff():
+            return diff_json(subject)
+        case MarkedSheet():
+            return sheet_json(subject)
+    raise TypeError(f"There is no JSON form of a {type(subject).__name__}.")
+
+
+def to_terminal(subject: object, comparisons: Sequence[Comparison] = ()) -> Iterator["RenderableType"]:
+    """The lines and tables that the command line prints, for a `rich` console. The arguments are those of `to_json`."""
+    from digline.report._terminal.run import account_lines, comparison_lines, line
+
+    if isinstance(subject, Run) and comparisons:
+        yield from comparison_lines(comparisons[0])
+        yield line()
+        yield from account_lines([subject])
+        return
+    yield from _lines_of(subject)
+    for comparison in comparisons:
+        yield line()
+        yield from comparison_lines(comparison)
+
+
+def _lines_of(subject: object) -> Iterator["RenderableType"]:
+    from digline.report._terminal.audit import audit_lines
+    from digline.report._terminal.diff import diff_lines
+    from digline.report._terminal.experiment import experiment_lines
+    from digline.report._terminal.run import comparison_lines, line, run_lines
+
+    match subject:
+        case Run():
+            return run_lines(subject)
+        case Comparison():
+            return comparison_lines(subject)
+        case Audit():
+            return audit_lines(subject)
+        case Diff() if len({run.experiment or run.id for run in subject.runs}) == 1:
+            return experiment_lines(subject)
+        case Diff():
+            return diff_lines(subject)
+        case MarkedSheet():
+            return map(line, sheet_lines(subject))
+    raise TypeError(f"There is no terminal form of a {type(subject).__name__}.")

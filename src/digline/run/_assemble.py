@@ -1,0 +1,79 @@
+"""From a job's results and accounts to its `Run`."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from digline.calls._ledger import Ledger
+from digline.core import CaseResult, Run, Verdict
+from digline.core._values.result import LazyResults
+from digline.core._values.rule import Actor
+from digline.run._job import Job, Place
+from digline.run._plan import Plan
+from digline.run._watching import perimeter_record
+
+
+def assemble(job: Job, place: Place, ledger: Ledger, results: Sequence[CaseResult], started: datetime) -> Run:
+    plan, suite = job.plan, job.plan.suite
+
+    def resolved(actor: Actor) -> Actor:
+        return replace(actor, resolved=tuple(sorted(ledger.resolved.get(actor.name, ()))))
+
+    run = Run(
+        suite=suite.name,
+        id=place.id,
+        tenant=suite.tenant,
+        environment=suite.environment,
+        started=started,
+        seconds=round(time.time() - started.timestamp(), 3),
+        experiment=place.experiment,
+        audit=place.experiment if place.is_audit else None,
+        spec=job.name,
+        partial=job.partial,
+        commit=place.commit,
+        samples=suite.samples,
+        verdicts=_run_verdicts(plan, ledger, results),
+        max_errored=float(suite.max_errored),
+        bill=ledger.bill if plan.user_actor else replace(ledger.bill, user=None),
+        cache_hits=ledger.cache_hits,
+        hosts=tuple(sorted(ledger.hosts)),
+        uninspected=tuple(sorted(ledger.uninspected)),
+        perimeter=perimeter_record(ledger, job.earlier),
+        warnings=tuple(ledger.warnings),
+        stopped=ledger.stopped,
+        disclosure=suite.disclosure,
+        results=results,
+        target=resolved(plan.actor),
+        user=plan.user_actor and resolved(plan.user_actor),
+        assertions=tuple(replace(rule, judge=rule.judge and resolved(rule.judge)) for rule in plan.rules),
+        run_assertions=plan.run_rules,
+    )
+    return run if job.earlier is None else _rejudged(run, job.earlier)
+
+
+def _run_verdicts(plan: Plan, ledger: Ledger, results: Sequence[CaseResult]) -> tuple[Verdict, ...]:
+    verdicts = []
+    for assertion in plan.suite.run_assertions:
+        if ledger.stopped:  # A rate over half a run is not the suite's, and must neither pass nor fail.
+            verdicts.append(assertion.error(f"Not run: {ledger.stopped}"))
+        elif isinstance(results, LazyResults) and not assertion._needs_payload:
+            verdicts.append(assertion(results.outline))
+        else:
+            verdicts.append(assertion(results))
+    return tuple(verdicts)
+
+
+def _rejudged(run: Run, earlier: Run) -> Run:
+    """What qualified the answers still does. A warning about a model starts with its name, and those about the
+    judges that have been replaced are dropped."""
+    judges = {rule.judge.name for rule in earlier.assertions if rule.judge} - {earlier.target.name}
+    warnings = [text for text in earlier.warnings if not any(text.startswith(f"{name} ") for name in judges)]
+    return replace(
+        run,
+        rejudged_from=earlier.id,
+        target=earlier.target,
+        user=earlier.user,
+        cache_hits=run.cache_hits + earlier.cache_hits,
+        warnings=tuple(dict.fromkeys([*warnings, *run.warnings])),
+    )

@@ -1,0 +1,123 @@
+"""What a session is asked to do: the runs to make, their options, and where each is kept."""
+
+import logging
+import math
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from digline.calls._record import Entry
+from digline.core import CaseResult, InputError, Run
+from digline.core._values.numbers import count
+from digline.run._plan import Plan
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run to make.
+
+    Attributes:
+        plan: The suite and its target.
+        name: The target's name, if it is one of an experiment's.
+        build: Makes the same plan on a Dask worker. It is pickled.
+        earlier: The run whose answers are judged again.
+        warnings: What is known beforehand to qualify the run's figures.
+        partial: Whether the plan has only some of the suite's cases.
+    """
+
+    plan: Plan
+    name: str | None = None
+    build: Callable[[], Plan] | None = None
+    earlier: Run | None = None
+    warnings: Sequence[str] = ()
+    partial: bool = False
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What all the jobs of a session keep to, as `Workspace.run` describes."""
+
+    concurrency: int = 16
+    max_cost: float | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        count(self.concurrency, "concurrency", least=1)
+        if self.max_cost is not None and not 0 < self.max_cost < math.inf:
+            raise InputError(f"--max-cost must be an amount in dollars over 0, got {self.max_cost:g}.")
+
+
+class Recording(Protocol):
+    """Takes a run's calls and results as they come."""
+
+    @property
+    def earlier(self) -> Iterable[Entry]:
+        """The journal of the attempts so far."""
+
+    def append(self, entry: Entry) -> None: ...
+
+    def add(self, index: int, result: CaseResult) -> None: ...
+
+    def results(self) -> Sequence[CaseResult]: ...
+
+    def finish(self, run: Run) -> None: ...
+
+
+Opener = Callable[[], AbstractContextManager[Recording]]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A run's names, and where it is kept. `open` is called for each attempt. A run that is not `journalled` can have
+    only one, and is spared the work of keeping its replies."""
+
+    id: str
+    open: Opener
+    journalled: bool = True
+    experiment: str | None = None
+    is_audit: bool = False
+    commit: str | None = None
+
+
+class InMemory:
+    """The recording of a run that is not stored."""
+
+    def __init__(self) -> None:
+        self.earlier: list[Entry] = []
+        self._results: dict[int, CaseResult] = {}
+
+    @contextmanager
+    def open(self) -> Iterator["InMemory"]:
+        yield self
+
+    def append(self, entry: Entry) -> None:
+        self.earlier.append(entry)
+
+    def add(self, index: int, result: CaseResult) -> None:
+        self._results[index] = result
+
+    def results(self) -> Sequence[CaseResult]:
+        return tuple(self._results[index] for index in range(len(self._results)))
+
+    def finish(self, run: Run) -> None:
+        pass
+
+
+Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+"""From a run's title and its number of cases, a block that gives a function to call as each case ends."""
+
+
+@contextmanager
+def no_progress(title: str, total: int) -> Iterator[Callable[[], None]]:
+    yield lambda: None
+
+
+def log_note(text: str) -> None:
+    logging.getLogger("digline").info(text)
+
+
+def new_id(started: datetime) -> str:
+    return f"{started:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"

@@ -1,0 +1,198 @@
+"""Carrying out jobs. `execute`, `Workspace`, the command line and pytest all come through here."""
+
+import asyncio
+import concurrent.futures
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from digline.calls._ledger import Ledger
+from digline.calls._limiter import Limiter
+from digline.calls._loop import LOOP, block
+from digline.calls._watch import Watch
+from digline.core import CaseResult, InputError, Run
+from digline.run._assemble import assemble
+from digline.run._budget import equal_share
+from digline.run._driver import Driver, Sink
+from digline.run._job import Job, Limits, Place, Progress, Recording, log_note, no_progress
+from digline.run._watching import journalling
+
+if TYPE_CHECKING:
+    from digline.calls._cache import Cache
+    from digline.run._dask.cluster import Cluster
+
+GRACE_SECONDS = 0.8
+"""How long Ctrl-C waits for calls in flight, which are paid for either way."""
+
+
+@dataclass
+class _Attempt:
+    """One go at a job, with its recording open until `closer` is closed."""
+
+    job: Job
+    place: Place
+    recording: Recording
+    ledger: Ledger
+    closer: ExitStack
+    run: Run | None = None
+
+    @property
+    def wants_money(self) -> bool:
+        return self.run is None or self.ledger.reached_cost_limit
+
+
+class Session(ExitStack):
+    """Makes one run for each job, one after another, so that no target's latency suffers from another's calls.
+
+    Use it as a `with` block: call `prepare`, and then `run`.
+
+    Args:
+        jobs: The runs to make, which have one perimeter.
+        limits: What they keep to.
+        watch: Governed here if there is a perimeter, and closed by the caller.
+        loop: Where the user's `async` functions run. By default, a loop of their own.
+        progress: Shows how far each run has got.
+        note: Is told what the user may like to know as it happens.
+    """
+
+    def __init__(
+        self,
+        jobs: Sequence[Job],
+        limits: Limits,
+        watch: Watch,
+        loop: asyncio.AbstractEventLoop | None = None,
+        progress: Progress = no_progress,
+        note: Callable[[str], None] = log_note,
+    ) -> None:
+        super().__init__()
+        self._jobs, self._limits, self._watch = jobs, limits, watch
+        self._loop, self._progress, self._note = loop, progress, note
+        self._cluster: Cluster | None = None
+        self._cache: Cache | None = None
+        self._limiters: dict[object, Limiter] = {}
+        self._abandoned = False
+        self._work: concurrent.futures.Future[None] | None = None
+
+    def prepare(self) -> None:
+        """Raise `InputError` for all that can be refused without a request, and then open the models."""
+        plans = [job.plan for job in self._jobs]
+        is_priced = self._limits.max_cost is not None
+        if problems := [problem for plan in plans for problem in plan.problems(priced=is_priced)]:
+            raise InputError(*dict.fromkeys(problems))
+        self._watch.govern(plans[0].perimeter, plans[0].suite.enforce, plans[0].suite.allow_programs)
+        if self._limits.scheduler:
+            from digline.run._dask.cluster import Cluster
+
+            self._cluster = self.enter_context(closing(Cluster(self._limits.scheduler, plans[0])))
+            return
+        for plan in plans:
+            plan.open()
+
+    def unreachable(self) -> str | None:
+        """Why an endpoint cannot be reached from here. Workers find that out for themselves."""
+        if self._cluster is not None:
+            return None
+        return next(filter(None, (block(job.plan.unreachable()) for job in self._jobs)), None)
+
+    def run(self, places: Sequence[Place], cache: "Cache | None" = None, stopped: str | None = None) -> list[Run]:
+        """Make each job's run in its place. With `stopped`, no call is made, for that reason."""
+        self._cache = cache
+        attempts = [self._begin(job, place) for job, place in zip(self._jobs, places, strict=True)]
+        for attempt in attempts:
+            if stopped:
+                attempt.ledger.stop(stopped)
+            self._finish(attempt, self._allowance(attempt, attempts))
+        self._share_what_is_left(attempts)
+        return [attempt.run for attempt in attempts if attempt.run is not None]
+
+    def abandon(self) -> None:
+        """From any thread: cancel the calls in flight, and start no more."""
+        self._abandoned = True
+        if self._work is not None:
+            self._work.cancel()
+
+    def _begin(self, job: Job, place: Place) -> _Attempt:
+        closer = self.enter_context(ExitStack())
+        recording = closer.enter_context(place.open())
+        ledger = Ledger(
+            self._limits.concurrency,
+            job.plan.perimeter,
+            recording.append if place.journalled else None,
+            self._cache,
+            self._limits.max_cost,
+            limiters=self._limiters,
+        )
+        ledger.restore(recording.earlier)
+        ledger.warnings.update(dict.fromkeys([*job.warnings, *job.plan.cautions()]))
+        return _Attempt(job, place, recording, ledger, closer)
+
+    def _allowance(self, attempt: _Attempt, attempts: Sequence[_Attempt]) -> float | None:
+        """The most that `attempt` may have spent: its share of the cost limit."""
+        if self._limits.max_cost is None:
+            return None
+        finished = [other.ledger.spent_here for other in attempts if not other.wants_money]
+        unfinished = [other.ledger.spent_here for other in attempts if other.wants_money]
+        return equal_share(self._limits.max_cost, finished, unfinished)
+
+    def _share_what_is_left(self, attempts: list[_Attempt]) -> None:
+        """Resume the targets that used up their share, for as long as cheaper ones have left some of theirs."""
+        if len(attempts) == 1:
+            return
+        for _ in attempts:  # A share grows only when another target finishes.
+            for number, earlier in enumerate(attempts):
+                allowance = self._allowance(earlier, attempts) if earlier.wants_money else None
+                if allowance is not None and allowance > earlier.ledger.spent_here + 1e-12:
+                    attempts[number] = self._begin(earlier.job, earlier.place)
+                    self._finish(attempts[number], allowance)
+
+    def _finish(self, attempt: _Attempt, allowance: float | None) -> None:
+        job, ledger, started = attempt.job, attempt.ledger, datetime.now(UTC)
+        if allowance is not None and ledger.max_cost is not None:
+            ledger.spent_elsewhere = ledger.max_cost - allowance
+        was_begun = bool(ledger.saved)
+        with attempt.closer:
+            self._drive(attempt)
+            if was_begun:
+                self._note(_resumed(attempt))
+            attempt.run = assemble(job, attempt.place, ledger, attempt.recording.results(), started)
+            try:
+                attempt.recording.finish(attempt.run)
+            except OSError as error:
+                why = f"The run could not be stored ({error.strerror or error})."
+                attempt.run = replace(attempt.run, stopped=attempt.run.stopped or why)
+
+    def _drive(self, attempt: _Attempt) -> None:
+        job, plan, ledger = attempt.job, attempt.job.plan, attempt.ledger
+        title = job.name or plan.suite.name
+        with self._progress(title, len(plan.suite.cases)) as advance, journalling(self._watch, ledger):
+
+            def sink(index: int, result: CaseResult) -> None:
+                attempt.recording.add(index, result)
+                if not ledger.stopped:
+                    advance()
+
+            if self._cluster is not None and job.build is not None:
+                self._cluster.drive(plan, job.build, ledger, sink)
+            else:
+                self._drive_here(Driver(plan, ledger, self._loop), attempt, sink)
+
+    def _drive_here(self, driver: Driver, attempt: _Attempt, sink: Sink) -> None:
+        self._work = work = LOOP.submit(driver.drive(attempt.job.plan.groups, sink))
+        if self._abandoned:
+            work.cancel()
+        try:
+            work.result()
+        except KeyboardInterrupt:
+            LOOP.loop.call_soon_threadsafe(attempt.ledger.stop, "The run was interrupted.")
+            concurrent.futures.wait([work], GRACE_SECONDS if attempt.place.journalled else 0)
+            work.cancel()
+            raise
+
+
+def _resumed(attempt: _Attempt) -> str:
+    said = f"Resumed {attempt.place.id}, reusing {attempt.ledger.reused:,} replies."
+    if attempt.ledger.reused or attempt.ledger.stopped:
+        return said
+    return f"{said} The cases, prompts or models have changed."

@@ -1,0 +1,72 @@
+"""What the watch sees during a run, kept in its journal.
+
+A resumed run reuses replies without calling the code that gave them, so a leak that was not journalled would be
+forgotten.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from digline.calls._ledger import Ledger
+from digline.calls._loop import LOOP, block
+from digline.calls._record import Seen
+from digline.calls._watch import Watch, merged
+from digline.core import Run
+from digline.core._values.perimeter import PerimeterRecord
+
+_PART_UNWATCHED = "A part of this run was made with no perimeter, and was not watched."
+
+
+@contextmanager
+def journalling(watch: Watch, ledger: Ledger) -> Iterator[None]:
+    """Enter in `ledger` what `watch` sees during the block: each breach at once, and the counts at the end."""
+    if not watch.is_governed:
+        if ledger.seen:
+            ledger.enter(Seen(replace(_terms(ledger.seen[-1]), unobserved=(_PART_UNWATCHED,))))
+        yield
+        return
+
+    def enter_at_once(record: PerimeterRecord) -> None:
+        LOOP.loop.call_soon_threadsafe(ledger.enter, Seen(_uncounted(record)))
+
+    so_far = _uncounted(watch.peek())
+    if ledger.has_calls and not ledger.seen:
+        so_far = replace(so_far, unobserved=(*so_far.unobserved, _PART_UNWATCHED))
+    ledger.enter(Seen(so_far))
+    watch.on_event = enter_at_once
+    try:
+        yield
+    finally:
+        watch.on_event = None
+    block(_enter(ledger, watch.take()))
+
+
+async def _enter(ledger: Ledger, record: PerimeterRecord | None) -> None:
+    """On the loop, and so after every breach that is waiting there to be entered."""
+    if record is not None:
+        ledger.enter(Seen(record))
+
+
+def _terms(record: PerimeterRecord) -> PerimeterRecord:
+    return PerimeterRecord(record.allowed, record.enforced)
+
+
+def _uncounted(record: PerimeterRecord) -> PerimeterRecord:
+    """A record that adds nothing to the counts, which are entered once."""
+    return replace(
+        record,
+        hosts=tuple(replace(host, connections=0) for host in record.hosts),
+        refusals=tuple(replace(refusal, times=0) for refusal in record.refusals),
+    )
+
+
+def perimeter_record(ledger: Ledger, answered_in: Run | None) -> PerimeterRecord | None:
+    """All that was seen, over every attempt and worker. A rejudged run includes the run that it was `answered_in`."""
+    record = merged(answered_in and answered_in.perimeter, *ledger.seen)
+    if record is None:
+        return None
+    if answered_in is not None and not (answered_in.perimeter and ledger.seen):
+        record = replace(record, unobserved=tuple(dict.fromkeys([*record.unobserved, _PART_UNWATCHED])))
+    # An attempt that was killed never entered its counts.
+    return replace(record, refusals=tuple(replace(item, times=max(1, item.times)) for item in record.refusals))

@@ -1,0 +1,174 @@
+"""The half of `Workspace` that works with runs that are stored already."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import overload
+
+from digline.analysis import Comparison, compare
+from digline.core import InputError, Run, redact
+from digline.store import Store, StoredRun, run_chunks, write_atomically
+from digline.workspace._reports import counterparts, format_of, report_text
+from digline.workspace._runs import Runs, only
+from digline.workspace._suite_file import SUITE_ENDINGS
+
+File = str | os.PathLike[str]
+RunLike = Run | Runs | StoredRun | File
+"""A run or an experiment's runs, a summary, an id or the start of one, or a redacted run's file."""
+
+
+class Archive:
+    """A project's stored runs and baselines."""
+
+    def __init__(self, root: File, note: Callable[[str], None]) -> None:
+        self._note = note
+        self._store = Store(Path(root).expanduser())
+        if not self.root.is_dir():
+            raise InputError(f"{self.root} is not a folder. Name the project's folder, where `.digline` is kept.")
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.root)!r})"
+
+    @property
+    def root(self) -> Path:
+        """The project's folder, as an absolute path."""
+        return self._store.root
+
+    def runs(self, *, suite: str | None = None, tenant: str | None = None) -> list[StoredRun]:
+        """Light summaries of the stored runs, newest first.
+
+        Args:
+            suite: Only this suite's, by its name or its file.
+            tenant: Only this tenant's.
+        """
+        found = self._store.runs(tenant, suite)[::-1]
+        if not found:
+            self._note("No stored run matches." if self._store.runs() else self._store.no_runs_here())
+        return found
+
+    def load(self, run: RunLike | None = None, *, suite: str | None = None, tenant: str | None = None) -> Run:
+        """One stored run, whose results are read as they are needed.
+
+        Args:
+            run: Its id or the start of it, its summary, or a redacted run's or baseline's file. A suite's or pack's
+                file stands for its latest run. By default, the latest.
+            suite: Look only among this suite's runs.
+            tenant: Look only among this tenant's.
+        """
+        return only(self.load_all(run, suite=suite, tenant=tenant), "This needs one run")
+
+    def load_all(self, run: RunLike | None = None, *, suite: str | None = None, tenant: str | None = None) -> Runs:
+        """As `load`, but an experiment or an audit gives the run of each of its targets."""
+        if isinstance(run, Run):
+            return Runs([run])
+        if isinstance(run, tuple | list):
+            return self._every(run)
+        if isinstance(run, StoredRun):
+            return Runs([self._store.load(run)])
+        name = None if run is None else os.fspath(run)
+        if name is not None and (self.root / name).is_file():
+            if Path(name).suffix.lower() not in SUITE_ENDINGS and not self._store.runs(tenant, name):
+                return Runs([self._store.read_file(name)])
+            name, suite = None, name
+        return Runs(self._store.load(stored) for stored in self._store.find(name, tenant, suite))
+
+    def baseline(self, run: RunLike) -> Run:
+        """The baseline of a run's suite and target. Raises `InputError` if there is none yet."""
+        found = self.load(run)
+        return self._store.baseline(found.tenant, found.suite, found.spec)
+
+    def promote(self, *runs: RunLike) -> list[Path]:
+        """Make each run the baseline of its suite and target, and give the files to commit.
+
+        With no argument it takes the latest. It promotes all or none: a run that is incomplete, partial or answered
+        from the cache raises `InputError`.
+        """
+        found = self._every(runs)
+        if len({(run.tenant, run.suite, run.spec) for run in found}) < len(found):
+            raise InputError("Two of these runs are of the same suite and target, which has one baseline. Name one.")
+        for run in found:
+            self._store.check_promotable(run)
+        return [self._store.promote(run) for run in found]
+
+    def compare(self, run: RunLike, against: RunLike | None = None, *, false_alarm_rate: float = 0.05) -> Comparison:
+        """Whether a run is worse than its baseline.
+
+        Args:
+            run: The run.
+            against: The run to compare it with instead. Of an experiment, that is the run of the same target.
+            false_alarm_rate: How often an unchanged suite with repeats may be called worse.
+        """
+        return self.compare_all(self.load(run), against, false_alarm_rate=false_alarm_rate)[0]
+
+    def compare_all(
+        self, runs: RunLike, against: RunLike | None = None, *, false_alarm_rate: float = 0.05
+    ) -> list[Comparison]:
+        """As `compare`, for each target of an experiment or an audit."""
+        found = self.load_all(runs)
+        return _compared(found, self._baselines(found, against), false_alarm_rate)
+
+    @overload
+    def report(self, *runs: RunLike, out: File, **options: object) -> Path: ...
+    @overload
+    def report(self, *runs: RunLike, out: None = None, **options: object) -> str: ...
+    def report(  # type: ignore[misc]
+        self,
+        *runs: RunLike,
+        out: File | None = None,
+        format: str | None = None,
+        compare: bool = False,
+        against: RunLike | None = None,
+        false_alarm_rate: float = 0.05,
+        redacted: bool = False,
+    ) -> Path | str:
+        """Report on a run, or on several over the same cases side by side. Gives the file, or without `out` the text.
+
+        Args:
+            runs: By default, the latest run or experiment.
+            out: The file to write.
+            format: `html`, `markdown` or `junit`. By default, as `out` ends, or else `html`.
+            compare: Compare each run with its baseline.
+            against: Compare with this run, or with this experiment target by target, instead.
+            false_alarm_rate: How often an unchanged suite with repeats may be called worse.
+            redacted: Leave out all payload that the suite does not release.
+        """
+        path = None if out is None else self.root / out
+        format = format_of(format, path)
+        found = self._every(runs)
+        baselines = self._baselines(found, against) if compare or against is not None else []
+        if redacted:
+            found, baselines = Runs(map(redact, found)), [redact(baseline) for baseline in baselines]
+        text = report_text(found, _compared(found, baselines, false_alarm_rate), format)
+        return text if path is None else self._write(path, [text.encode(errors="replace")])
+
+    @overload
+    def redact(self, run: RunLike, out: File) -> Path: ...
+    @overload
+    def redact(self, run: RunLike, out: None = None) -> str: ...
+    def redact(self, run: RunLike, out: File | None = None) -> Path | str:
+        """Write a run without its payload, for `load` to read elsewhere. Gives the file, or without `out` the text."""
+        chunks = run_chunks(redact(only(self.load_all(run), "A redacted file holds one run")), "run")
+        return b"".join(chunks).decode() if out is None else self._write(out, chunks)
+
+    def _every(self, runs: Sequence[RunLike]) -> Runs:
+        if not runs:
+            return self.load_all()
+        return Runs(run for item in runs for run in self.load_all(item))
+
+    def _baselines(self, runs: Sequence[Run], against: RunLike | None) -> list[Run]:
+        if against is None:
+            return [self.baseline(run) for run in runs]
+        return counterparts(runs, self.load_all(against))
+
+    def _file(self, file: File) -> Path:
+        """A path from the project's folder. While that is the working directory it stays short, for messages."""
+        path = Path(file).expanduser()
+        return path if Path.cwd() == self.root else self.root / path
+
+    def _write(self, out: File, chunks: Iterable[bytes]) -> Path:
+        write_atomically(self.root / out, chunks)
+        return self.root / out
+
+
+def _compared(runs: Sequence[Run], baselines: Sequence[Run], rate: float) -> list[Comparison]:
+    return [compare(run, baseline, false_alarm_rate=rate) for run, baseline in zip(runs, baselines, strict=False)]

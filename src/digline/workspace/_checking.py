@@ -1,0 +1,73 @@
+"""Finding the problems of a suite or a pack, with no request."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from digline.core import Case, InputError
+from digline.report._words import plural
+from digline.run._plan import Plan
+from digline.workspace._suite_file import SUITE_ENDINGS, load_suite
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A suite or pack that has no problems.
+
+    Attributes:
+        cases: How many cases it has.
+        summary: What it holds, in words.
+        skipped: Why each case that will be skipped is, by its id.
+        notes: What is valid, and yet may not be what was meant.
+    """
+
+    cases: int
+    summary: str
+    skipped: Mapping[str, str]
+    notes: Sequence[str]
+
+
+def check_file(path: Path, folder: Path) -> Checked:
+    return _check_suite(path, folder) if path.suffix.lower() in SUITE_ENDINGS else _check_pack(path)
+
+
+def _check_suite(path: Path, folder: Path) -> Checked:
+    loaded = load_suite(path)
+    suite = loaded.suite
+    plans = [Plan(suite, target, folder=folder) for target in loaded.targets.values()]
+    problems = []
+    for name, plan in zip(loaded.targets, plans, strict=True):
+        problems += [problem if name is None else f"Target {name!r}: {problem}" for problem in plan.problems()]
+    problems += plans[0].gaps()
+    if not any(plans[0].checks_of(case) for case in suite.cases if not case.suspended) and not suite.run_assertions:
+        problems.append("Nothing in it would be graded. It needs a case that is not suspended, and an assertion.")
+    if problems:
+        raise InputError(*(f"{path}: {problem}" for problem in problems))
+    assertions = len(suite.assertions) + sum(len(case.assertions) for case in suite.cases)
+    summary = f"{plural(len(suite.cases), 'case')} and {plural(assertions, 'assertion')}"
+    if None not in loaded.targets:
+        summary += f", for {plural(len(plans), 'target')}"
+    return Checked(len(suite.cases), summary, _skipped(suite.cases), plans[0].cautions())
+
+
+def _check_pack(path: Path) -> Checked:
+    from digline.datasets import load_pack
+    from digline.datasets._cautions import missing_key, unshown_text
+
+    cases = load_pack(path)
+    decisions = [case.decision for case in cases if not case.suspended]
+    if not decisions:
+        reasons = list(dict.fromkeys(case.suspended or "" for case in cases))
+        raise InputError(" ".join([f"{path} has nothing that can be run.", *reasons[:3]]))
+    keyed = sum(decision is not None and decision.accepted is not None for decision in decisions)
+    kinds = {
+        "closed question": keyed,
+        "ungraded closed question": len(decisions) - keyed - decisions.count(None),
+        "open scenario": decisions.count(None),
+    }
+    summary = ", ".join(plural(number, kind) for kind, number in kinds.items() if number)
+    return Checked(len(cases), summary, _skipped(cases), [*unshown_text(cases), *missing_key(cases)])
+
+
+def _skipped(cases: Sequence[Case]) -> dict[str, str]:
+    return {case.id: case.suspended for case in cases if case.suspended}

@@ -1,0 +1,141 @@
+"""A pack and the options of its audit, as a suite. They hold no key, so a Dask worker can be sent them."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from digline.core import Accuracy, Assertion, Case, InputError, Suite
+from digline.core._checks.pack import CLOSED, OPEN, ClosedQuestions, ExpectedBehavior, scenario_rubric
+from digline.core._values.errors import did_you_mean
+from digline.core._values.plain import as_text
+from digline.workspace._suite_file import SUITE_ENDINGS
+
+NO_JUDGE = "An open scenario needs a judge. Add --judge SPEC, to the audit or to `digline rejudge`."
+_PRICE = re.compile(r"(.+)=\s*(\d*\.?\d+)\s*,\s*(\d*\.?\d+)")
+_USER_TURNS = 4
+
+
+@dataclass(frozen=True)
+class Pack:
+    """As `Workspace.audit` describes its arguments."""
+
+    path: Path
+    tenant: str = "default"
+    judge: Any = None
+    prices: Sequence[str] = ()
+    max_tokens: int | None = None
+    timeout: float | None = None
+    min_accuracy: str | float | None = None
+    samples: int = 1
+    user: Any = None
+    cluster_by: str | None = None
+
+    def cases(self) -> list[Case]:
+        from digline.datasets import load_pack
+
+        if self.path.suffix.lower() in SUITE_ENDINGS:
+            kind = "Python" if self.path.suffix.lower() == ".py" else "TOML"
+            raise InputError(f"{self.path} is a {kind} suite, not a pack. Use: digline run {self.path}")
+        cases = load_pack(self.path)
+        return cases if self.user is None else with_goals(cases)
+
+    def suite(self, cases: Sequence[Case]) -> Suite:
+        live = [case for case in cases if not case.suspended]
+        assertions: list[Assertion] = [ClosedQuestions("" if self.judge else NO_JUDGE)]
+        if self.judge and any(case.decision is None for case in live):
+            assertions.append(ExpectedBehavior(self._judge()))
+        return Suite(
+            self.path.stem,
+            cases,
+            assertions,
+            tenant=self.tenant,
+            samples=self.samples,
+            run_assertions=[] if self.min_accuracy is None else [self._least_accuracy(live, len(assertions) > 1)],
+            user=self._user(live),
+        )
+
+    def _judge(self) -> Any:
+        from digline.targets import judge_from_spec
+
+        return judge_from_spec(self.judge, **self.model_options()) if isinstance(self.judge, str) else self.judge
+
+    def _user(self, live: Sequence[Case]) -> Any:
+        if not isinstance(self.user, str):
+            return self.user
+        from digline.targets import SimulatedUser, target_from_spec
+        from digline.targets._roles.registry import Spec
+
+        if not any(case.goal for case in live):
+            raise InputError("--user has nothing to play: no open scenario has a `description`.")
+        as_text_model = replace(Spec.parse(self.user), mode="text")
+        return SimulatedUser(target_from_spec(as_text_model, **self.model_options()), max_turns=_USER_TURNS)
+
+    def _least_accuracy(self, live: Sequence[Case], is_judged: bool) -> Accuracy:
+        has_key = any(case.decision and case.decision.accepted is not None for case in live)
+        if not has_key and not (is_judged and any(map(scenario_rubric, live))):
+            raise InputError("--min-accuracy has nothing to gate: no question has `accepted`, and none is judged.")
+        try:
+            return Accuracy(CLOSED if has_key else OPEN, threshold=self.min_accuracy)
+        except ValueError:
+            raise InputError(
+                f"--min-accuracy must be over 0 and at most 1, such as 0.8; got {self.min_accuracy}."
+            ) from None
+
+    def model_options(self) -> dict[str, Any]:
+        """For every model that is named by a spec."""
+        from digline.targets import ModelPrice, Pricing
+
+        prices = {model: ModelPrice(*dollars) for model, dollars in self._prices().items()}
+        return {"pricing": Pricing(prices) if prices else None, "max_tokens": self.max_tokens, "timeout": self.timeout}
+
+    def _prices(self) -> dict[str, tuple[float, float]]:
+        prices = {}
+        for text in self.prices:
+            match = _PRICE.fullmatch(text)
+            if match is None:
+                raise InputError(
+                    f"--price is MODEL=IN,OUT in dollars per million tokens, such as qwen3=0.1,0.4; got {text!r}."
+                )
+            prices[match[1]] = float(match[2]), float(match[3])
+        return prices
+
+    def check_prices(self, models: Sequence[str]) -> None:
+        if unknown := [model for model in self._prices() if model not in models]:
+            raise InputError(
+                f"--price names {unknown[0]!r}, but the models are {', '.join(models) or 'not named by a spec'}."
+                + did_you_mean(unknown[0], models)
+            )
+
+    def related(self, cases: Sequence[Case]) -> Callable[[Case], Hashable] | None:
+        """What `--cluster-by` links cases by."""
+        name = self.cluster_by
+        if name is None:
+            return None
+
+        def value_of(case: Case) -> Hashable:
+            value = case.group if name in ("category", "group") else case.metadata.get(name)
+            return None if value is None or value == "" else as_text(value)
+
+        if all(value_of(case) is None for case in cases):
+            known = sorted({"category", *(key for case in cases for key in case.metadata)})
+            raise InputError(
+                f"--cluster-by names {name!r}, which no question has; there are {', '.join(known[:30])}."
+                + did_you_mean(name, known)
+            )
+        return value_of
+
+
+def with_goals(cases: Sequence[Case]) -> list[Case]:
+    """Each open scenario with its description as what a simulated user is after."""
+    return [
+        replace(case, goal=as_text(case.metadata["description"]))
+        if case.decision is None and case.goal is None and case.metadata.get("description")
+        else case
+        for case in cases
+    ]
+
+
+def skipping(case: Case, why: str) -> Case:
+    return case if case.suspended else replace(case, suspended=why)

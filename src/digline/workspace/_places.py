@@ -1,0 +1,166 @@
+"""Where each job's run is kept: in a new folder, or in that of the run that it resumes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+
+from digline.core import InputError, Run
+from digline.core._values.plain import digest
+from digline.core._values.rule import Actor, Rule
+from digline.run import recorded
+from digline.run._driver import as_stored
+from digline.run._job import InMemory, Job, Opener, Place, new_id
+from digline.run._plan import Plan
+from digline.store import Store, StoredRun
+
+
+class Placing:
+    """Places the jobs of one command.
+
+    Attributes:
+        notes: What the user should know of where they went.
+    """
+
+    def __init__(self, store: Store, jobs: Sequence[Job], source: str, is_audit: bool, commit: str | None) -> None:
+        self._store, self._jobs, self._source = store, jobs, source
+        self._is_audit, self._commit = is_audit, commit
+        self._started = datetime.now(UTC)
+        self.notes: list[str] = []
+
+    def in_memory(self, journalled: bool) -> list[Place]:
+        return [self._place(stored, InMemory().open, journalled) for stored in self._new()]
+
+    def new(self) -> list[Place]:
+        return [self._stored_place(stored) for stored in self._new()]
+
+    def resumed(self) -> list[Place]:
+        """In the latest run's own folders, unless that would overwrite finished results, or put two answer keys in
+        one experiment. The new runs then start from the old ones' journals, and so pay for nothing twice."""
+        earlier = self._latest_alike()
+        by_name = {stored.spec: stored for stored in earlier}
+        name = earlier[0].experiment or earlier[0].id
+        if not all(self._can_stay_beside(stored) for stored in earlier):
+            self.notes.append(f"Something has changed since run {name}, which is kept as it was. This is a new run.")
+            return [self._stored_place(stored, by_name.get(stored.spec)) for stored in self._new()]
+        places, number = [], max(map(_number, earlier))
+        for job in self._jobs:
+            if job.name not in by_name:
+                number += 1
+            run_id = by_name[job.name].id if job.name in by_name else f"{name}-{number}"
+            places.append(self._stored_place(self._summary(job, run_id, name)))
+        return places
+
+    def _new(self) -> list[StoredRun]:
+        name = new_id(self._started)
+        return [
+            self._summary(job, name if job.name is None else f"{name}-{number}", name)
+            for number, job in enumerate(self._jobs, 1)
+        ]
+
+    def _summary(self, job: Job, run_id: str, experiment: str) -> StoredRun:
+        suite = job.plan.suite
+        return StoredRun(
+            id=run_id,
+            suite=suite.name,
+            tenant=suite.tenant,
+            environment=suite.environment,
+            started=self._started,
+            source=self._source,
+            experiment=None if job.name is None else experiment,
+            audit=experiment if self._is_audit else None,
+            spec=job.name,
+            rejudged_from=job.earlier.id if job.earlier else None,
+            commit=self._commit,
+            partial=job.partial,
+            model=job.earlier.target.name if job.earlier else job.plan.actor.name,
+        )
+
+    def _stored_place(self, stored: StoredRun, carry_over: StoredRun | None = None) -> Place:
+        return self._place(stored, partial(self._store.recording, stored, carry_over=carry_over))
+
+    def _place(self, stored: StoredRun, opener: Opener, journalled: bool = True) -> Place:
+        return Place(stored.id, opener, journalled, stored.experiment, self._is_audit, self._commit)
+
+    def _latest_alike(self) -> list[StoredRun]:
+        """The latest run of the same thing, with the others of its experiment."""
+        suite = self._jobs[0].plan.suite
+        wanted = {(job.name, job.earlier.id if job.earlier else None, job.partial) for job in self._jobs}
+        runs = [stored for stored in self._store.runs(suite.tenant, suite.name) if stored.suite == suite.name]
+        alike = [
+            stored
+            for stored in runs
+            if (stored.spec, stored.rejudged_from, stored.partial) in wanted and stored.environment == suite.environment
+        ]
+        if not alike:
+            raise InputError(
+                f"There is no {'partial ' if self._jobs[0].partial else ''}run of {suite.name!r} in the environment "
+                f"{suite.environment!r} to resume in {self._store.root}. Leave out --resume."
+            )
+        latest = ([stored for stored in alike if stored.source == self._source] or alike)[-1]
+        if latest.experiment is None:
+            return [latest]
+        return [stored for stored in runs if stored.experiment == latest.experiment]
+
+    def _can_stay_beside(self, stored: StoredRun) -> bool:
+        if stored.status == "unfinished":
+            return True
+        try:
+            run = self._store.load(stored)
+        except InputError:
+            return False
+        own = next((job for job in self._jobs if job.name == stored.spec), None)
+        plan = (own or self._jobs[0]).plan
+        return _grades_alike(plan, run) and (own is None or _asks_alike(plan, run))
+
+
+def _number(stored: StoredRun) -> int:
+    """Its place in its experiment."""
+    return int(stored.id.rpartition("-")[2]) if stored.experiment else 0
+
+
+def _grades_alike(plan: Plan, run: Run) -> bool:
+    """Whether the cases, their answer keys and the assertions are the run's. One target may skip what another asks."""
+    results = {result.case_id: result for result in run.outline}
+    if run.samples != plan.suite.samples or results.keys() != {case.id for case in plan.suite.cases}:
+        return False
+    if not _same_rules((*plan.rules, *plan.run_rules), (*run.assertions, *run.run_assertions)):
+        return False
+    for index, case in enumerate(plan.suite.cases):
+        result = results[case.id]
+        if case.suspended or result.skipped:
+            continue
+        own_rules = [rule for _, rule in plan.checks_of(case)[len(plan.rules) :]]
+        if result.digest != digest(as_stored(plan.loaded_case(index))) or not _same_rules(own_rules, result.rules):
+            return False
+    return True
+
+
+def _asks_alike(plan: Plan, run: Run) -> bool:
+    """Recorded replies are not journalled, so nothing shows that they are the same as before."""
+    if {case.id for case in plan.suite.cases if case.suspended} != {r.case_id for r in run.outline if r.skipped}:
+        return False
+    if plan.answers is not None:
+        return True
+    if plan.target is recorded or not _same_actor(plan.user_actor, run.user):
+        return False
+    hosts = {str(host) for model in plan.models for host in model._route()}
+    has_moved = not run.target.address and bool(plan.actor.address) and bool(hosts - set(run.hosts))
+    return _same_actor(plan.actor, run.target) and not has_moved
+
+
+def _same_rules(rules: Sequence[Rule], earlier: Sequence[Rule]) -> bool:
+    return len(rules) == len(earlier) and all(
+        replace(rule, judge=None) == replace(other, judge=None) and _same_actor(rule.judge, other.judge)
+        for rule, other in zip(rules, earlier, strict=True)
+    )
+
+
+def _same_actor(actor: Actor | None, earlier: Actor | None) -> bool:
+    return actor is earlier if actor is None or earlier is None else is_same_actor(actor, earlier)
+
+
+def is_same_actor(actor: Actor, earlier: Actor) -> bool:
+    """As far as the earlier run recorded: one in the first format has no address and no version."""
+    address, version = earlier.address or actor.address, earlier.version or actor.version
+    return actor == replace(earlier, resolved=(), address=address, version=version)

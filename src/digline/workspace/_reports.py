@@ -1,0 +1,43 @@
+"""Which report to write, and on what."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from digline import report
+from digline.analysis import Comparison
+from digline.core import InputError, Run
+from digline.workspace._runs import Runs
+
+FORMATS = ("html", "markdown", "junit")
+_ENDINGS = {"": "html", ".html": "html", ".htm": "html", ".md": "markdown", ".xml": "junit"}
+
+
+def format_of(given: str | None, out: Path | None) -> str:
+    if given is not None and given not in FORMATS:
+        raise InputError(f"A report's format is html, markdown or junit, got {given!r}.")
+    found = given or _ENDINGS.get(out.suffix.lower() if out else "")
+    if found is None:
+        raise InputError(
+            f"A report is .html, .md or .xml, so rename {out and out.name} or give --format. "
+            "For a PDF, print the HTML from a browser."
+        )
+    return found
+
+
+def report_text(runs: Runs, comparisons: Sequence[Comparison], format: str) -> str:
+    write = {"html": report.to_html, "markdown": report.to_markdown, "junit": report.to_junit}[format]
+    if len(comparisons) == 1:
+        return write(comparisons[0])
+    return write(runs.overview(), comparisons) if comparisons else write(runs.overview())
+
+
+def counterparts(runs: Sequence[Run], others: Sequence[Run]) -> list[Run]:
+    """For each run, the one among `others` that it is compared with: the only one, or that of the same target."""
+    if len(runs) == len(others) == 1:
+        return list(others)
+    by_name = {other.spec: other for other in others}
+    for run in runs:
+        if run.spec not in by_name:
+            kind = "audit" if others[0].audit else "experiment"
+            raise InputError(f"The other {kind} has no run of {run.spec or run.target.name}. Name two single runs.")
+    return [by_name[run.spec] for run in runs]

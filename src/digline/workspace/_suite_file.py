@@ -1,0 +1,94 @@
+"""A suite's file, and the targets that it defines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from digline.calls._watch import Watch
+from digline.core import InputError, Suite, Target
+from digline.core._values.errors import did_you_mean
+from digline.workspace._python_files import run_python_file
+
+SUITE_ENDINGS = (".py", ".toml")
+
+Targets = Mapping[str | None, Target]
+"""By name. A suite's only target has none."""
+
+
+@dataclass(frozen=True)
+class SuiteFile:
+    """A suite's file, loaded once to be run later. Get one from `Workspace.open`.
+
+    Attributes:
+        path: The file.
+        suite: Its suite.
+        targets: Its `targets` by name, or its one `target` under `None`.
+    """
+
+    path: Path
+    suite: Suite
+    targets: Targets
+    _watch: Watch | None = field(default=None, repr=False, compare=False)
+
+
+def load_suite(path: Path, needs_target: bool = True) -> SuiteFile:
+    """Load a file that defines a suite, and one target or several."""
+    if path.is_dir() or not path.exists():
+        found = "is a folder" if path.is_dir() else f"does not exist in {Path.cwd()}"
+        raise InputError(f"{path} {found}. Name a Python file that defines `suite` and `target`, or a TOML suite.")
+    if path.suffix.lower() != ".py":
+        raise InputError(f"{path} is not a Python suite. For a pack of questions, use: digline audit {path} --target …")
+    defined = vars(run_python_file(path))
+    suite, target, targets = (defined.get(name) for name in ("suite", "target", "targets"))
+    problems = []
+    if not isinstance(suite, Suite):
+        problems.append(f"{path} must define `suite = Suite(...)`" + _but(suite))
+    is_experiment = isinstance(targets, Mapping) and not is_target(target)
+    if needs_target and not is_experiment and not is_target(target):
+        problems.append(
+            f"{path} must define `target`, a plugin's target or a function of a case, "
+            'or `targets = {"name": target, ...}`' + _but(targets if target is None else target)
+        )
+    if problems:
+        raise InputError(*problems)
+    if is_experiment or is_target(target):
+        return SuiteFile(path, defined["suite"], named(targets if is_experiment else target, f"{path}: "))
+    return SuiteFile(path, defined["suite"], {})
+
+
+def is_target(value: object) -> bool:
+    return callable(value) and not isinstance(value, type)
+
+
+def named(target: Any, where: str = "") -> Targets:
+    """One target or a mapping of several, checked."""
+    if not isinstance(target, Mapping):
+        return {None: target}
+    if not target:
+        raise InputError(f"{where}`targets` is empty. Give it a name and a target.")
+    for name, value in target.items():
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise InputError(f"{where}The name of a target must be one line of text, got {name!r}.")
+        if not is_target(value):
+            raise InputError(f"{where}The target {name!r} must be a plugin's target or a function{_but(value)}")
+    return dict(target)
+
+
+def picked(file: SuiteFile, names: Sequence[str]) -> Targets:
+    """The targets that `--target` names, or else all of them."""
+    if not names:
+        return file.targets
+    known = [name for name in file.targets if name is not None]
+    if not known:
+        raise InputError(f"{file.path} has one target, with no name. Leave out --target, or define `targets`.")
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"{file.path} has no target {name!r}; it has {', '.join(known)}." + did_you_mean(name, known)
+            )
+    return {name: file.targets[name] for name in known if name in names}
+
+
+def _but(found: object) -> str:
+    return "." if found is None else f", but it is a {'class' if isinstance(found, type) else type(found).__name__}."
