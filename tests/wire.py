@@ -52,3 +52,26 @@ def system_one(body):
         answer = {"choice": keys[0]} if question["type"] == "choice" else {"score": 0.5}
         answers[name] = {"type": question["type"], "probabilities": shares, "confidence": 0.3, **answer}
     return {"model": body["model"], "answers": answers, "usage": {"input_tokens": 100, "output_tokens": 1}}
+
+
+def responses(text="ok", *items, status="completed", usage=(100, 10), logprobs=None, **fields):
+    """A reply of OpenAI's Responses API. `items` come before its message, which it lacks if `text` is `None`."""
+    part = {"type": "output_text", "text": text, "annotations": []}
+    if logprobs:
+        top = [{"token": token, "bytes": [], "logprob": math.log(p)} for token, p in logprobs.items()]
+        part["logprobs"] = [{**top[0], "top_logprobs": top}]
+    message = {"type": "message", "id": "msg_a", "role": "assistant", "status": "completed", "content": [part]}
+    output = list(items) if text is None else [*items, message]
+    counts = {"input_tokens": usage[0], "output_tokens": usage[1], "total_tokens": sum(usage)}
+    return {"id": "resp_a", "model": "m-2026", "status": status, "output": output, "usage": counts, **fields}
+
+
+def converse(*blocks, stop="end_turn", **usage):
+    """A reply of Bedrock's Converse API. A block may be given as its text."""
+    content = [{"text": block} if isinstance(block, str) else block for block in blocks or ["ok"]]
+    return {
+        "output": {"message": {"role": "assistant", "content": content}},
+        "stopReason": stop,
+        "usage": {"inputTokens": 1000, "outputTokens": 100, "totalTokens": 1100, **usage},
+        "metrics": {"latencyMs": 5},
+    }

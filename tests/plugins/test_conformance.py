@@ -1,16 +1,18 @@
 import types
+from functools import partialmethod
 
 import pytest
 from huggingface_hub import constants
 
 import digline_anthropic
+import digline_bedrock
 import digline_local
 import digline_openai
 import digline_systemone
 from digline.core import Decision
 from digline.testing import Conformance
 from tiny_t5 import build_tiny_t5
-from wire import chat, system_one
+from wire import chat, converse, responses, system_one
 
 
 class TestOpenAI(Conformance):
@@ -34,6 +36,30 @@ class TestAnthropic(Conformance):
             "stop_reason": "max_tokens" if cut_off else "end_turn",
             "usage": {"input_tokens": 100, "output_tokens": 10},
         }
+
+
+class TestBedrock(Conformance):
+    package = digline_bedrock
+    prefix = "Bedrock"
+
+    def respond(self, body, text, cut_off):
+        return converse(text, stop="max_tokens" if cut_off else "end_turn")
+
+
+class TestResponses(Conformance):
+    package = digline_openai
+    prefix = "OpenAI"
+
+    @pytest.fixture(autouse=True)
+    def on_the_responses_api(self, monkeypatch):
+        model = digline_openai.OpenAITarget.model_class
+        monkeypatch.setattr(model, "__init__", partialmethod(model.__init__, api="responses"))
+
+    def respond(self, body, text, cut_off):
+        assert body["store"] is False and "input" in body
+        if cut_off:
+            return responses(text, status="incomplete", incomplete_details={"reason": "max_output_tokens"})
+        return responses(text, logprobs={"A": 0.7, "B": 0.2} if "top_logprobs" in body else None)
 
 
 class TestSystemOne(Conformance):

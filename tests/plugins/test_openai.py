@@ -186,7 +186,7 @@ class TestQuirks:
         ("reply", "cause", "counted"),
         [
             (chat(None), "empty", 1),
-            (chat("", reasoning='{"score": 1, "reason": "x"}'), "empty", 1),
+            (chat("", reasoning='{"score": 1, "reason": "x"}'), "ends in its reasoning", 2),
             (chat(None, refusal="I will not."), "refused", 1),
             (verdict(finish="content_filter"), "refused", 1),
             (verdict(finish="length"), "cut off", 1),

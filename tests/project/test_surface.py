@@ -30,7 +30,7 @@ EXPORTS = {
     **{f"digline{private}": "" for private in ("", ".calls", ".pytest_plugin")},
     **{
         f"digline_{prefix.lower()}": f"{prefix}ClaimJudge {prefix}DecisionTarget {prefix}Judge {prefix}Target"
-        for prefix in ("Anthropic", "Local", "OpenAI", "SystemOne")
+        for prefix in ("Anthropic", "Bedrock", "Local", "OpenAI", "SystemOne")
     },
 }
 CALLING = "concurrency resume cache max-cost perimeter json timeout enforce allow-program"

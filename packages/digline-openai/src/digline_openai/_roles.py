@@ -2,41 +2,64 @@
 
 from typing import Any
 
-from digline.targets import ClaimCountJudge, DecisionTarget, Model, Provider, ProviderTarget, ScoreJudge
+from digline.targets import ClaimCountJudge, DecisionTarget, Model, ModelOptions, Provider, ProviderTarget, ScoreJudge
 from digline_openai._decisions import DecisionsModel
-from digline_openai._model import ChatModel
+from digline_openai._model import Api, ChatModel
+
+
+def _on(api: Api, options: dict[str, Any]) -> dict[str, Any]:
+    return options if api == "chat" else {**options, "api": api}
 
 
 class OpenAITarget(ProviderTarget):
-    """Fills a prompt from each case and returns the chat model's text."""
+    """Fills a prompt from each case and returns the chat model's text.
 
-    model_class = ChatModel
-
-
-class OpenAIJudge(ScoreJudge):
-    """Scores an output against a rubric."""
-
-    model_class = ChatModel
-
-
-class OpenAIClaimJudge(ClaimCountJudge):
-    """Counts the claims that a context supports, and names the others."""
-
-    model_class = ChatModel
-
-
-class OpenAIDecisionTarget(DecisionTarget):
-    """Answers a closed question from one token's logprobs, else in text. `native=True` uses the Decisions API.
-
-    `DecisionTarget` explains its other arguments.
+    Args:
+        model: The model's name. On Azure, the deployment's.
+        api: `"chat"` for chat completions, which every compatible server has, or `"responses"` for the Responses API,
+            which some of OpenAI's models need in order to reason and use tools at once.
+        options: Those of `ProviderTarget`, such as `prompt` and `tools`, and of `ModelOptions`, such as `base_url`.
     """
 
     model_class = ChatModel
 
-    def __init__(self, model: str | Model, *, native: bool = False, **options: Any) -> None:
-        if native:
-            self.model_class = DecisionsModel  # type: ignore[misc, assignment]
-        super().__init__(model, **options)
+    def __init__(self, model: str | Model, *, api: Api = "chat", **options: Any) -> None:
+        super().__init__(model, **_on(api, options))
+
+
+class OpenAIJudge(ScoreJudge):
+    """Scores an output against a rubric. `OpenAITarget` explains `model` and `api`, and `JudgeBase` the rest."""
+
+    model_class = ChatModel
+
+    def __init__(self, model: str | Model, *, api: Api = "chat", **options: Any) -> None:
+        super().__init__(model, **_on(api, options))
+
+
+class OpenAIClaimJudge(ClaimCountJudge):
+    """Counts the claims that a context supports, and names the others. It takes what `OpenAIJudge` takes."""
+
+    model_class = ChatModel
+
+    def __init__(self, model: str | Model, *, api: Api = "chat", **options: Any) -> None:
+        super().__init__(model, **_on(api, options))
+
+
+class OpenAIDecisionTarget(DecisionTarget):
+    """Answers a closed question from one token's logprobs, else in text.
+
+    `native=True` uses the Decisions API. `OpenAITarget` explains `model` and `api`, and `DecisionTarget` the rest.
+    """
+
+    model_class = ChatModel
+
+    def __init__(self, model: str | Model, *, native: bool = False, api: Api = "chat", **options: Any) -> None:
+        if native and api != "chat":
+            raise ValueError(f"native=True uses the Decisions API, so leave api={api!r} out.")
+        if native and isinstance(model, str):
+            for_the_model = {name: options.pop(name) for name in ModelOptions.__annotations__ if name in options}
+            model = DecisionsModel(model, **for_the_model)
+        super().__init__(model, **_on(api, options))
 
 
 PROVIDER = Provider(target=OpenAITarget, judge=OpenAIJudge, decision_target=OpenAIDecisionTarget)

@@ -12,7 +12,6 @@ from digline.calls._record import Call
 from digline.core._values.plain import digest
 from digline.targets._model.figures import has_sound_counts, names_a_model, with_sound_figures
 from digline.targets._model.model import Model
-from digline.targets._model.pricing import cost_of
 from digline.targets._model.truncation import fills_a_context, padded, was_cut
 from digline.targets._model.wire import Completion, Request
 from digline.targets._net.failures import ModelError, ReplyTooLarge, diagnose
@@ -39,6 +38,8 @@ class Caller:
         ledger = slot.ledger
         request = self._with_options(request)
         ledger.perimeter.check(model.label, model._route())
+        for caveat in model._caveats():
+            ledger.warn(caveat)
         completion, keys, source = await self._reply(slot, request)
         spent = [keys]
         slot.model_usd += completion.cost_usd or 0.0
@@ -108,7 +109,7 @@ class Caller:
 
     def _repriced(self, slot: Slot, call: Call, kept: Completion) -> Completion:
         """A kept reply at the user's price of today. A cache hit is not billed, but must not pass a budget for that."""
-        own = cost_of(replace(kept, cost_usd=None), self.model.name, self.model.pricing, None)
+        own = self.model._prices().own_cost(kept)
         if own is None or own == kept.cost_usd:
             return kept
         completion = replace(kept, cost_usd=own)
@@ -212,7 +213,7 @@ class Caller:
             warnings=tuple(map(model._secrets.from_error, warnings)),
             model=completion.model and hide(completion.model),
             logprobs=completion.logprobs and [(hide(token), logprob) for token, logprob in completion.logprobs],
-            cost_usd=cost_of(completion, model.name, model.pricing, model._price_list()),
+            cost_usd=model._prices().cost(completion),
             latency_ms=round(latency_ms, 3) if completion.latency_ms is None else completion.latency_ms,
         )
 

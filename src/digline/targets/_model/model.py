@@ -16,8 +16,9 @@ from digline.core._values.messages import pictures_in
 from digline.core._values.numbers import count
 from digline.core._values.text import not_blank
 from digline.targets._model import ollama
+from digline.targets._model.figures import with_sound_figures
 from digline.targets._model.options import ModelOptions
-from digline.targets._model.pricing import Pricing, cost_of, list_price, own_price
+from digline.targets._model.pricing import Prices, Pricing
 from digline.targets._model.tool_calls import problem_with_calls
 from digline.targets._model.wire import Completion, Request
 from digline.targets._net.connection import Connection
@@ -49,11 +50,16 @@ class Model:
     """The most requests at once, where that is fewer than a run's concurrency."""
     idempotent: bool = True
     """Whether a request that may have been served can be sent again."""
+    _log_packages: ClassVar[Sequence[str]] = ()
+    """The packages whose logs could show a key, besides HTTP clients and the one that is named as `provider` is."""
+    _pickled_attributes: ClassVar[Sequence[str]] = ("name", "asked_by", "pricing", "extra_body")
+    """What a pickle keeps besides numbers, flags and frozensets. None of it may hold a key."""
 
     def __init__(self, name: str, **options: Unpack[ModelOptions]) -> None:
         not_blank(name, "A model's name")
-        for option in options.keys() - ModelOptions.__annotations__.keys():
-            raise TypeError(f"There is no option {option!r}." + did_you_mean(option, ModelOptions.__annotations__))
+        known = ModelOptions.__annotations__
+        if unknown := [option for option in options if option not in known]:
+            raise TypeError(f"There is no option {unknown[0]!r}." + did_you_mean(unknown[0], known))
         self.name = name
         self.max_tokens = options.get("max_tokens")
         self.temperature = options.get("temperature")
@@ -101,6 +107,10 @@ class Model:
         """The genai-prices provider id, when the endpoint is the vendor's own."""
         return None
 
+    def _listed_name(self) -> str:
+        """The model's name in that price list."""
+        return self.name
+
     def _reports_cost(self) -> bool:
         """Whether every `Completion` has `cost_usd`, so that a cost limit can be kept without a price."""
         return False
@@ -108,6 +118,10 @@ class Model:
     def _advice(self) -> str:
         """What to add to an error that suggests a wrong address."""
         return ""
+
+    def _caveats(self) -> Sequence[str]:
+        """Warnings for every run that uses this model, even one that is answered from the cache."""
+        return ()
 
     # What a plugin uses.
 
@@ -163,19 +177,14 @@ class Model:
     def _priced(self, completion: Completion, context: Mapping[str, str], **usage: int) -> Completion:
         """`completion` at its list price, for a call that was not charged at the standard one. `context` is
         genai-prices' `price_context`, such as a service tier, and `usage` has the counts that `Completion` lacks."""
-        price_list = self._price_list()
-        if price_list is None or completion.cost_usd is not None or own_price(completion, self.name, self.pricing):
-            return completion
-        standard = list_price(completion, self.name, price_list, {}, usage)
-        if standard is None:
+        cost, lacking = self._prices().special_cost(with_sound_figures(completion), context, usage)
+        if cost is None:
             return completion
         warnings = [
-            f"{self.label} ran in {value[:20]} mode ({name}), which the price list does not have, so the bill "
+            f"{self.label} ran in {context[name][:20]} mode ({name}), which the price list does not have, so the bill "
             "shows the standard price. Pass `pricing` to correct it."
-            for name, value in context.items()
-            if list_price(completion, self.name, price_list, {name: value}, usage) == standard
+            for name in lacking
         ]
-        cost = list_price(completion, self.name, price_list, context, usage)
         return replace(completion, cost_usd=cost, warnings=(*completion.warnings, *warnings))
 
     def _with_sound_calls(self, completion: Completion, request: Request) -> Completion:
@@ -230,9 +239,12 @@ class Model:
         """Make this model's rates hold for a run's other roles on its host, even before its own first call."""
         self._connection.limiter(ledger)
 
+    def _prices(self) -> Prices:
+        return Prices(self.name, self.pricing, self._price_list(), self._listed_name())
+
     def _is_priced(self) -> bool:
         sample = Completion(input_tokens=1, output_tokens=1)
-        return self._reports_cost() or cost_of(sample, self.name, self.pricing, self._price_list()) is not None
+        return self._reports_cost() or self._prices().cost(sample) is not None
 
     def _price_advice(self) -> str:
         return "Give it one: `pricing=` in a suite, or --price MODEL=IN,OUT in an audit."
@@ -242,7 +254,7 @@ class Model:
             if self._opened_in != os.getpid():
                 self._open()
                 self._is_priced()  # It loads the price list, which would otherwise hold up the first calls.
-                scrub_logs("httpx2", "httpcore2", "aiohttp", self.provider)
+                scrub_logs("httpx2", "httpcore2", "aiohttp", self.provider, *self._log_packages)
                 self._opened_in = os.getpid()
 
     async def _check_reachable(self) -> None:
@@ -263,7 +275,7 @@ class Model:
         withheld = [name for name in private if options.pop(name, None) is not None]
         simple = (bool, int, float, frozenset, type(None))
         state = {name: value for name, value in vars(self).items() if isinstance(value, simple)}
-        state |= {name: getattr(self, name) for name in ("name", "asked_by", "pricing", "extra_body")}
+        state |= {name: getattr(self, name) for name in self._pickled_attributes}
         return _unpickle, (type(self), state | {"_options": options, "_withheld": self._withheld or bool(withheld)})
 
 

@@ -65,39 +65,63 @@ def free(*models: str) -> Pricing:
     return Pricing(dict.fromkeys(models, ModelPrice(0, 0)))
 
 
-def own_price(used: Completion, model: str, pricing: Pricing | None) -> ModelPrice | None:
-    """The user's price, by the name that was asked for or else the one that answered."""
-    return (pricing.get(model) or pricing.get(used.model or model)) if pricing else None
+@dataclass(frozen=True)
+class Prices:
+    """Where one model's price is looked up.
 
+    Attributes:
+        name: The model's name as the user gave it.
+        own: The user's prices.
+        price_list: A genai-prices provider id, given only for the vendor's own endpoint.
+        listed_name: The model's name in that list.
+    """
 
-def cost_of(used: Completion, model: str, pricing: Pricing | None, price_list: str | None) -> float | None:
-    """`price_list` is a genai-prices provider id, given only for the vendor's own endpoint."""
-    own = own_price(used, model, pricing)
-    if own and (cost := own._cost(used)) is not None:
-        return cost
-    if used.cost_usd is not None or price_list is None:
-        return used.cost_usd
-    return list_price(used, model, price_list, {}, {})
+    name: str
+    own: Pricing | None
+    price_list: str | None
+    listed_name: str
 
+    def cost(self, used: Completion) -> float | None:
+        """What a call costs, by the first source that knows."""
+        for cost in (self.own_cost(used), used.cost_usd):
+            if cost is not None:
+                return cost
+        return self._listed_cost(used, {}, {})
 
-def list_price(
-    used: Completion, model: str, price_list: str, context: Mapping[str, str], more_usage: Mapping[str, int]
-) -> float | None:
-    """What genai-prices says that a call costs, or `None` if it does not know."""
-    if used.input_tokens is None or used.output_tokens is None:
+    def own_cost(self, used: Completion) -> float | None:
+        """What a call costs at the user's price, for the name that was asked for or else the one that answered."""
+        prices = self.own or Pricing({})
+        price = prices.get(self.name) or prices.get(used.model or self.name)
+        return price._cost(used) if price else None
+
+    def special_cost(
+        self, used: Completion, context: Mapping[str, str], more_usage: Mapping[str, int]
+    ) -> tuple[float | None, list[str]]:
+        """The list price of a call that was not charged at the standard one, and the names in `context` for which
+        the list has no price. The cost is `None` if the list lacks the model, or another source outranks it."""
+        if used.cost_usd is not None or self.own_cost(used) is not None:
+            return None, []
+        standard = self._listed_cost(used, {}, more_usage)
+        if standard is None:
+            return None, []
+        lacking = [name for name in context if self._listed_cost(used, {name: context[name]}, more_usage) == standard]
+        return self._listed_cost(used, context, more_usage), lacking
+
+    def _listed_cost(self, used: Completion, context: Mapping[str, str], more_usage: Mapping[str, int]) -> float | None:
+        if self.price_list is None or used.input_tokens is None or used.output_tokens is None:
+            return None
+        from genai_prices import Usage, calc_price
+
+        for name in (used.model or self.listed_name, self.listed_name):
+            try:
+                usage = Usage(
+                    input_tokens=used.input_tokens,
+                    output_tokens=used.output_tokens,
+                    cache_read_tokens=used.cache_read_tokens,
+                    cache_write_tokens=used.cache_write_tokens,
+                    **more_usage,
+                )
+                return float(calc_price(usage, name, provider_id=self.price_list, price_context=context).total_price)
+            except (LookupError, ValueError):
+                continue
         return None
-    from genai_prices import Usage, calc_price
-
-    for name in (used.model or model, model):
-        try:
-            usage = Usage(
-                input_tokens=used.input_tokens,
-                output_tokens=used.output_tokens,
-                cache_read_tokens=used.cache_read_tokens,
-                cache_write_tokens=used.cache_write_tokens,
-                **more_usage,
-            )
-            return float(calc_price(usage, name, provider_id=price_list, price_context=context).total_price)
-        except (LookupError, ValueError):
-            continue
-    return None

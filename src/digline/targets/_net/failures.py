@@ -20,16 +20,18 @@ class ModelError(CallFailed):
     - `rejected`: the same, after one more try without a schema or logprobs, if it asked for either.
     - `forbidden`: only this call fails, but twenty in a row stop the run.
     - `throttled`, `transient`, `timeout`: it is retried. `throttled` also lowers the concurrency.
+    - `starting`: the model is being loaded. It is waited for as a quota is, with no change to the concurrency.
     - `unreachable`: it is retried, and then stops the run.
     - `missing`: it stops the run, unless the model has already answered.
     - `fatal`: it stops the run.
 
     `retry_after` is the seconds that the host asked to wait. One made by `from_http` has the reply's `status`, and
-    for a plugin's `_classify` its `body` and `headers`.
+    for a plugin's `_classify` its `body`, its `headers` and a `summary`: the message without digline's advice.
     """
 
     status: int | None = None
     body: str = ""
+    summary: str = ""
     headers: Mapping[str, str] | None = None
 
     def __init__(self, message: str, kind: Kind = "call", retry_after: float | None = None) -> None:
@@ -45,7 +47,7 @@ class ModelError(CallFailed):
         Words that are also in `sent`, the request's text, are taken for a quotation."""
         refusal = Refusal(status, body, headers or {}, sent)
         error = cls(str(refusal), refusal.kind, refusal.wait)
-        error.status, error.body, error.headers = status, body, headers
+        error.status, error.body, error.headers, error.summary = status, body, headers, refusal.said
         error._as_read = (str(error), error.kind)
         return error
 

@@ -4,7 +4,8 @@ import random
 
 from digline.targets._net.failures import Kind, ModelError
 
-_TRIES: dict[Kind, int] = {"throttled": 9, "transient": 6, "unreachable": 4, "timeout": 3}
+_TRIES: dict[Kind, int] = {"throttled": 9, "starting": 9, "transient": 6, "unreachable": 4, "timeout": 3}
+_PASS_WITH_TIME = ("throttled", "starting")
 _MOST_TRIES = 14
 _LONGEST_WAIT = 120.0
 _PATIENCE = 180.0
@@ -52,19 +53,19 @@ class Retries:
         return delay
 
     def _may_repeat(self, error: ModelError) -> bool:
-        unserved = error.kind in ("unreachable", "throttled") or error.status == 503
+        unserved = error.kind in ("unreachable", *_PASS_WITH_TIME) or error.status == 503
         return error.kind in _TRIES and (self._idempotent or unserved)
 
     def _is_used_up(self, error: ModelError) -> bool:
-        if error.kind != "throttled":
+        if error.kind not in _PASS_WITH_TIME:
             return self._counted >= _TRIES[error.kind] or self.tries >= _MOST_TRIES
         # A quota passes with time, however many tries that takes. A host that says "at once" is not waiting for one.
-        if error.retry_after == 0 and self._counted >= _TRIES["throttled"]:
+        if error.retry_after == 0 and self._counted >= _TRIES[error.kind]:
             return True
         return self._waited > _MOST_WAITING
 
     def _delay(self, error: ModelError) -> float:
-        longest = 16 if error.kind == "throttled" else 4
+        longest = 16 if error.kind in _PASS_WITH_TIME else 4
         backoff = min(longest, 0.125 * 2.0 ** min(self.tries, 8)) * _jitter.uniform(0.5, 1)
         if error.retry_after is None:
             return backoff

@@ -8,7 +8,9 @@ from typing import Any, Literal
 
 from digline.targets._net.waits import named_wait, reset_wait
 
-Kind = Literal["call", "rejected", "forbidden", "throttled", "transient", "timeout", "unreachable", "missing", "fatal"]
+Kind = Literal[
+    "call", "rejected", "forbidden", "throttled", "starting", "transient", "timeout", "unreachable", "missing", "fatal"
+]
 
 _NO_CREDIT = re.compile(
     r"insufficient_quota|exceeded your current quota|billing_(?:hard_limit|error|not_active)"
@@ -34,6 +36,7 @@ _NO_PICTURES = re.compile(
 _NO_TOOLS = re.compile(
     r"(?:does not|doesn't) support tool(?:s| use)\b|--enable-auto-tool-choice|requires --jinja|that support tool use"
 )
+_STARTING = re.compile(r"loading model|model is (?:currently )?loading")
 _WRONG_PATH = re.compile(r"unexpected endpoint")
 
 _USED_UP = "The account's quota or credit is used up."
@@ -101,6 +104,8 @@ class Refusal:
             return "call", "Use a model that can see pictures."
         if self._says(_NO_TOOLS):
             return "fatal", "Use a model and a server that take tools."
+        if status == 503 and self._says(_STARTING):
+            return "starting", ""
         if status == 413 or self._says(_ABOUT_CONTENT):
             return "call", ""
         about_format = _ABOUT_FORMAT.search(self._words) or (status != 500 and "parameters" in self._words)

@@ -16,6 +16,7 @@ GROUP = "digline.providers"
 _PLUGINS = {
     "openai": "openai",
     "anthropic": "anthropic",
+    "bedrock": "bedrock",
     "local": "local",
     "systemone": "systemone",
     "ollama": "systemone",

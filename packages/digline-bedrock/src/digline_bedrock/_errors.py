@@ -1,0 +1,63 @@
+"""What Bedrock's errors mean. It names each in a header."""
+
+import re
+
+from digline.targets import ModelError, Request
+
+_BAD_CREDENTIALS = (
+    "UnrecognizedClient",
+    "InvalidSignature",
+    "IncompleteSignature",
+    "ExpiredToken",
+    "MissingAuthenticationToken",
+)
+_DAILY_QUOTA = re.compile(r"per day")
+_NO_SUCH_MODEL = re.compile(r"model identifier is invalid|on-demand throughput|action doesn.t support the model")
+_TOO_LONG = re.compile(r"input is too long|too many input tokens|prompt is too long")
+_UPSTREAM_FAULT = re.compile(r'"originalstatuscode": ?(?:408|429|5\d\d)')
+
+_QUIRKS = {
+    "temperature": re.compile(r"temperature"),
+    "system": re.compile(r"(?:n.t|not) support system"),
+    "status": re.compile(r"toolresult\.status|\bstatus field"),
+}
+"""What a model may turn down, and how Bedrock says so."""
+_TOKEN_LIMIT = re.compile(r"model limit of (\d{1,7})\b")
+
+
+def classify(error: ModelError, request: Request) -> ModelError | None:
+    """What an error reply means, where its status alone would mislead."""
+    name = (error.headers or {}).get("x-amzn-errortype", "").partition(":")[0].removesuffix("Exception")
+
+    def says(sign: re.Pattern[str]) -> bool:
+        return bool(sign.search(error.body[:4000].lower())) and not sign.search(request.text.lower())
+
+    said = f"{name}Exception, {error.summary}"
+    if name in _BAD_CREDENTIALS:
+        return ModelError(f"{said} Check the AWS credentials, the Region and this machine's clock.", "fatal")
+    if name == "AccessDenied":
+        return ModelError(f"{said} Check that these credentials may call bedrock:InvokeModel on it.", "missing")
+    if name == "ResourceNotFound" or (name == "Validation" and says(_NO_SUCH_MODEL)):
+        advice = "Check the model's id and the Region. Many models are served only by a profile, such as eu.MODEL."
+        return ModelError(f"{said} {advice}", "missing")
+    if name == "Validation" and says(_TOO_LONG):
+        return ModelError(said)
+    if name == "Throttling" and says(_DAILY_QUOTA):
+        return ModelError(f"{said} Resume the run when the day's quota is back.", "fatal")
+    if name == "ModelNotReady":
+        return ModelError(said, "starting", error.retry_after)
+    if name == "ModelError" and says(_UPSTREAM_FAULT):
+        return ModelError(said, "transient")
+    return None
+
+
+def quirk_in(error: ModelError, adjustable: set[str]) -> str | None:
+    """Which of the `adjustable` parts of a request the model objects to, if any."""
+    said = error.body[:2000].lower() if error.status == 400 else ""
+    return next((name for name, sign in _QUIRKS.items() if name in adjustable and sign.search(said)), None)
+
+
+def token_limit_in(error: ModelError) -> int | None:
+    """The most that the model can write, if it refused a higher limit."""
+    found = _TOKEN_LIMIT.search(error.body[:2000]) if error.status == 400 else None
+    return int(found[1]) if found else None

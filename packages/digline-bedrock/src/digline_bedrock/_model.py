@@ -1,0 +1,137 @@
+"""A request as Converse takes it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import Any, Unpack
+
+from digline.targets import Completion, ModelError, ModelOptions, Request
+from digline_bedrock._client import BedrockModel
+from digline_bedrock._conversation import offers_tools, system_blocks, tool_config, turns
+from digline_bedrock._errors import classify, quirk_in, token_limit_in
+from digline_bedrock._names import reach, short_id
+
+MAX_TOKENS = 4096
+"""A limit is always sent, since without one a request reserves the model's maximum from the quota. It leaves room
+for models that think by default."""
+
+_MERGED = ("inferenceConfig", "outputConfig", "toolConfig")
+
+
+class ConverseModel(BedrockModel):
+    asked_by = "schema"
+    takes_tools = True
+    takes_images = True
+
+    def __init__(self, name: str, *, region: str | None = None, **options: Unpack[ModelOptions]) -> None:
+        super().__init__(name, region=region, **options)
+        if self.temperature is not None and not 0 <= self.temperature <= 1:
+            raise ValueError(f"Bedrock takes a temperature from 0 to 1, got {self.temperature!r}.")
+        for field in _MERGED:
+            if not isinstance(self.extra_body.get(field, {}), Mapping):
+                raise TypeError(f"The {field} in extra_body must be a mapping.")
+        if not isinstance(self.extra_body.get("system", []), list | tuple):
+            raise TypeError('The system in extra_body must be a list of blocks, such as [{"text": "Be brief."}].')
+        self._quirks: frozenset[str] = frozenset()
+        self._default_limit = MAX_TOKENS
+
+    def _open(self) -> None:
+        super()._open()
+        import_module("digline_bedrock._reply")  # Here, so that the time it takes is not a call's latency.
+
+    def _price_list(self) -> str | None:
+        return "aws" if self.is_vendor else None
+
+    def _listed_name(self) -> str:
+        return short_id(self.name)
+
+    def _caveats(self) -> Sequence[str]:
+        where = reach(self.name)
+        return [f"{self.label} {where}. The perimeter checks only the host that they are sent to."] if where else []
+
+    def _classify(self, error: Exception, request: Request) -> ModelError | None:
+        return classify(error, request) if isinstance(error, ModelError) else None
+
+    def _advice(self) -> str:
+        if self.hostname.startswith("bedrock."):
+            return "Converse is served by bedrock-runtime.REGION.amazonaws.com."
+        if self.url.endswith("/openai/v1"):
+            return "Leave /openai/v1 out of the base URL, or use the OpenAI plugin there."
+        return ""
+
+    def _check(self, request: Request) -> None:
+        # A final assistant turn is a prefill, which some models reject and others continue.
+        roles = [message["role"] for message in request.messages if message["role"] != "system"]
+        if not roles or roles[-1] == "assistant":
+            raise ModelError("The conversation must end in a user's message.")
+
+    async def _complete(self, request: Request) -> Completion:
+        from digline_bedrock._reply import charged_apart, completion_of, parsed, price_context
+
+        reply = parsed(await self._send(request))
+        completion, context, usage = completion_of(reply), price_context(reply), charged_apart(reply)
+        if context or usage:
+            completion = self._priced(completion, context, **usage)
+        return self._with_sound_calls(completion, request)
+
+    async def _send(self, request: Request) -> bytes:
+        """Models differ in what they take. What one turns down is left out, and remembered if that was the cure."""
+        quirks, limit = self._quirks, self._default_limit
+        while True:
+            try:
+                raw = await self._converse(self._body(request, quirks, limit))
+                break
+            except ModelError as error:
+                most = token_limit_in(error)
+                if most and most < limit and self.max_tokens is None:
+                    limit = most
+                elif quirk := quirk_in(error, _adjustable(request) - quirks):
+                    quirks |= {quirk}
+                else:
+                    raise
+        self._quirks |= quirks
+        self._default_limit = min(self._default_limit, limit)
+        if "temperature" in quirks and self.temperature is not None:
+            self._warn(f"{self.label} does not take a temperature, so it ran at its own.")
+        if "system" in quirks:
+            self._warn(f"{self.label} takes no system message, so that text was put before the user's.")
+        return raw
+
+    def _body(self, request: Request, quirks: frozenset[str], default_limit: int) -> dict[str, Any]:
+        body: dict[str, Any] = {"messages": turns(request, quirks)}
+        system = [*self.extra_body.get("system", ()), *(() if "system" in quirks else system_blocks(request))]
+        if system:
+            body["system"] = system
+        body["inferenceConfig"] = {"maxTokens": 1 if request.max_tokens == 1 else self.max_tokens or default_limit}
+        if request.temperature is not None and "temperature" not in quirks:
+            body["inferenceConfig"]["temperature"] = request.temperature
+        if offers_tools(request):
+            body["toolConfig"] = tool_config(request)
+        if request.schema is not None:
+            structure = {"jsonSchema": {"name": "reply", "schema": json.dumps(request.schema)}}
+            body["outputConfig"] = {"textFormat": {"type": "json_schema", "structure": structure}}
+        return self._with_extra_body(body)
+
+    def _with_extra_body(self, body: dict[str, Any]) -> dict[str, Any]:
+        merged = dict(body)
+        for name, value in self.extra_body.items():
+            if name in _MERGED:
+                merged[name] = {**body.get(name, {}), **value}
+            elif name not in ("messages", "system"):
+                merged[name] = value
+        if "toolConfig" in body:
+            own = self.extra_body.get("toolConfig", {}).get("tools", ())
+            merged["toolConfig"] = {**merged["toolConfig"], "tools": [*body["toolConfig"]["tools"], *own]}
+        return merged
+
+
+def _adjustable(request: Request) -> set[str]:
+    """The parts of a request that could be sent in another way."""
+    parts = set()
+    if request.temperature is not None:
+        parts.add("temperature")
+    if system_blocks(request):
+        parts.add("system")
+    if any(message.get("is_error") for message in request.messages):
+        parts.add("status")
+    return parts
