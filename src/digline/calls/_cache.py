@@ -2,11 +2,13 @@
 
 import json
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from digline.calls._packing import json_line
 from digline.core import InputError
-from digline.core._values.plain import as_bytes
+from digline.core._values.plain import plain
 
 
 class Cache:
@@ -26,11 +28,19 @@ class Cache:
             ) from None
 
     def get(self, key: str) -> Any:
-        row = self._execute("SELECT reply FROM replies_1 WHERE key = ?", key)
-        return row and json.loads(row[0])
+        """The reply's JSON data, or `None`. A row that is damaged is dropped, so that the call is made again."""
+        row = self._execute("SELECT CAST(reply AS BLOB) FROM replies_1 WHERE key = ?", key)
+        if row is None:
+            return None
+        with suppress(ValueError, RecursionError):
+            reply = json.loads(row[0])
+            if reply and isinstance(reply, dict):
+                return reply
+        self.drop(key)
+        return None
 
     def put(self, key: str, reply: Any) -> None:
-        self._execute("INSERT OR REPLACE INTO replies_1 VALUES (?, ?)", key, as_bytes(reply))
+        self._execute("INSERT OR REPLACE INTO replies_1 VALUES (?, ?)", key, json_line(plain(reply)).rstrip())
 
     def drop(self, key: str) -> None:
         self._execute("DELETE FROM replies_1 WHERE key = ?", key)

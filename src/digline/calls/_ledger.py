@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from math import isfinite
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,12 @@ from typing import TYPE_CHECKING, Any
 from digline.calls._functions import Functions
 from digline.calls._limiter import Limiter
 from digline.calls._perimeter import Host, Perimeter
+<<<<<<< HEAD
 from digline.calls._record import Call, Contact, Entry, Seen, Side, Void
+=======
+from digline.calls._record import Call, Contact, Entry, Side, Void
+from digline.calls._saved import SavedCalls
+>>>>>>> f492daa (Store runs in format 2, and prune them)
 from digline.core._values.bill import Bill, Spend
 from digline.core._values.errors import NotRun
 from digline.core._values.perimeter import PerimeterRecord
@@ -22,6 +27,8 @@ from digline.core._values.perimeter import PerimeterRecord
 if TYPE_CHECKING:
     from digline.calls._cache import Cache
 
+
+_MOST_TOKENS = 10**8
 
 Keys = tuple[str, str]
 """A reply's journal key and cache key."""
@@ -67,7 +74,7 @@ class Ledger:
         self.resolved: defaultdict[str, set[str]] = defaultdict(set)
         self.warnings: dict[str, None] = {}
         self.uninspected: dict[str, None] = {}
-        self.saved: dict[str, Call] = {}
+        self.saved = SavedCalls()
         self.reused = 0
         self.cache_hits = 0
         self.stopped: str | None = None
@@ -95,7 +102,7 @@ class Ledger:
     def restore(self, entries: Iterable[Entry]) -> None:
         """Take on an earlier attempt's bill and hosts, and keep its replies for reuse."""
         for entry in entries:
-            self._count(entry)
+            self._count(_with_sound_counts(entry) if isinstance(entry, Call) else entry)
             if isinstance(entry, Void):
                 self.saved.pop(entry.void, None)
             elif isinstance(entry, Call) and entry.reply is not None:
@@ -167,6 +174,13 @@ class Ledger:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._stopping.wait()
+
+
+def _with_sound_counts(call: Call) -> Call:
+    """The first release stored whatever counts a host gave, and priced the call by them."""
+    if 0 <= call.input_tokens <= _MOST_TOKENS and 0 <= call.output_tokens <= _MOST_TOKENS:
+        return call
+    return replace(call, usd=None, input_tokens=0, output_tokens=0)
 
 
 @dataclass(slots=True)

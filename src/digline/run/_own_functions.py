@@ -35,9 +35,9 @@ class OwnFunctions:
             return (await self._ledger.functions.call(function, *arguments, name=name_of(owner))).value
 
     async def answer(self, slot: Slot, function: Callable[..., Any], actor: Actor, case: Case) -> Response:
-        key, saved = self._recall(slot, actor, case)
+        key, saved = self._recall(slot, actor, case, Response)
         if saved is not None:
-            return _reader(Response)(saved)  # type: ignore[no-any-return]
+            return saved  # type: ignore[no-any-return]
         calls_before, usd_before = len(slot.used), slot.model_usd
         reply, milliseconds = await self._call(slot, function, private_copy(case))
         response: Response = private_copy(as_response(reply))
@@ -60,10 +60,10 @@ class OwnFunctions:
 
     async def judge(self, slot: Slot, function: Callable[..., Any], actor: Actor, prompt: str) -> Any:
         images = getattr(prompt, "images", ())
-        key, saved = self._recall(slot, actor, [prompt, images] if images else prompt)
+        key, saved = self._recall(slot, actor, [prompt, images] if images else prompt, JudgeReply | ClaimReply)
         if saved is not None:
             slot.used.append((key, ""))
-            return _reader(JudgeReply | ClaimReply)(saved)
+            return saved
         reply, _ = await self._call(slot, function, prompt)
         kept = reply if isinstance(reply, JudgeReply | ClaimReply) else None
         # A judge's reply has no cost, so only one that is a provider's own is known to have cost nothing more.
@@ -72,8 +72,8 @@ class OwnFunctions:
         slot.used.append((key, ""))
         return reply
 
-    def _recall(self, slot: Slot, actor: Actor, argument: Any) -> tuple[str, Any]:
-        """The call's key in the journal, and the reply that an earlier attempt got."""
+    def _recall(self, slot: Slot, actor: Actor, argument: Any, shape: Any) -> tuple[str, Any]:
+        """The call's key in the journal, and the reply that an earlier attempt got, if it has this shape."""
         self._ledger.note_function(actor.name)
         if not self._ledger.journalled:
             return "", None
@@ -83,7 +83,10 @@ class OwnFunctions:
             # The first release's journals know a function by its shorter fingerprint.
             earlier_key, _ = slot.keys(digest([digest(Actor(actor.name, actor.prompt)), argument]))
             saved = slot.recall(earlier_key)
-        return key, saved and saved.reply
+        try:
+            return key, saved and _reader(shape)(saved.reply)
+        except (ValueError, TypeError):
+            return key, None
 
     def _enter(self, slot: Slot, key: str, reply: Any, usd: float | None, calls: int) -> None:
         # An answer that leant on the cache is asked for again, so that its hits are counted again.

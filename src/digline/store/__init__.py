@@ -2,8 +2,19 @@
 
 from digline.store._about import AssertionFigures, StoredRun
 from digline.store._baselines import check_promotable
-from digline.store._files import run_chunks, write_atomically
+from digline.store._files import write_atomically
+from digline.store._pruning import Pruned
 from digline.store._recording import Recording
+from digline.store._single_file import run_chunks
 from digline.store._store import Store
 
-__all__ = ["AssertionFigures", "Recording", "Store", "StoredRun", "check_promotable", "run_chunks", "write_atomically"]
+__all__ = [
+    "AssertionFigures",
+    "Pruned",
+    "Recording",
+    "Store",
+    "StoredRun",
+    "check_promotable",
+    "run_chunks",
+    "write_atomically",
+]

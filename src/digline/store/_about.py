@@ -6,13 +6,15 @@ from datetime import datetime
 from pathlib import Path
 from statistics import fmean
 
+from digline.calls._packing import json_line
 from digline.core import Run, Verdict
 from digline.core._values.bill import Bill
-from digline.core._values.plain import as_bytes, plain
+from digline.core._values.plain import plain
 from digline.store._files import read, write_atomically
 
 FORMAT = 1
 UNFINISHED = "unfinished"
+STOPPED = "stopped"
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,6 @@ class StoredRun:
         audit: The same id, if the experiment is an audit.
         spec: Its target's name in the experiment.
         rejudged_from: The run whose answers it graded again.
-        plan: A fingerprint of what it was to ask and grade. Empty where it was not recorded.
         commit: The git commit that the project was at, with `-dirty` if files had been changed since.
         partial: Whether only some of the suite's cases were run.
         model: Who answered: `provider:model`, or a function's name.
@@ -69,7 +70,6 @@ class StoredRun:
     audit: str | None = None
     spec: str | None = None
     rejudged_from: str | None = None
-    plan: str = ""
     commit: str | None = None
     partial: bool = False
     model: str = ""
@@ -97,7 +97,7 @@ def as_finished(stored: StoredRun, run: Run) -> StoredRun:
         commit=run.commit or stored.commit,
         partial=run.partial or stored.partial,
         model=run.target.name,
-        status="stopped" if run.stopped else run.status,
+        status=STOPPED if run.stopped else run.status,
         counts={str(status): number for status, number in run.counts.items()},
         bill=run.bill,
         assertions=_figures(run),
@@ -124,4 +124,4 @@ def read_about(folder: Path) -> StoredRun:
 
 def write_about(folder: Path, stored: StoredRun) -> None:
     about = {"kind": "about", "format": FORMAT, **plain(replace(stored, is_baseline=False))}
-    write_atomically(folder / "about.json", [as_bytes(about)])
+    write_atomically(folder / "about.json", [json_line(about)])

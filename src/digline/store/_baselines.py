@@ -1,13 +1,18 @@
 """Baselines: one for each tenant, suite and named target, meant for git."""
 
+import errno
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from digline.core import InputError, Run, redact
+from digline.core import CaseResult, InputError, Run, redact
 from digline.core._values.bill import Bill
 from digline.core._values.plain import digest
-from digline.store._files import run_chunks, write_atomically
+from digline.store._files import NewerFormat, write_atomically
+from digline.store._single_file import read_single_file, run_chunks
+
+_AT_ONCE = 100
 
 
 def baseline_name(suite: str, spec: str | None) -> str:
@@ -47,23 +52,53 @@ def _why_not_promotable(run: Run) -> str | None:
     return None
 
 
-def as_baseline(run: Run) -> Run:
-    """Redacted, and without what differs between two runs that gave the same results."""
-    safe = redact(run)
-    return replace(
+def check_replaceable(path: Path, run: Run) -> None:
+    """Raise `InputError` if there is a file at a baseline's path that is not a readable baseline of this suite."""
+    if not path.exists():
+        return
+    try:
+        earlier = read_single_file(path)
+    except NewerFormat:
+        raise
+    except InputError as error:
+        raise InputError(f"{error} It was not overwritten: to promote run {run.id}, delete it first.") from None
+    if earlier.suite != run.suite:
+        raise InputError(
+            f"{path} is the baseline of another suite, {earlier.suite!r}. To promote run {run.id}, move it first."
+        )
+
+
+def write_baseline(run: Run, path: Path, scratch: Path) -> None:
+    """Write it in `scratch` first, so that a killed process leaves nothing in a folder that git tracks."""
+    for leftover in (*scratch.glob(".*.part"), *path.parent.glob(".*.json.*.part")):
+        leftover.unlink(missing_ok=True)
+    try:
+        write_atomically(path, _chunks(run), scratch)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        write_atomically(path, _chunks(run))  # The baselines are on another file system.
+
+
+def _chunks(run: Run) -> Iterator[bytes]:
+    """The run redacted, and without what differs between two runs that gave the same results."""
+    safe = redact(replace(run, results=()))
+    stable = replace(
         safe,
         id="",
         started=None,
         seconds=None,
         commit=None,
-        experiment=safe.experiment and "baseline",
-        audit=safe.audit and "baseline",
+        experiment="baseline" if safe.experiment else None,
+        audit="baseline" if safe.audit else None,
         rejudged_from=None,
         hosts=(),
         perimeter=None,
         bill=safe.bill if safe.disclosure.judging_bill else Bill(),
     )
+    return run_chunks(stable, "baseline", _redacted_results(run))
 
 
-def write_baseline(run: Run, path: Path) -> None:
-    write_atomically(path, run_chunks(as_baseline(run), "baseline"))
+def _redacted_results(run: Run) -> Iterator[CaseResult]:
+    for start in range(0, len(run.results), _AT_ONCE):
+        yield from redact(replace(run, results=run.results[start : start + _AT_ONCE])).results

@@ -1,31 +1,39 @@
-"""The stored form of a run, written atomically."""
+"""Writing a file atomically, and reading one that names its kind and format."""
 
 import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from digline.core import InputError, Run
 from digline.core._values.errors import newer_format
-from digline.core._values.plain import as_bytes, plain
+from digline.core._values.plain import plain
 
 T = TypeVar("T")
 
-FORMAT = 1
+
+class NewerFormat(InputError):
+    """A file is from a newer digline."""
 
 
-def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
-    """A reader sees the old file or the new one, even after a crash or a full disk."""
+def write_atomically(path: Path, chunks: Iterable[bytes], scratch: Path | None = None) -> None:
+    """Write a file so that a reader sees the old one or the new one, even after a crash or a full disk.
+
+    Args:
+        path: The file.
+        chunks: Its content.
+        scratch: The folder in which it is written before it is moved. By default, its own.
+    """
     if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
         with path.open("wb") as file:
             return file.writelines(chunks)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    partial = (scratch or path.parent) / f".{path.name[:100]}.{secrets.token_hex(4)}.part"
     try:
         with partial.open("wb") as file:
             file.writelines(chunks)
@@ -36,14 +44,13 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def run_chunks(run: Run, kind: Literal["run", "baseline"] = "run") -> Iterator[bytes]:
-    """JSON with one case a line, so that a diff shows which cases changed."""
-    head = {"kind": kind, "format": FORMAT, **plain(replace(run, results=()))}
-    text = json.dumps(head, ensure_ascii=False, indent=1).removesuffix("\n}")
-    yield f'{text},\n "results": ['.encode(errors="replace")
-    for index, result in enumerate(run.results):
-        yield (b",\n  " if index else b"\n  ") + as_bytes(result)
-    yield b"\n ]\n}\n"
+def head_text(stamp: Mapping[str, Any], run: Run) -> bytes:
+    """A JSON object of `stamp` and all of the run but its results, without the closing brace."""
+    head = plain(replace(run, results=()))
+    if run.audit is not None:  # These follow from it.
+        del head["experiment"], head["failures_gate"]
+    text = json.dumps({**stamp, **head}, ensure_ascii=False, indent=1)
+    return text.removesuffix("\n}").encode(errors="backslashreplace")
 
 
 @dataclass
@@ -59,31 +66,42 @@ def _adapter(shape: Any) -> Any:
     return TypeAdapter(shape)
 
 
-def read(path: Path, shape: type[T], *kinds: str, newest: int = FORMAT) -> T:
-    """Read a stored file of one of `kinds`. One from a newer digline is refused."""
+def validated(shape: type[T], data: Any) -> T:
+    """JSON data as a value of this type. Raises `ValueError` or `TypeError` if it is not one."""
+    return _adapter(shape).validate_python(data)  # type: ignore[no-any-return, arg-type]
+
+
+def read(path: Path, shape: type[T], *kinds: str, newest: int = 1, content: bytes | None = None) -> T:
+    """Read a stored file, or raise `InputError`.
+
+    Args:
+        path: The file.
+        shape: The type of what it holds.
+        kinds: What it may say that it is.
+        newest: The newest format that is known.
+        content: What to read in place of the whole file.
+    """
     from pydantic import ValidationError
 
     try:
-        data = json.loads(path.read_bytes())
-        stamp = _adapter(_Stamp).validate_python(data)
+        content = path.read_bytes() if content is None else content
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    try:
+        data = json.loads(content)
+        stamp = validated(_Stamp, data)
         if stamp.kind not in kinds:
             raise InputError(f"{path} is a digline {stamp.kind}, not a {kinds[0]}.")
         if stamp.format > newest:
-            raise newer_format(path, stamp.format, newest)
-        found: T = _adapter(shape).validate_python(data)  # type: ignore[arg-type]
+            raise NewerFormat(*newer_format(path, stamp.format, newest).problems)
+        return validated(shape, data)
     except InputError:
         raise
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = ".".join(map(str, first["loc"])) or "the top"
         raise InputError(f"{path} is not a digline {kinds[0]}, or is damaged: at {place}, {first['msg']}.") from None
-    except (ValueError, RecursionError) as error:
-        conflict = " It has git conflict markers." if re.search(rb"^<{7}", path.read_bytes(), re.MULTILINE) else ""
-        raise InputError(f"{path} is damaged ({error}).{conflict} Restore it, or make it again.") from None
-    return found
-
-
-def read_run(path: Path) -> Run:
-    return read(path, Run, "run", "baseline")
+    except (ValueError, TypeError, RecursionError) as error:
+        why = error if content.strip() else "it is empty"
+        conflict = " It has git conflict markers." if re.search(rb"^<{7}", content, re.MULTILINE) else ""
+        raise InputError(f"{path} is damaged ({why}).{conflict} Restore it, or make it again.") from None

@@ -1,15 +1,20 @@
 """One attempt at a run, being written to its folder."""
 
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
-from digline.calls._journal import Journal, read_journal
-from digline.calls._record import Entry
-from digline.core import CaseResult, Run
-from digline.store._about import StoredRun, as_begun, as_finished, write_about
-from digline.store._files import run_chunks, write_atomically
+from digline.calls._journal import Journal, JournalReader
+from digline.calls._lines import LineFile
+from digline.calls._record import Call, Entry
+from digline.core import Case, CaseResult, InputError, Run
+from digline.core._values.result import LazyResults
+from digline.store._about import UNFINISHED, StoredRun, as_begun, as_finished, read_about, write_about
+from digline.store._results import ResultWriter
+from digline.store._run_folder import write_run
+
+JOURNAL = "journal.jsonl"
 
 
 class Recording:
@@ -19,41 +24,59 @@ class Recording:
         stored: The run's summary, which has its figures once it is finished.
     """
 
-    def __init__(self, folder: Path, stored: StoredRun, carry_over: Path | None) -> None:
+    def __init__(
+        self, folder: Path, stored: StoredRun, texts: LineFile, cases: Iterable[Case], earlier: JournalReader
+    ) -> None:
+        """`earlier` is the run's own journal, or another run's to start from."""
         self.stored = as_begun(stored)
         self._folder = folder
-        path = folder / "journal.jsonl"
-        if carry_over is not None and (carry_over / path.name).exists() and not path.exists():
-            shutil.copyfile(carry_over / path.name, path)
-        self._earlier = list(read_journal(path)) if path.exists() else []
-        if not (folder / "run.json").exists():
+        self._texts = texts.path
+        self._cases = {case.id: case for case in cases}
+        if earlier.path != folder / JOURNAL:
+            self._copy(earlier, texts)
+            earlier = JournalReader(folder / JOURNAL, texts.path)
+        self._earlier = earlier
+        if not _is_finished(folder):
             write_about(folder, self.stored)
-        self._journal = Journal(path)
-        self._results: dict[int, CaseResult] = {}
+        with ExitStack() as opened:
+            self._journal = opened.enter_context(closing(Journal(folder / JOURNAL, texts)))
+            self._writer = opened.enter_context(closing(ResultWriter(folder, texts)))
+            self._opened = opened.pop_all()
+
+    def _copy(self, entries: JournalReader, texts: LineFile) -> None:
+        partial = self._folder / f".{JOURNAL}.part"
+        partial.unlink(missing_ok=True)
+        with closing(Journal(partial, texts)) as journal:
+            for entry in entries:
+                journal.append(entry, self._case_of(entry))
+        partial.replace(self._folder / JOURNAL)
+
+    def _case_of(self, entry: Entry) -> Case | None:
+        return self._cases.get(entry.case) if isinstance(entry, Call) else None
 
     @property
     def earlier(self) -> Iterator[Entry]:
-        """The entries that the journal held when this attempt began."""
+        """The entries that the journal held when this attempt began, read as they are asked for."""
         return iter(self._earlier)
 
     def append(self, entry: Entry) -> None:
         """Write an entry to the journal. Raises `OSError` if it cannot."""
-        self._journal.append(entry)
+        self._journal.append(entry, self._case_of(entry))
 
     def add(self, index: int, result: CaseResult) -> None:
         """Store the result of the case at this position. They may come in any order, and the last for one wins.
 
         It never raises for a full disk: `finish` does.
         """
-        self._results[index] = result
+        self._writer.add(index, result)
 
-    def results(self) -> Sequence[CaseResult]:
+    def results(self) -> LazyResults:
         """What has been added so far, in order of position. It stays readable after the recording ends."""
-        return tuple(self._results[index] for index in sorted(self._results))
+        return self._writer.results()
 
     def finish(self, run: Run) -> None:
         """Store the run, in place of any earlier attempt's. Raises `OSError` if it cannot."""
-        write_atomically(self._folder / "run.json", run_chunks(run, "run"))
+        write_run(self._folder, run, self._writer.secure(run.results), self._texts)
         self.stored = as_finished(self.stored, run)
         write_about(self._folder, self.stored)
 
@@ -63,4 +86,11 @@ class Recording:
         write_about(self._folder, self.stored)
 
     def close(self) -> None:
-        self._journal.close()
+        self._opened.close()
+
+
+def _is_finished(folder: Path) -> bool:
+    try:
+        return read_about(folder).status != UNFINISHED if (folder / "about.json").exists() else False
+    except InputError:
+        return False

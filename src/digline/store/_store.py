@@ -1,23 +1,28 @@
-"""A project's `.digline` folder."""
+"""A project's stored runs, baselines and caches."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from digline.core import InputError, Run
-from digline.core._values.errors import did_you_mean
+from digline.calls._journal import JournalReader
+from digline.calls._lines import LineFile
+from digline.core import Case, InputError, Run
+from digline.store import _finding
 from digline.store._about import UNFINISHED, StoredRun, read_about, write_about
-from digline.store._baselines import baseline_name, check_promotable, write_baseline
-from digline.store._files import read_run, write_atomically
-from digline.store._recording import Recording
+from digline.store._baselines import check_promotable, check_replaceable, write_baseline
+from digline.store._files import NewerFormat
+from digline.store._layout import FOLDER, Layout
+from digline.store._promotions import mark_promoted, promotion_of, run_behind
+from digline.store._pruning import Pruned, prune
+from digline.store._recording import JOURNAL, Recording
+from digline.store._run_folder import is_single_file, read_run
+from digline.store._single_file import read_single_file
 
 if TYPE_CHECKING:
     from digline.calls._cache import Cache
-
-FOLDER = ".digline"
 
 log = logging.getLogger("digline")
 
@@ -31,23 +36,54 @@ class Store:
 
     def __init__(self, root: Path | str) -> None:
         self.root = Path(root).resolve()
-        self._home = self.root / FOLDER
+        self._layout = Layout(self.root / FOLDER)
+        self._named: set[Path] = set()
+        self._open_texts: dict[Path, LineFile] = {}
 
     def runs(self, tenant: str | None = None, suite: str | None = None) -> list[StoredRun]:
-        """Oldest first. `suite` is a suite's name, or the file that it was run from."""
-        found = [read_about(path.parent) for path in self._home.glob("*/runs/*/about.json")]
-        found = [run for run in found if tenant in (None, run.tenant)]
+        """Oldest first. `suite` is a suite's name, or the file that it was run from.
+
+        A run whose summary is damaged is left out, and named in a warning.
+        """
+        runs = self._listed(tenant, suite)
+        by_baseline: dict[Path, list[tuple[StoredRun, Path]]] = {}
+        for run in runs:
+            by_baseline.setdefault(self.baseline_path(run.tenant, run.suite, run.spec), []).append(
+                (run, self.folder(run))
+            )
+        promoted = {run_behind(path, candidates) for path, candidates in by_baseline.items()}
+        return [replace(run, is_baseline=True) if self.folder(run) in promoted else run for run in runs]
+
+    def find(self, name: str | None = None, tenant: str | None = None, suite: str | None = None) -> list[StoredRun]:
+        """The run with this id or the start of it, else the latest. An experiment gives one run for each target.
+
+        Their `is_baseline` is not worked out.
+        """
+        runs = self._listed(tenant, suite)
+        if not runs:
+            raise InputError(self._why_none(tenant, suite))
+        return _finding.latest(runs) if name is None else _finding.named(runs, name)
+
+    def _listed(self, tenant: str | None, suite: str | None) -> list[StoredRun]:
+        found = [run for folder in self._layout.run_folders(tenant) if (run := self._about(folder))]
         if suite is not None:
             source = self.source_of(suite)
             found = [run for run in found if run.suite == suite or Path(run.source) == source]
-        return sorted(found, key=lambda run: (run.started, len(run.id), run.id))
+        return sorted(found, key=lambda run: (run.started.timestamp(), len(run.id), run.id))
 
-    def find(self, name: str | None = None, tenant: str | None = None, suite: str | None = None) -> list[StoredRun]:
-        """The run with this id or the start of it, else the latest. An experiment gives one run for each target."""
-        runs = self.runs(tenant, suite)
-        if not runs:
-            raise InputError(self._why_none(tenant, suite))
-        return _latest(runs) if name is None else _named(runs, name)
+    def _about(self, folder: Path) -> StoredRun | None:
+        try:
+            stored = read_about(folder)
+        except NewerFormat:
+            raise
+        except InputError as error:
+            # Without the file, the run is only just starting or has just been pruned.
+            if (folder / "about.json").exists() and folder not in self._named:
+                self._named.add(folder)
+                log.warning(f"Run {folder.name} is left out: {error} Or delete its folder.")
+            return None
+        # A run's folder may have been copied or moved, and it is the one at hand that must be read or removed.
+        return replace(stored, id=folder.name, tenant=folder.parent.parent.name)
 
     def source_of(self, file: str | Path) -> Path:
         """A file's name as it is stored: relative to the project's folder, where it lies inside."""
@@ -56,7 +92,7 @@ class Store:
 
     def folder(self, stored: StoredRun) -> Path:
         """Where a run is kept."""
-        return self._home / stored.tenant / "runs" / stored.id
+        return self._layout.run_folder(stored)
 
     def load(self, stored: StoredRun) -> Run:
         """A finished run. Its results are read as they are needed."""
@@ -65,27 +101,33 @@ class Store:
                 f"Run {stored.id} has not finished. If it is no longer running, repeat its command with --resume; "
                 "or name another run (see `digline list`)."
             )
-        return read_run(self.folder(stored) / "run.json")
+        return self.read_file(self.folder(stored) / "run.json")
 
     def read_file(self, path: Path | str) -> Run:
-        """The run in a redacted run's or a baseline's file."""
-        return read_run(self.root / path)
+        """The run in a redacted run's or a baseline's file, or in a stored run's `run.json`."""
+        path = self.root / path
+        return read_single_file(path) if is_single_file(path) else read_run(path)
 
     def cache(self, tenant: str) -> "Cache":
         """The tenant's cache of replies, open. The caller closes it."""
         from digline.calls._cache import Cache
 
-        return Cache(self._private_folder(tenant, "cache") / "replies.sqlite")
+        return Cache(self._layout.private_folder(tenant, "cache") / "replies.sqlite")
 
     def baseline_path(self, tenant: str, suite: str, spec: str | None = None) -> Path:
         """Where the baseline of a suite, or of one of its named targets, belongs."""
-        return self._home / tenant / "baselines" / baseline_name(suite, spec)
+        return self._layout.baseline(tenant, suite, spec)
 
     def baseline(self, tenant: str, suite: str, spec: str | None = None, near: Path | None = None) -> Run:
-        """A suite's baseline. `near` is the suite's file, near which it may be if this is the wrong folder."""
+        """A suite's baseline. If its run is here, it has that run's id, date, commit and withheld fingerprints.
+
+        `near` is the suite's file, near which the baseline may be if this is the wrong folder.
+        """
         path = self.baseline_path(tenant, suite, spec)
         if path.exists():
-            return read_run(path)
+            baseline = read_single_file(path)
+            promotion = promotion_of(path, self._layout.run_folders(tenant))
+            return promotion.restore(baseline) if promotion else baseline
         which = f"{suite!r} on {spec}" if spec else repr(suite)
         inside = path.relative_to(self.root)
         for folder in (*(self.root / (near or "")).resolve().parents, *self.root.parents):
@@ -98,16 +140,22 @@ class Store:
     def check_promotable(self, run: Run) -> None:
         """Raise `InputError` if `promote` would, so that an experiment's runs are promoted all or none."""
         check_promotable(run)
+        check_replaceable(self.baseline_path(run.tenant, run.suite, run.spec), run)
 
     def promote(self, run: Run) -> Path:
         """Make a run the baseline of its suite and target, and give the baseline's file."""
         self.check_promotable(run)
-        path = self.baseline_path(run.tenant, run.suite, run.spec)
-        write_baseline(run, path)
+        path, folder = self.baseline_path(run.tenant, run.suite, run.spec), self._layout.run_folder(run)
+        with self._layout.alone(run.tenant) as scratch:
+            write_baseline(run, path, scratch)
+            if run.id and folder.is_dir():
+                mark_promoted(folder, run, path)
         return path
 
     @contextmanager
-    def recording(self, stored: StoredRun, *, carry_over: StoredRun | None = None) -> Iterator[Recording]:
+    def recording(
+        self, stored: StoredRun, *, carry_over: StoredRun | None = None, cases: Iterable[Case] = ()
+    ) -> Iterator[Recording]:
         """Claim a run's folder, new or not, and record an attempt in it.
 
         A run that is finished stays as it is until this attempt's `finish` replaces it.
@@ -115,28 +163,58 @@ class Store:
         Args:
             stored: The run to make or resume.
             carry_over: Another run, whose journal this new one starts from. It is left untouched.
+            cases: The suite's cases, so that a document is recognised where a reply repeats it.
         """
-        from filelock import FileLock, Timeout
+        layout, folder = self._layout, self.folder(stored)
+        with ExitStack() as stack:
+            with layout.alone(stored.tenant):
+                layout.private_folder(stored.tenant, "runs")
+                folder.mkdir(exist_ok=True)
+                stack.enter_context(layout.claim(stored))
+                origin = stored if carry_over is None or (folder / JOURNAL).exists() else carry_over
+                earlier = JournalReader(self.folder(origin) / JOURNAL, layout.texts(origin))
+                texts = stack.enter_context(self._texts(stored))
+                recording = stack.enter_context(closing(Recording(folder, stored, texts, cases, earlier)))
+            yield recording
 
-        self._private_folder(stored.tenant, "runs")
-        folder = self.folder(stored)
-        folder.mkdir(exist_ok=True)
-        lock = FileLock(folder / "lock", blocking=False, thread_local=False)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(f"Run {stored.id} is still running in another process, so it cannot be resumed.") from None
-        try:
-            with closing(Recording(folder, stored, carry_over and self.folder(carry_over))) as recording:
-                yield recording
-        finally:
-            lock.release()
+    @contextmanager
+    def _texts(self, stored: StoredRun) -> Iterator[LineFile]:
+        """The file of a run's long texts. The recordings of an experiment that are open together share it."""
+        path = self._layout.texts(stored)
+        if stored.experiment is not None:
+            self._layout.private_folder(stored.tenant, "texts")
+        texts = self._open_texts.get(path)
+        if texts is None or not texts.retain():
+            texts = self._open_texts[path] = LineFile(path)
+        with closing(texts):
+            yield texts
 
     def note_gate(self, run: Run, verdict: str) -> None:
         """As `Recording.note_gate`, for a run whose recording has ended. One that is not stored here is ignored."""
-        folder = self._home / run.tenant / "runs" / run.id
-        if run.id and (folder / "about.json").exists():
-            write_about(folder, replace(read_about(folder), gate=verdict))
+        folder = self._layout.run_folder(run)
+        if run.id and (stored := self._about(folder)):
+            write_about(folder, replace(stored, gate=verdict))
+
+    def prune(self, keep: int, tenant: str | None = None, suite: str | None = None, dry_run: bool = False) -> Pruned:
+        """Remove all but the newest runs of each suite, and what only they hold. `Pruned.spared` says what else stays.
+
+        Args:
+            keep: How many finished runs of each suite to keep. An experiment counts as one.
+            tenant: Only this tenant's.
+            suite: Only this suite's, by its name or file.
+            dry_run: Remove nothing, and say what would be removed.
+        """
+        if isinstance(keep, bool) or not isinstance(keep, int) or keep < 0:
+            raise InputError(f"The number of runs to keep must be a whole number, 0 or more, got {keep!r}.")
+        wanted = self._listed(tenant, suite)
+        if not wanted and (tenant or suite):
+            raise InputError(self._why_none(tenant, suite))
+        pruned = Pruned(dry_run=dry_run)
+        for name in sorted({run.tenant for run in wanted}):
+            suites = {run.suite for run in wanted if run.tenant == name}
+            with self._layout.alone(name) as scratch:
+                pruned += prune(self._layout, self.runs(name), suites, keep, None if dry_run else scratch)
+        return pruned
 
     def no_runs_here(self) -> str:
         """What to tell someone whose project has no stored runs."""
@@ -145,38 +223,9 @@ class Store:
         return f"There are no stored runs in {self.root}. {step}"
 
     def _why_none(self, tenant: str | None, suite: str | None) -> str:
-        every = self.runs()
+        every = self._listed(None, None)
         if not every:
             return self.no_runs_here()
         asked = " and ".join(f"{kind} {name!r}" for kind, name in (("tenant", tenant), ("suite", suite)) if name)
         known = sorted({f"{run.tenant}/{run.suite}" for run in every})
         return f"There is no stored run of {asked}. There are runs of (tenant/suite): {', '.join(known)}."
-
-    def _private_folder(self, tenant: str, name: str) -> Path:
-        """A folder for payload, which git ignores whatever the project's own rules say."""
-        folder = self._home / tenant / name
-        if not (folder / ".gitignore").exists():
-            write_atomically(folder / ".gitignore", [b"*\n"])
-        return folder
-
-
-def _named(runs: list[StoredRun], name: str) -> list[StoredRun]:
-    found = [run for run in runs if name in (run.id, run.experiment)]
-    found = found or [run for run in runs if run.id.startswith(name)]
-    if not found:
-        raise InputError(f"There is no run {name!r}; see `digline list`." + did_you_mean(name, [r.id for r in runs]))
-    if len({run.experiment or run.id for run in found}) > 1:
-        raise InputError(f"{name!r} is the start of {len(found)} runs' ids. Give more of it; see `digline list`.")
-    return found
-
-
-def _latest(runs: list[StoredRun]) -> list[StoredRun]:
-    for option, names in (("tenant", {run.tenant for run in runs}), ("suite", {run.suite for run in runs})):
-        if len(names) > 1:
-            raise InputError(
-                f"Which {option}? There are runs of {', '.join(sorted(names))}. Add --{option}, or a run's id."
-            )
-    latest = runs[-1]
-    if latest.experiment is None:
-        return [latest]
-    return [run for run in runs if run.experiment == latest.experiment]

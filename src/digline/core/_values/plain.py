@@ -12,7 +12,9 @@ from typing import Any
 
 _MAX_DEPTH = 100
 _MAX_OBJECT_DEPTH = 16
-_SCALARS = (str, int, float, type(None))
+_MAX_BITS = 14_000
+"""Python refuses to write or read a whole number of more than 4,300 digits in decimal."""
+_SCALARS = (str, float, type(None))
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}")
 
 
@@ -72,6 +74,8 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
     """`value` as JSON data. digline's own values leave out the fields that hold their default."""
     if isinstance(value, _SCALARS):
         return value
+    if isinstance(value, int):
+        return value if value.bit_length() <= _MAX_BITS else hex(value)
     if id(value) in within or len(within) > _MAX_DEPTH:
         return "<contains itself, or is nested too deeply>"
     within = (*within, id(value))

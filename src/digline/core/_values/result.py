@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import eq
+from typing import Any
 
 from digline.core._values.case import Case, Severity
 from digline.core._values.response import Response
@@ -45,9 +47,31 @@ class CaseResult:
 
 
 class LazyResults(Sequence[CaseResult]):
-    """Results that stay on disk. Each is read when it is asked for, so go through them once and keep few."""
+    """Results that stay on disk. Each is read when it is asked for, so go through them once and keep few.
+
+    They equal a tuple of the same results. A slice is lazy too, and a pickle or a deep copy is a tuple.
+    """
 
     @property
     @abstractmethod
     def outline(self) -> Sequence[CaseResult]:
         """All of them in memory, as `Run.outline` describes."""
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, tuple | LazyResults):
+            return NotImplemented
+        return self is other or (len(self) == len(other) and all(map(eq, self, other)))
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __add__(self, other: Sequence[CaseResult]) -> tuple[CaseResult, ...]:
+        return (*self, *other)
+
+    def __radd__(self, other: Sequence[CaseResult]) -> tuple[CaseResult, ...]:
+        return (*other, *self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} stored results>"

@@ -93,9 +93,9 @@ class _Dispatch:
         self._stop = dask.Event(self._token, client=self._client)
         self._read = TypeAdapter[list[Entry]](list[Entry]).validate_json
         self._outcome = TypeAdapter(Outcome).validate_json
-        self._saved: defaultdict[str, dict[str, Call]] = defaultdict(dict)
+        self._saved: defaultdict[str, dict[str, Call | None]] = defaultdict(dict)
         for call in ledger.saved.values():
-            self._saved[call.case][call.key] = call
+            self._saved[call.case][call.key] = None  # It stays in the journal until its batch is sent.
         self._finished: set[int] = set()
         self._running: dict[str, tuple[Any, Sequence[Group], int]] = {}
         share = math.ceil(len(groups) / (4 * max(1, len(cluster._workers()))))
@@ -145,7 +145,7 @@ class _Dispatch:
     def _submit(self, worker: str, groups: Sequence[Group], tries: int) -> None:
         ledger, cases = self._ledger, [self._plan.suite.cases[index] for group in groups for index in group]
         ledger.admit([host for host in (self._cluster._scheduler, self._cluster._allowed(worker)) if host])
-        saved = [call for case in cases for call in self._saved.get(case.id, {}).values()]
+        saved = [call or ledger.saved[key] for case in cases for key, call in self._saved.get(case.id, {}).items()]
         batch = Batch(
             self._token,
             self._build,

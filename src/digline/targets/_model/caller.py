@@ -224,11 +224,11 @@ def _tokens_used(completion: Completion) -> int | None:
 
 def _restored(reply: Any) -> Completion | None:
     """A reply from the journal or the cache, or `None` if there is none that can be read."""
-    if reply is None:
+    if not isinstance(reply, dict) or reply.keys().isdisjoint(Completion.__dataclass_fields__):
         return None
     try:
         kept = _completions()(reply)
-    except ValueError:
+    except (ValueError, TypeError):
         return None
     # Its cost may have been worked out from its counts.
     return with_sound_figures(kept if has_sound_counts(kept) else replace(kept, cost_usd=None))

@@ -1,0 +1,94 @@
+"""An append-only file in which each line is stored once, and found again by its address."""
+
+import os
+import threading
+from hashlib import blake2b
+from pathlib import Path
+
+Address = str
+"""`OFFSET:CHECK`: where a line starts, and the start of its fingerprint."""
+
+
+class Damaged(ValueError):
+    """What is stored is not what was written."""
+
+
+def _fingerprint(line: bytes) -> bytes:
+    return blake2b(line, digest_size=12).digest()
+
+
+def _address(offset: int, fingerprint: bytes) -> Address:
+    return f"{offset}:{fingerprint[:4].hex()}"
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """Hand `data` to the operating system at once, so that a killed process does not lose it."""
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+class LineFile:
+    """Adds lines to a file. Nothing in it is ever changed, so an address holds for as long as the file exists.
+
+    A line that a crash tore does no harm: nothing has its address.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._offsets: dict[bytes, int] = {}
+        self._users = 1
+        self._lock = threading.Lock()
+        self._file = path.open("ab", buffering=0)
+        line, offset = b"\n", 0
+        with path.open("rb") as file:
+            for line in file:
+                self._offsets[_fingerprint(line)] = offset
+                offset += len(line)
+        if not line.endswith(b"\n"):
+            write_all(self._file.fileno(), b"\n")
+
+    def put(self, line: bytes) -> Address:
+        """The address of `line`, which ends in its only line break. It is written unless it is there already."""
+        fingerprint = _fingerprint(line)
+        with self._lock:
+            offset = self._offsets.get(fingerprint)
+            if offset is None:
+                write_all(self._file.fileno(), line)
+                # Asked afterwards, since another process may be adding to the file too.
+                offset = self._offsets[fingerprint] = self._file.tell() - len(line)
+        return _address(offset, fingerprint)
+
+    def find(self, line: bytes) -> Address | None:
+        """The address of `line`, if it is in the file."""
+        fingerprint = _fingerprint(line)
+        offset = self._offsets.get(fingerprint)
+        return None if offset is None else _address(offset, fingerprint)
+
+    def sync(self) -> None:
+        """Wait until every line is on the disk."""
+        os.fsync(self._file.fileno())
+
+    def retain(self) -> bool:
+        """Keep it open for one more user, who closes it too. Gives false if it is closed already."""
+        with self._lock:
+            if self._users:
+                self._users += 1
+            return bool(self._users)
+
+    def close(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._file.close()
+                self._offsets = {}
+
+
+def read_line(path: Path, address: Address) -> bytes:
+    """The line that `LineFile.put` gave this address. Raises `Damaged` if anything else is there."""
+    offset = int(address.partition(":")[0])
+    with path.open("rb") as file:
+        file.seek(offset)
+        line = file.readline()
+    if _address(offset, _fingerprint(line)) != address:
+        raise Damaged(f"{path} has been cut short or changed, at byte {offset}")
+    return line

@@ -1,0 +1,76 @@
+"""Where things are in a project's `.digline` folder, and the locks that let processes share it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from digline.core import InputError, Run
+from digline.store._about import StoredRun
+from digline.store._baselines import baseline_name
+from digline.store._files import write_atomically
+
+FOLDER = ".digline"
+
+
+class Layout:
+    """The paths under `home`, which is a `.digline` folder."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+
+    def run_folders(self, tenant: str | None = None) -> list[Path]:
+        tenants = [folder for folder in self.home.glob("*") if tenant in (None, folder.name)]
+        return [run for folder in tenants for run in folder.glob("runs/*") if run.is_dir()]
+
+    def run_folder(self, run: StoredRun | Run) -> Path:
+        return self.home / run.tenant / "runs" / run.id
+
+    def texts(self, run: StoredRun | Run) -> Path:
+        """The file of a run's long texts, which the runs of an experiment share."""
+        if run.experiment is None:
+            return self.run_folder(run) / "texts.jsonl"
+        return self.home / run.tenant / "texts" / f"{run.experiment}.jsonl"
+
+    def baseline(self, tenant: str, suite: str, spec: str | None) -> Path:
+        return self.home / tenant / "baselines" / baseline_name(suite, spec)
+
+    def private_folder(self, tenant: str, name: str) -> Path:
+        """A folder that git ignores whatever the project's own rules say. It is made if need be."""
+        folder = self.home / tenant / name
+        if not (folder / ".gitignore").exists():
+            write_atomically(folder / ".gitignore", [b"*\n"])
+        return folder
+
+    @contextmanager
+    def alone(self, tenant: str) -> Iterator[Path]:
+        """Wait until no other process is starting, promoting or pruning a run of the tenant, and keep them waiting.
+
+        Gives a folder for files that are not yet, or no longer, in their place.
+        """
+        from filelock import FileLock
+
+        scratch = self.private_folder(tenant, "scratch")
+        with FileLock(scratch / "lock"):
+            yield scratch
+
+    @contextmanager
+    def claim(self, stored: StoredRun) -> Iterator[None]:
+        """Keep any other process from resuming or removing a run. Raises `InputError` if one has claimed it."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.run_folder(stored) / "lock", blocking=False, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"Run {stored.id} is still running in another process, so it cannot be resumed.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_claimed(self, stored: StoredRun) -> bool:
+        try:
+            with self.claim(stored):
+                return False
+        except InputError:
+            return True

@@ -1,0 +1,111 @@
+"""A run's results on disk: written as they finish, and read one at a time."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import overload
+
+from digline.calls._lines import Address, LineFile, read_line
+from digline.calls._packing import pack, unpack
+from digline.core import CaseResult, InputError
+from digline.core._values.result import LazyResults
+from digline.store._outline import Outliner
+from digline.store._rebuild import rebuild
+
+RESULTS = "results.jsonl"
+
+Place = Address | CaseResult
+"""A result's address, or the result itself if it could not be written."""
+
+
+class StoredResults(LazyResults):
+    """The results in a run's folder.
+
+    Args:
+        file: The file of results.
+        texts: The file of their long texts.
+        outline: Each result without its payload.
+        places: Where each whole one is.
+    """
+
+    def __init__(self, file: Path, texts: Path, outline: Sequence[CaseResult], places: Sequence[Place]) -> None:
+        self.file = file
+        self.places = tuple(places)
+        self._texts = texts
+        self._outline = tuple(outline)
+
+    @property
+    def outline(self) -> Sequence[CaseResult]:
+        return self._outline
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @overload
+    def __getitem__(self, index: int) -> CaseResult: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "StoredResults": ...
+
+    def __getitem__(self, index: int | slice) -> "CaseResult | StoredResults":
+        if isinstance(index, slice):
+            return StoredResults(self.file, self._texts, self._outline[index], self.places[index])
+        return self._read(self.places[index])
+
+    def __iter__(self) -> Iterator[CaseResult]:
+        return map(self._read, self.places)
+
+    def _read(self, place: Place) -> CaseResult:
+        if isinstance(place, CaseResult):
+            return place
+        run = self.file.parent.name
+        try:
+            return rebuild(CaseResult, unpack(read_line(self.file, place), self._texts))
+        except OSError as error:
+            raise InputError(
+                f"The answers of run {run} cannot be read from {error.filename}: {error.strerror}. "
+                "If the run was pruned, use another."
+            ) from None
+        except (ValueError, TypeError) as error:
+            raise InputError(f"Run {run} is damaged: {error}. Restore the file, or run it again.") from None
+
+
+class ResultWriter:
+    """Adds results to a run's folder. One that an earlier attempt stored is not stored again."""
+
+    def __init__(self, folder: Path, texts: LineFile) -> None:
+        self._file = LineFile(folder / RESULTS)
+        self._texts = texts
+        self._outliner = Outliner()
+        self._outline: dict[int, CaseResult] = {}
+        self._places: dict[int, Place] = {}
+
+    def add(self, index: int, result: CaseResult) -> None:
+        """A result that cannot be written is kept in memory, since it was paid for."""
+        self._outline[index] = self._outliner.outline(result)
+        try:
+            self._places[index] = self._write(result)
+        except OSError:
+            self._places[index] = result
+
+    def results(self) -> StoredResults:
+        """What has been added, in order of position."""
+        order = sorted(self._places)
+        outline, places = [self._outline[index] for index in order], [self._places[index] for index in order]
+        return StoredResults(self._file.path, self._texts.path, outline, places)
+
+    def secure(self, results: Sequence[CaseResult]) -> Iterator[tuple[CaseResult, Address]]:
+        """Make sure that each of these is on the disk, and give its outline and address. Raises `OSError`."""
+        if isinstance(results, StoredResults) and results.file == self._file.path:
+            for outline, place in zip(results.outline, results.places, strict=True):
+                yield outline, self._write(place) if isinstance(place, CaseResult) else place
+        else:
+            for result in results:
+                yield self._outliner.outline(result), self._write(result)
+        self._texts.sync()
+        self._file.sync()
+
+    def _write(self, result: CaseResult) -> Address:
+        return self._file.put(pack(result, self._texts))
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,80 @@
+"""A finished run in its folder. `run.json` is written last and names the outline, which addresses each result."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from pathlib import Path
+
+from digline.calls._lines import Address
+from digline.calls._packing import json_line
+from digline.core import CaseResult, InputError, Run
+from digline.core._values.plain import plain
+from digline.store._files import head_text, read, write_atomically
+from digline.store._outline import Outliner
+from digline.store._rebuild import rebuild
+from digline.store._results import RESULTS, StoredResults
+
+FORMAT = 2
+
+
+@dataclass(frozen=True)
+class _Pointer:
+    """What `run.json` says beside the run's own fields."""
+
+    format: int
+    outline: str = ""
+    outline_digest: str = ""
+    texts: str = ""
+
+
+def write_run(folder: Path, run: Run, results: Iterable[tuple[CaseResult, Address]], texts: Path) -> None:
+    """Store a run whose results are on the disk. Until the last step, any earlier run there stays whole."""
+    outline, fingerprint = folder / f"outline-{secrets.token_hex(4)}.jsonl", blake2b(digest_size=12)
+
+    def lines() -> Iterator[bytes]:
+        for result, address in results:
+            line = json_line({**plain(result), "at": address})
+            fingerprint.update(line)
+            yield line
+
+    write_atomically(outline, lines())
+    pointer = _Pointer(FORMAT, outline.name, fingerprint.hexdigest(), Path(os.path.relpath(texts, folder)).as_posix())
+    write_atomically(folder / "run.json", [head_text({"kind": "run", **plain(pointer)}, run), b"\n}\n"])
+    for file in (*folder.glob("outline-*.jsonl"), *folder.glob(".*.part")):
+        if file != outline:
+            with suppress(OSError):
+                file.unlink()
+
+
+def is_single_file(path: Path) -> bool:
+    """Whether a run's or baseline's file is in format 1, which holds its own results."""
+    with suppress(OSError), path.open("rb") as file:
+        return b'"outline":' not in file.read(100)
+    return True
+
+
+def read_run(path: Path) -> Run:
+    """The run that a `run.json` of format 2 describes."""
+    pointer = read(path, _Pointer, "run", newest=FORMAT)
+    run = read(path, Run, "run", newest=FORMAT)
+    outline_path = path.with_name(Path(pointer.outline).name or "outline.jsonl")
+    outliner, fingerprint = Outliner(), blake2b(digest_size=12)
+    outline, places = [], []
+    try:
+        with outline_path.open("rb") as file:
+            for line in file:
+                fingerprint.update(line)
+            if fingerprint.hexdigest() != pointer.outline_digest:
+                raise InputError(f"{outline_path} is damaged. Restore it, or make the run again with --resume.")
+            file.seek(0)
+            for line in file:
+                data = json.loads(line)
+                outline.append(outliner.outline(rebuild(CaseResult, data)))
+                places.append(data["at"])
+    except OSError as error:
+        raise InputError(f"{outline_path} cannot be read: {error.strerror}.") from None
+    return replace(run, results=StoredResults(path.with_name(RESULTS), path.parent / pointer.texts, outline, places))

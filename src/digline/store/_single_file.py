@@ -1,0 +1,75 @@
+"""Format 1: a whole run in one JSON file. Baselines and redacted runs are written in it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from digline.calls._packing import json_line
+from digline.core import CaseResult, InputError, Run
+from digline.core._values.plain import plain
+from digline.store._files import head_text, read, validated
+from digline.store._outline import Outliner
+
+FORMAT = 1
+
+_OPENING = b' "results": ['
+
+
+def run_chunks(
+    run: Run, kind: Literal["run", "baseline"] = "run", results: Iterable[CaseResult] | None = None
+) -> Iterator[bytes]:
+    """A run as JSON with one case a line, so that a diff shows which cases changed.
+
+    Args:
+        run: The run.
+        kind: What the file says that it is.
+        results: What to write in place of the run's own.
+    """
+    yield head_text({"kind": kind, "format": FORMAT}, run) + b",\n" + _OPENING
+    separator = b"\n  "
+    for result in run.results if results is None else results:
+        yield separator + json_line(plain(result)).removesuffix(b"\n")
+        separator = b",\n  "
+    yield b"\n ]\n}\n"
+
+
+def read_single_file(path: Path) -> Run:
+    """The run or baseline in a file."""
+    try:
+        with path.open("rb") as file:
+            run = read(path, Run, "run", "baseline", content=_head(file))
+            return replace(run, results=tuple(map(Outliner().compact, _results(file))))
+    except (OSError, ValueError, TypeError, RecursionError):
+        # Reading it by lines takes far less memory. This reads any layout, and says where a damaged file is wrong.
+        return read(path, Run, "run", "baseline")
+
+
+def results_in(path: Path) -> Iterator[CaseResult]:
+    """The results of a file that is laid out as it was written, one at a time. Raises `InputError` for any other."""
+    try:
+        with path.open("rb") as file:
+            _head(file)
+            yield from _results(file)
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+
+
+def _head(file: BinaryIO) -> bytes:
+    """The JSON object before the results."""
+    lines: list[bytes] = []
+    for line in file:
+        if line.rstrip() == _OPENING:
+            return b"".join(lines).rstrip().removesuffix(b",") + b"}"
+        lines.append(line)
+    raise ValueError("its results are not one to a line")
+
+
+def _results(file: BinaryIO) -> Iterator[CaseResult]:
+    for line in file:
+        if line.strip() == b"]":
+            break
+        yield validated(CaseResult, json.loads(line.rstrip().removesuffix(b",")))
+    if file.read().strip() != b"}":
+        raise ValueError("it does not end after its results")
