@@ -63,7 +63,7 @@ def _uncounted(record: PerimeterRecord) -> PerimeterRecord:
 
 def perimeter_record(ledger: Ledger, answered_in: Run | None) -> PerimeterRecord | None:
     """All that was seen, over every attempt and worker. A rejudged run includes the run that it was `answered_in`."""
-    record = merged(answered_in and answered_in.perimeter, *ledger.seen)
+    record = merged(answered_in.perimeter if answered_in else None, *ledger.seen)
     if record is None:
         return None
     if answered_in is not None and not (answered_in.perimeter and ledger.seen):

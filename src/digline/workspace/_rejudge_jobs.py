@@ -25,7 +25,7 @@ class _Answers(Mapping[str, CaseResult]):
         self._read = lru_cache(maxsize=64)(run.results.__getitem__)
 
     def __getitem__(self, case_id: str) -> CaseResult:
-        result: CaseResult = self._read(self._places[case_id])  # type: ignore[assignment]
+        result: CaseResult = self._read(self._places[case_id])
         return result
 
     def __iter__(self) -> Iterator[str]:

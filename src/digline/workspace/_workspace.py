@@ -10,7 +10,7 @@ from typing import Any
 from digline.analysis import compare
 from digline.calls._perimeter import Perimeter
 from digline.calls._watch import Watch
-from digline.core import InputError, Run, Suite, Target
+from digline.core import InputError, Suite, Target
 from digline.run._job import Job, Place, Progress, log_note, no_progress
 from digline.run._session import Session
 from digline.workspace._archive import File, RunLike

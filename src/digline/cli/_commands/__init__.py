@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from digline.cli._commands import baselines, checking, judges, listing, making, reporting
+from digline.cli._commands import baselines, checking, judges, listing, making, reporting, serving
 
 app = typer.Typer(
     add_completion=False,
@@ -49,3 +49,5 @@ app.command()(reporting.redact)
 
 app.command()(judges.labels)
 app.command()(judges.agreement)
+
+app.command()(serving.mcp)

@@ -1,0 +1,129 @@
+"""What an agent may ask. It is outside the perimeter, so every run is redacted before anything is made of it.
+
+The docstrings are what the agent reads.
+"""
+
+from dataclasses import asdict
+from typing import Any, Literal
+
+from digline import analysis
+from digline.core import CaseResult, InputError, Run, redact
+from digline.report import to_json
+from digline.workspace import Runs, StoredRun, Workspace
+
+MOST_AT_ONCE = 200
+
+
+class Tools:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def list_runs(self, suite: str | None = None, tenant: str | None = None, limit: int = 20) -> dict[str, Any]:
+        """The stored runs, newest first, each with its id, status, counts of cases and whether it is the baseline."""
+        found = self._workspace.runs(suite=suite, tenant=tenant)
+        return {"total": len(found), "runs": [_summary(stored) for stored in found[: _at_most(limit)]]}
+
+    def history(self, suite: str | None = None, tenant: str | None = None, limit: int = 20) -> dict[str, Any]:
+        """The latest whole runs over time, oldest first: each assertion's scores, the cost, the gate and the commit."""
+        found = [
+            stored
+            for stored in self._workspace.runs(suite=suite, tenant=tenant)
+            if stored.status != "unfinished" and not stored.partial
+        ]
+        entries = [
+            _summary(stored) | {"assertions": [asdict(figures) for figures in stored.assertions]}
+            for stored in reversed(found[: _at_most(limit)])
+        ]
+        return {"total": len(found), "runs": entries}
+
+    def get_run(
+        self,
+        run: str | None = None,
+        status: Literal["fail", "error", "pass", "ungraded"] | None = None,
+        offset: int = 0,
+        limit: int = 50,
+    ) -> dict[str, Any]:
+        """One run's outcome and a page of its cases' verdicts. `run` is an id; by default, the latest.
+
+        `status` keeps only the cases that have a verdict with it.
+        """
+        found = self._workspace.load(self._redacted(run))
+        cases = [
+            result for result in found.results if status in (None, *(verdict.status for verdict in result.verdicts))
+        ]
+        page = cases[max(0, offset) :][: _at_most(limit)]
+        return to_json(found) | {"total_cases": len(cases), "cases": [_case(result) for result in page]}
+
+    def compare(self, run: str | None = None, against: str | None = None) -> dict[str, Any]:
+        """Whether a run (by default, the latest) is worse than its baseline, or than the run `against`, and where."""
+        runs = self._redacted(run)
+        if against is None:
+            comparisons = [analysis.compare(item, redact(self._workspace.baseline(item))) for item in runs]
+        else:
+            comparisons = self._workspace.compare_all(runs, self._redacted(against))
+        entries = [to_json(comparison) for comparison in comparisons]
+        return entries[0] if len(entries) == 1 else {"targets": entries}
+
+    def diff(self, runs: list[str]) -> dict[str, Any]:
+        """Runs or experiments over the same cases side by side, and which differences are more than chance."""
+        found = Runs(item for name in runs for item in self._redacted(name))
+        if len(found) < 2:
+            raise InputError("A diff needs two runs or more; see list_runs.")
+        return to_json(found.overview())
+
+    def _redacted(self, name: str | None) -> Runs:
+        """Only a stored run, by its id: an agent may not point digline at a file."""
+        stored = self._workspace.runs()
+        if name is None:
+            finished = [item for item in stored if item.status != "unfinished"]
+            if not finished:
+                raise InputError("There is no finished run yet.")
+            name = finished[0].experiment or finished[0].id
+        found = [item for item in reversed(stored) if name in (item.id, item.experiment)]
+        if not found:
+            raise InputError("There is no run with that id; see list_runs.")
+        return Runs(redact(self._load(item)) for item in found)
+
+    def _load(self, stored: StoredRun) -> Run:
+        try:
+            return self._workspace.load(stored)
+        except InputError:  # What is said of a damaged file can quote it.
+            state = "has not finished" if stored.status == "unfinished" else "cannot be read"
+            raise InputError(f"Run {stored.id} {state}. `digline report {stored.id}` says more.") from None
+
+
+def _at_most(limit: int) -> int:
+    return max(1, min(limit, MOST_AT_ONCE))
+
+
+def _summary(stored: StoredRun) -> dict[str, Any]:
+    """Only what a redacted run also holds, which is not what judging cost."""
+    return {
+        "run": stored.id,
+        "suite": stored.suite,
+        "tenant": stored.tenant,
+        "environment": stored.environment,
+        "experiment": stored.experiment,
+        "target": stored.spec,
+        "model": stored.model,
+        "started": stored.started.isoformat(),
+        "commit": stored.commit,
+        "partial": stored.partial,
+        "status": stored.status,
+        "gate": stored.gate,
+        "is_baseline": stored.is_baseline,
+        "counts": stored.counts,
+        "target_cost_usd": stored.bill.target.usd if stored.bill.target else None,
+    }
+
+
+def _case(result: CaseResult) -> dict[str, Any]:
+    """Reasons, inputs and outputs are there only if the suite releases them."""
+    entry: dict[str, Any] = {"case_id": result.case_id, "status": result.status}
+    entry["verdicts"] = [
+        {"assertion": verdict.name, "status": verdict.status, "score": verdict.score, "reason": verdict.reason or None}
+        for verdict in result.verdicts
+    ]
+    if result.responses:
+        entry["responses"] = [item and {"input": item.input, "output": item.output} for item in result.responses]
+    return entry
