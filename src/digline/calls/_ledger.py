@@ -14,12 +14,8 @@ from typing import TYPE_CHECKING, Any
 from digline.calls._functions import Functions
 from digline.calls._limiter import Limiter
 from digline.calls._perimeter import Host, Perimeter
-<<<<<<< HEAD
 from digline.calls._record import Call, Contact, Entry, Seen, Side, Void
-=======
-from digline.calls._record import Call, Contact, Entry, Side, Void
 from digline.calls._saved import SavedCalls
->>>>>>> f492daa (Store runs in format 2, and prune them)
 from digline.core._values.bill import Bill, Spend
 from digline.core._values.errors import NotRun
 from digline.core._values.perimeter import PerimeterRecord

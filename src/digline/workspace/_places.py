@@ -77,7 +77,8 @@ class Placing:
         )
 
     def _stored_place(self, stored: StoredRun, carry_over: StoredRun | None = None) -> Place:
-        return self._place(stored, partial(self._store.recording, stored, carry_over=carry_over))
+        cases = self._jobs[0].plan.suite.cases
+        return self._place(stored, partial(self._store.recording, stored, carry_over=carry_over, cases=cases))
 
     def _place(self, stored: StoredRun, opener: Opener, journalled: bool = True) -> Place:
         return Place(stored.id, opener, journalled, stored.experiment, self._is_audit, self._commit)
