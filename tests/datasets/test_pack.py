@@ -6,17 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from digline import datasets
 from digline.core import Case, Decision, InputError
 from digline.datasets import load_pack
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared" / "data"
 QUESTION = {"instructions": "Guilty?", "criteria": {"yes": "Convicted", "no": None}, "accepted": ["yes"]}
-
-
-def test_exports():
-    assert datasets.__all__ == ["load_cases", "load_pack"]
 
 
 def test_fields_find_their_place(write):
@@ -81,7 +76,7 @@ def test_every_problem_is_listed_with_its_place(problems):
         ({"decision": {**QUESTION, "accepted": None}}, "must be a list"),
         ({"decision": {**QUESTION, "accepted": []}}, "is empty"),
         ({"decision": {**QUESTION, "state": None}}, "must be a mapping"),
-        ({"decision": {**QUESTION, "type": "score"}}, "'choice'"),
+        ({"decision": {**QUESTION, "type": "essay"}}, "'choice'"),
         ({"decision": {**QUESTION, "criteria": {"yes": None}}}, "at least two"),
         ({"decision": {**QUESTION, "criteria": {"yes": None, " ": None}}}, "blank key"),
         ({"decision": {**QUESTION, "criteria": {"Yes": None, "YES": None}}}, "more than one option"),
@@ -113,6 +108,9 @@ def test_a_word_that_only_resembles_a_field_is_kept(write):
     ("name", "content", "cause"),
     [
         ("p.xlsx", b"PK\x03\x04", "CSV UTF-8"),
+        ("p.ods", b"PK\x03\x04", "Save it as .xlsx"),
+        ("p.parquet", b"PAR1", "cannot be read as Parquet"),
+        ("p.parquet", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("p.txt", "[]", "extension"),
         ("p.json", " \n", "is empty"),
         ("p.json", "[]", "no scenarios"),

@@ -1,5 +1,6 @@
-"""Files to cases: JSON, JSON Lines, YAML, CSV and TSV."""
+"""Files to cases: packs, tables of cases, published benchmarks, predictions and logs."""
 
 from digline.datasets._load import load_cases, load_pack
+from digline.datasets._predictions import load_predictions
 
-__all__ = ["load_cases", "load_pack"]
+__all__ = ["load_cases", "load_pack", "load_predictions"]

@@ -11,13 +11,13 @@ from digline.datasets._assertions import AssertionReader
 from digline.datasets._formats.names import column_name
 from digline.datasets._formats.records import Entry, Records
 from digline.datasets._formats.table import Table
-from digline.datasets._pictures import picture_paths
+from digline.datasets._pictures import picture_path
 from digline.datasets._schema import CaseFields
 from digline.datasets._validate import free_fields, validated
 
 FIELDS = frozenset(CaseFields.__annotations__)
 
-_READERS: dict[str, Callable[[str], Any]] = {
+CELL_READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("vars", "metadata", "decision", "messages", "assertions"), _cells.from_json),
     **dict.fromkeys(("context", "documents"), _cells.passages),
     **dict.fromkeys(("follow_ups", "images"), _cells.lines),
@@ -32,10 +32,10 @@ def add_rows(table: Table, records: Records) -> None:
         + [part for part in location[1:] if isinstance(part, str)]
     )
     _cells.report_leftovers(table, records)
-    readers = {name: read for name, read in _READERS.items() if name in table.columns}
+    readers = {name: read for name, read in CELL_READERS.items() if name in table.columns}
     for row in table.rows:
         value = {name: cell for name, cell in row.cells.items() if cell or name == "id" or name not in FIELDS}
-        entry = Entry(row.line, row.place, value)
+        entry = Entry(row.line, table.place(row), value)
         for name, read in readers.items():
             if name in value:
                 try:
@@ -67,7 +67,10 @@ def plain_cases(records: Records, folder: Path, judge: Any, claim_judge: Any) ->
             reader = AssertionReader(partial(records.report, entry), judge, claim_judge)
             fields["assertions"] = reader.assertions(given["assertions"])
         if fields.get("images"):
-            fields["images"] = picture_paths(fields["images"], folder, partial(records.report, entry, ("images",)))
+            try:
+                fields["images"] = [picture_path(name, folder) for name in fields["images"]]
+            except ValueError as error:
+                records.report(entry, ("images",), str(error))
         if not records.problems:
             fields["id"] = fields["id"].strip()
             fields["vars"] = (fields.get("vars") or {}) | variables

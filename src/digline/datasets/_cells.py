@@ -6,6 +6,7 @@ from typing import Any
 
 from digline.datasets._formats.json_files import Decoder
 from digline.datasets._formats.names import folded
+from digline.datasets._formats.problems import Problem
 from digline.datasets._formats.records import Entry, Records
 from digline.datasets._formats.table import Table
 from digline.datasets._formats.values import Repeats, repeats, shown
@@ -56,19 +57,46 @@ def ids(cell: str) -> Any:
     return found
 
 
-def choices(cell: str) -> list[str]:
-    """One item for each line or, in a cell of one line, between `|`."""
+def choices(cell: str) -> Any:
+    """A JSON list, or else one item for each line or, in a cell of one line, between `|`."""
+    if _is_json(cell, "[]"):
+        return from_json(cell)
     return _parts(cell, "\n" if "\n" in cell else "|")
 
 
+def several(cell: str) -> list[Any]:
+    """As `choices`, and also between commas or semicolons. It is for items that are then checked against options."""
+    items = choices(cell)
+    if len(items) == 1 and items[0] == cell.strip():
+        return _parts(cell.replace(";", ","), ",")
+    return list(items)
+
+
 def options(cell: str) -> dict[str, Any]:
-    """`key` or `key: description` for each choice."""
-    pairs = [
-        (found[1], found[2]) if ":" in item and (found := _OPTION.fullmatch(item)) else (item, None)
-        for item in choices(cell)
-    ]
+    """A JSON mapping, a JSON list of keys, or else `key` or `key: description` for each choice."""
+    if _is_json(cell, "{}"):
+        return dict(from_json(cell))
+    if _is_json(cell, "[]"):
+        pairs = [(key if isinstance(key, str) else json.dumps(key), None) for key in from_json(cell)]
+    else:
+        pairs = [_option(item) for item in choices(cell)]
     criteria = dict(pairs)
     return criteria if len(criteria) == len(pairs) else Repeats(pairs)
+
+
+def _option(item: str) -> tuple[str, Any]:
+    found = _OPTION.fullmatch(item) if ":" in item else None
+    return (found[1], found[2]) if found else (item, None)
+
+
+def _is_json(cell: str, brackets: str) -> bool:
+    if cell[:1] + cell[-1:] != brackets:
+        return False
+    try:
+        json.loads(cell)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _parts(cell: str, separator: str) -> list[str]:
@@ -80,11 +108,11 @@ def report_leftovers(table: Table, records: Records) -> None:
     for row in table.rows:
         for name, cell in row.cells.items():
             if len(cell) < 8 and cell in _FORMULA_ERRORS:
-                message = f"column {table.columns[name]!r}: holds the spreadsheet error {cell}. Retype it as text."
-                records.problems.append((row.line, f"{records.file}, {row.place}, {message}"))
+                message = f"holds the spreadsheet error {cell}. Retype it as text."
+                records.problems.append(Problem(row.line, table.place(row), f"column {table.columns[name]!r}", message))
     if len(table.rows) > 1 and len(table.columns) > 1:
         last = table.rows[-1]
         words = [cell for cell in last.cells.values() if not _FIGURE.fullmatch(cell)]
         if len(words) == 1 and folded(words[0]).rstrip(":") in _TOTALS:
             message = "looks like a row of totals. Delete it or, if it is not, move it up."
-            records.report(Entry(last.line, last.place, None), (), message)
+            records.report(Entry(last.line, table.place(last), None), (), message)

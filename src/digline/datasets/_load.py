@@ -1,66 +1,52 @@
-"""The two loaders, and the choice of a reader by a file's extension."""
+"""The loaders of packs and of cases."""
 
-from collections.abc import Callable, Set
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from digline.core import Case, InputError
-from digline.datasets import _sheet
-from digline.datasets._formats.files import MAX_RECORDS, check_file, read_text
-from digline.datasets._formats.json_files import read_json, read_json_lines
+from digline.core import Case
+from digline.datasets import _columns, _sheet
+from digline.datasets._formats.reading import read_records
 from digline.datasets._formats.records import Records
-from digline.datasets._formats.table import Table, scan_table
 
 
 def load_pack(path: str | PathLike[str]) -> list[Case]:
     """A pack's scenarios as cases, in the file's order. A scenario that cannot be run is a suspended case.
 
-    Raises one `InputError` that lists every problem in the file.
+    A scenario with `decisions` gives a case for each, named `scenario/id`.
+
+    Args:
+        path: A JSON, JSON Lines, YAML, CSV, TSV, Excel or Parquet file. Its pictures must be within its folder.
+
+    Raises:
+        InputError: It lists every problem in the file.
     """
     from digline.datasets._pack import pack_cases
 
-    return pack_cases(_read(Path(path), "scenario", "name", _sheet.PACK_COLUMNS, _sheet.add_scenarios))
+    path = Path(path)
+    records = read_records(path, Records(str(path), "scenario", "name"), _sheet.PACK_COLUMNS, _sheet.add_scenarios)
+    if path.suffix.lower() == ".parquet":
+        _columns.as_scenarios(records)
+    return pack_cases(records, path.parent)
 
 
 def load_cases(path: str | PathLike[str], *, judge: Any = None, claim_judge: Any = None) -> list[Case]:
     """One case for each row or entry. Names of `Case` fields fill those fields, and the rest go to `vars`.
 
-    Without ids, the cases are `row-1`, `row-2` and so on. Raises one `InputError` that lists every problem.
+    Without ids, the cases are `row-1`, `row-2` and so on.
 
     Args:
-        path: The file. Paths under `images` are relative to it.
+        path: A file in any of a pack's formats. Paths under `images` are relative to it.
         judge: The judge of the cases' own `assertions` that ask for a score, such as `correctness`.
         claim_judge: The judge of those that count claims, such as `faithfulness`.
+
+    Raises:
+        InputError: It lists every problem in the file.
     """
-    from digline.datasets._cases import FIELDS, add_rows, plain_cases
+    from digline.datasets._cases import CELL_READERS, FIELDS, add_rows, plain_cases
 
-    return plain_cases(_read(Path(path), "case", "id", FIELDS, add_rows), Path(path).parent, judge, claim_judge)
-
-
-def _read(path: Path, noun: str, key: str, columns: Set[str], add_rows: Callable[[Table, Records], None]) -> Records:
-    check_file(path)
-    records = Records(str(path), noun, key)
-    match path.suffix.lower():
-        case ".json":
-            read_json(read_text(path), records)
-        case ".jsonl" | ".ndjson":
-            read_json_lines(read_text(path), records)
-        case ".yaml" | ".yml":
-            from digline.datasets._formats.yaml_files import read_yaml
-
-            read_yaml(read_text(path), records)
-        case ".csv" | ".tsv":
-            table, faults = scan_table(path, columns)
-            records.problems += faults
-            add_rows(table, records)
-        case _:
-            raise InputError(
-                f"{path}: the extension does not say what format this is. "
-                "Use .json, .jsonl, .ndjson, .yaml, .yml, .csv or .tsv."
-            )
-    if len(records.entries) > MAX_RECORDS:
-        raise InputError(f"{path}: holds more than {MAX_RECORDS:,} {noun}s. Split it into several files.")
-    if not records.entries and not records.problems:
-        raise InputError(f"{path}: holds no {noun}s. Add at least one.")
-    return records
+    path = Path(path)
+    records = read_records(path, Records(str(path), "case", "id"), FIELDS, add_rows)
+    if path.suffix.lower() == ".parquet":
+        _columns.as_fields(records, FIELDS, CELL_READERS)
+    return plain_cases(records, path.parent, judge, claim_judge)

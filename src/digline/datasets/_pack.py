@@ -1,38 +1,57 @@
 """Scenarios to cases."""
 
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from digline.core import Case, Decision
 from digline.datasets._formats.names import misspelt
-from digline.datasets._formats.records import Records
+from digline.datasets._formats.records import Entry, Records
+from digline.datasets._pictures import PictureUnavailable, picture_path
 from digline.datasets._schema import ScenarioFields
 from digline.datasets._validate import free_fields, validated
 
 _CHECKED = frozenset(ScenarioFields.__annotations__)
-_AFFECT_A_RUN = (_CHECKED - {"description", "schema_version"}) | {"file_uri"}
+_AFFECT_A_RUN = _CHECKED - {"description", "schema_version"}
+NOTHING_TO_ASK = "It has neither a test_prompt nor a decision, so there is nothing to ask."
 _DECISION_KEYS = ("instructions", "criteria", "accepted")
 
 
-def pack_cases(records: Records) -> list[Case]:
+def pack_cases(records: Records, folder: Path) -> list[Case]:
+    """Raises one `InputError` that lists every problem. Pictures must be within `folder`."""
     cases = []
+    owners: dict[str, Entry] = {}
     for entry in records.mappings():
-        others, slips = _sorted_keys(tuple(entry.value))
-        records.claim_name(entry)
-        fields = validated(ScenarioFields, entry.value, entry, records)
-        for key, meant in slips:
-            advice = "Correct it or, if it is a field of your own, move it into metadata."
-            records.report(entry, (key,), f"looks like a misspelling of {meant!r}. {advice}")
-        if others:
-            decision = entry.value.get("decision", ...)
-            for key in _DECISION_KEYS:
-                if key in others and (decision is None or (isinstance(decision, dict) and key not in decision)):
-                    records.report(entry, (key,), "stands beside decision, where it has no effect. Move it inside.")
-            fields |= free_fields(others, entry, records)
-        if not records.problems:
-            cases.append(_case(fields))
+        fields = _fields(entry, records)
+        pictures = _pictures(fields.get("file_uri", ()), folder, entry, records)
+        if records.problems:
+            continue
+        for case in _cases(fields, *pictures):
+            owner = owners.setdefault(unicodedata.normalize("NFC", case.id), entry)
+            if owner is not entry:
+                records.report(entry, (), f"gives the case {case.id!r}, as {owner.place} does. Rename one of them.")
+            cases.append(case)
     records.raise_problems()
     return cases
+
+
+def _fields(entry: Entry, records: Records) -> dict[str, Any]:
+    others, slips = _sorted_keys(tuple(entry.value))
+    records.claim_name(entry)
+    fields = validated(ScenarioFields, entry.value, entry, records)
+    for key, meant in slips:
+        advice = "Correct it or, if it is a field of your own, move it into metadata."
+        records.report(entry, (key,), f"looks like a misspelling of {meant!r}. {advice}")
+    for key in _DECISION_KEYS:
+        if key in others and _is_misplaced(key, entry.value):
+            records.report(entry, (key,), "stands beside decision, where it has no effect. Move it inside.")
+    if fields.get("decisions"):
+        for message in _faults_of_decisions(fields):
+            records.report(entry, ("decisions",), message)
+    return fields | free_fields(others, entry, records)
 
 
 @lru_cache(maxsize=256)
@@ -40,32 +59,77 @@ def _sorted_keys(keys: tuple[str, ...]) -> tuple[list[str], list[tuple[str, str]
     """The keys that the schema does not check, and those that are a slip for a key that is absent."""
     others = [key for key in keys if key not in _CHECKED]
     absent = _AFFECT_A_RUN.difference(keys)
+    if "decision" in keys:
+        absent -= {"decisions"}
     return others, [(key, meant) for key in others if (meant := misspelt(key, absent))]
 
 
-def _case(fields: dict[str, Any]) -> Case:
+def _is_misplaced(key: str, scenario: dict[str, Any]) -> bool:
+    if "decisions" in scenario:
+        return True
+    if "decision" not in scenario:
+        return False
+    decision = scenario["decision"]
+    return decision is None or (isinstance(decision, dict) and key not in decision)
+
+
+def _faults_of_decisions(fields: dict[str, Any]) -> Iterator[str]:
+    if fields.get("decision"):
+        yield "stands beside decision. Move that question into the list."
+    if fields.get("test_prompt") and len(fields["decisions"]) > 1:
+        yield "stands beside test_prompt, which a chat model would get in place of each question. Make that a document."
+    seen = set()
+    for suffix in _suffixes(fields["decisions"]):
+        if suffix in seen:
+            yield f"has two questions with the id {suffix!r}. Give each its own."
+        seen.add(suffix)
+
+
+def _suffixes(decisions: list[dict[str, Any]]) -> list[str]:
+    return [str(decision.get("id", number)).strip() for number, decision in enumerate(decisions, 1)]
+
+
+def _pictures(names: list[str], folder: Path, entry: Entry, records: Records) -> tuple[list[str], str | None]:
+    """The pictures' paths, or the reason to skip a scenario whose picture is not at hand."""
+    paths, why_not = [], None
+    for name in names:
+        try:
+            paths.append(picture_path(name, folder, must_be_inside=True))
+        except PictureUnavailable as error:
+            why_not = why_not or f"Its file_uri {error}"
+        except ValueError as error:
+            records.report(entry, ("file_uri",), str(error))
+    return ([], why_not) if why_not else (paths, None)
+
+
+def _cases(fields: dict[str, Any], images: list[str], suspended: str | None) -> list[Case]:
+    """The scenario's case, or one for each of its `decisions`. What is left of `fields` becomes the metadata."""
     take = fields.pop
-    prompt, decision, own = take("test_prompt", None), take("decision", None), take("metadata", None)
-    name, group, severity = take("name"), take("category", None), take("severity", None)
+    prompt, decision, decisions = take("test_prompt", None), take("decision", None), take("decisions", None)
+    name, group, severity = take("name").strip(), take("category", None), take("severity", None)
     documents, follow_ups = take("documents", ()), take("follow_ups", ())
-    suspended = None
-    if fields.get("file_uri"):
-        suspended = "It attaches an image (file_uri), and only text is sent."
-    elif prompt is None and decision is None:
-        suspended = "It has neither a test_prompt nor a decision, so there is nothing to ask."
-    if own:
-        _merge(own, fields)
-    return Case(
-        name.strip(),
+    take("file_uri", None)
+    if prompt is None and not decision and not decisions:
+        suspended = suspended or NOTHING_TO_ASK
+    _merge(take("metadata", None) or {}, fields)
+    case = Case(
+        name,
         metadata=fields,
         suspended=suspended,
-        group=group and group.strip(),
+        group=group.strip() if group else None,
         documents=documents,
-        decision=decision and Decision(**decision),
+        decision=Decision(**decision) if decision else None,
         severity=severity,
         prompt=prompt,
         follow_ups=follow_ups,
+        images=images or (),
     )
+    if not decisions:
+        return [case]
+    return [
+        replace(case, id=f"{name}/{suffix}", decision=Decision(**question), metadata={"scenario": name, **fields})
+        for suffix, question in zip(_suffixes(decisions), decisions, strict=True)
+    ]
 
 
 def _merge(own: dict[str, Any], metadata: dict[str, Any]) -> None:

@@ -1,33 +1,42 @@
-"""The pictures that a file of cases names. They are local files in its folder, and nothing is fetched."""
+"""The pictures that a file of cases names. They are local files, and nothing is fetched."""
 
 import os
-from collections.abc import Callable, Iterable
 from pathlib import Path
+from urllib.parse import unquote
 
 from digline.datasets._formats.values import shown
 
 
-def picture_paths(names: Iterable[str], folder: Path, report: Callable[[str], None]) -> list[str]:
-    """Each picture's absolute path, or its `data:` URL. One that cannot be used is reported and left out."""
-    paths = []
-    for name in names:
-        try:
-            paths.append(name if name.startswith("data:") else _path(name.strip(), folder))
-        except ValueError as error:
-            report(f"names {shown(name)}, {error}")
-    return paths
+class PictureUnavailable(ValueError):
+    """The picture is elsewhere, or is missing."""
 
 
-def _path(name: str, folder: Path) -> str:
-    """A pack may come from a stranger, and must not be able to send a model any picture on the machine."""
-    if "://" in name and not name.startswith("file://"):
-        raise ValueError("a URL, and digline fetches none. Save the picture beside this file, and give its path.")
-    if "\0" in name:
-        raise ValueError("which is not a path. Correct it.")
+def picture_path(name: str, folder: Path, *, must_be_inside: bool = False) -> str:
+    """A picture's absolute path, or its `data:` URL. Raises a `ValueError` that follows the field's name.
+
+    Args:
+        name: A path from `folder`, or a `file:` or `data:` URL.
+        folder: The folder of the file that names it.
+        must_be_inside: For a pack, which may come from a stranger and must not send any picture on the machine.
+    """
+    name = name.strip()
+    if name.startswith("data:"):
+        return name
+    given = unquote(name.removeprefix("file://")) if name.startswith("file://") else name
+    if "://" in given:
+        raise PictureUnavailable(
+            "is a URL, and digline fetches none. Save the picture beside this file, and name that."
+        )
+    if "\0" in given:
+        raise ValueError(f"names {shown(name)}, which is not a path. Correct it.")
     folder = Path(os.path.realpath(folder))
-    path = Path(os.path.realpath(folder / name.removeprefix("file://")))
-    if not path.is_relative_to(folder):
-        raise ValueError("which leads outside this file's folder. Copy the picture into that folder, or one below it.")
+    path = Path(os.path.realpath(folder / given))
+    if must_be_inside and not path.is_relative_to(folder):
+        raise ValueError(
+            f"names {shown(name)}, which leads outside the pack's folder. Copy the picture into it, or a folder below."
+        )
     if not os.path.isfile(path):
-        raise ValueError(f"and there is no such file in {folder}. Check the path.")
+        raise PictureUnavailable(
+            f"names {shown(name)}, and there is no such file from this file's folder. Check the path."
+        )
     return str(path)

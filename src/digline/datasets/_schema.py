@@ -3,12 +3,13 @@
 import re
 from contextlib import suppress
 from datetime import date
-from typing import Annotated, Any, Literal, NotRequired, Required
+from typing import Annotated, Any, NotRequired, Required
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Tag, ValidationInfo, with_config
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from digline.core._values.case import SEVERITIES
+from digline.datasets import _decisions
 from digline.datasets._cells import flag
 from digline.datasets._formats.names import folded
 from digline.datasets._formats.values import Bare, data, shown
@@ -73,31 +74,10 @@ def _usable(decisive: bool | None, info: ValidationInfo) -> bool | None:
     return decisive
 
 
-def _options(criteria: dict[str, str | None]) -> dict[str, str | None]:
-    if len(criteria) < 2:
-        found = f"only the option {shown(next(iter(criteria)))}" if criteria else "no options"
-        raise ValueError(f"has {found}. Give at least two (in a sheet, one on each line or with | between them).")
-    if not all(map(str.strip, criteria)):
-        raise ValueError("has an option with a blank key. Give it one.")
-    return criteria
-
-
-def _option(key: str, info: ValidationInfo) -> str:
-    criteria = info.data.get("criteria")
-    if criteria is None or key in criteria:
-        return key
-    alike = [option for option in criteria if folded(option) == folded(key)]
-    if len(alike) != 1:
-        keys = ", ".join(map(shown, alike or criteria))
-        cause = "could be more than one option" if alike else "is not an option"
-        raise ValueError(f"names {shown(key)}, which {cause}. Use one of: {keys}.")
-    return str(alike[0])
-
-
-def _some(accepted: list[str]) -> list[str]:
-    if not accepted:
-        raise ValueError("is empty. Name an option, or leave it out for an ungraded question.")
-    return accepted
+def _some_questions(decisions: list[Any] | None) -> list[Any] | None:
+    if decisions == []:
+        raise ValueError("is empty. Add a question, or leave the field out.")
+    return decisions
 
 
 def _reason(value: Any) -> Any:
@@ -115,17 +95,22 @@ Mapping = Annotated[dict[str, Any], AfterValidator(data)]
 Severity = Annotated[str | None, _one_of(*SEVERITIES)]
 Date = Annotated[str | None, BeforeValidator(_iso_date)]
 Mark = Annotated[bool | None, BeforeValidator(lambda value: value.resolved() if type(value) is Bare else value)]
-Accepted = Annotated[str, BeforeValidator(_spelt), AfterValidator(_option)]
+Accepted = Annotated[str, BeforeValidator(_spelt), AfterValidator(_decisions.accepted_option)]
 
 
 @with_config(ConfigDict(strict=True, extra="forbid"))
 class DecisionFields(TypedDict):
     id: NotRequired[Name]
-    type: NotRequired[Annotated[Literal["choice"], BeforeValidator(data)]]
+    type: NotRequired[Annotated[str, AfterValidator(_decisions.question_type)]]
     instructions: Filled
-    criteria: Annotated[dict[str, str | None], AfterValidator(_options)]
-    accepted: NotRequired[Annotated[list[Accepted], BeforeValidator(_listed), AfterValidator(_some)]]
+    criteria: Annotated[
+        dict[str, str | None], BeforeValidator(_decisions.listed_levels), AfterValidator(_decisions.checked_options)
+    ]
+    accepted: NotRequired[Annotated[list[Accepted], BeforeValidator(_listed), AfterValidator(_decisions.some_accepted)]]
     state: NotRequired[Mapping]
+
+
+Question = Annotated[DecisionFields, BeforeValidator(_decisions.with_default_options)]
 
 
 @with_config(ConfigDict(strict=True, extra="forbid"))
@@ -154,7 +139,9 @@ class ScenarioFields(TypedDict, total=False):
     category: Group
     severity: Severity
     documents: Documents
-    decision: DecisionFields | None
+    decision: Question | None
+    decisions: Annotated[list[Question] | None, AfterValidator(_some_questions)]
+    file_uri: Annotated[Texts, BeforeValidator(lambda value: value or None)]
     follow_ups: Texts
     metadata: Mapping | None
     description: str | None
@@ -180,7 +167,7 @@ class CaseFields(TypedDict, total=False):
     label: Annotated[str | None, _one_of("positive", "negative")]
     group: Group
     documents: Documents
-    decision: DecisionFields | None
+    decision: Question | None
     severity: Severity
     prompt: Optional
     follow_ups: Texts

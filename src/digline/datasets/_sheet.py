@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from digline.datasets import _cells
+from digline.datasets._decisions import TYPES, type_name
 from digline.datasets._formats.names import misspelt
 from digline.datasets._formats.records import Entry, Records, dotted
 from digline.datasets._formats.table import Table
@@ -18,13 +19,14 @@ class _Field(NamedTuple):
 
 _FIELDS = {
     **{name: _Field((name,)) for name in ("name", "description", "category", "severity", "test_prompt", "as_of")},
-    **{name: _Field((name,)) for name in ("language", "file_uri")},
-    **{name: _Field((name,), _cells.lines) for name in ("expected_behavior", "judge_notes", "follow_ups")},
+    "language": _Field(("language",)),
+    **{name: _Field((name,), _cells.lines) for name in ("expected_behavior", "judge_notes", "follow_ups", "file_uri")},
     **{name: _Field(("decision", "instructions")) for name in ("question", "instructions")},
     **{name: _Field(("decision", "criteria"), _cells.options) for name in ("options", "criteria")},
     "accepted": _Field(("decision", "accepted"), _cells.choices),
     "question_id": _Field(("decision", "id")),
-    "metadata": _Field(("metadata",), _cells.from_json),
+    "decision_type": _Field(("decision", "type")),
+    **{name: _Field((name,), _cells.from_json) for name in ("metadata", "decisions")},
 }
 _MARKS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("relevant", "true", "decisive"), _cells.flag),
@@ -33,7 +35,7 @@ _MARKS: dict[str, Callable[[str], Any]] = {
 _DOCUMENT = re.compile(r"documents?(?:_?([0-9]{1,6}))?(?:[_.](.+))?")
 
 PACK_COLUMNS = frozenset({*_FIELDS, "document", "documents"})
-_WORTH_CORRECTING = PACK_COLUMNS - {"description", "language", "metadata", "question_id"}
+_WORTH_CORRECTING = PACK_COLUMNS - {"description", "language", "metadata", "question_id", "decision_type", "decisions"}
 
 
 def add_scenarios(table: Table, records: Records) -> None:
@@ -44,7 +46,7 @@ def add_scenarios(table: Table, records: Records) -> None:
     _cells.report_leftovers(table, records)
     for row in table.rows:
         scenario: dict[Any, Any] = {}
-        entry = Entry(row.line, row.place, scenario)
+        entry = Entry(row.line, table.place(row), scenario)
         for name, (location, read) in layout.items():
             if cell := row.cells[name]:
                 into = scenario
@@ -78,21 +80,25 @@ def _documents(entry: Entry, records: Records) -> Numbered:
 
 def _layout(table: Table, records: Records) -> dict[str, _Field]:
     """The field that each column fills."""
-    header = Entry(table.header_line, f"line {table.header_line}", None)
+    header = Entry(table.header_line, table.header_place, None)
+    fields = {name: _field(name) for name in table.columns}
+    if type_column := _type_column(table):
+        fields[type_column] = _FIELDS["decision_type"]
+    present = set(fields.values())
     layout: dict[str, _Field] = {}
+    taken: dict[Location, str] = {}
     for name, heading in table.columns.items():
-        field, meant = _field(name), None
-        if field is None:
-            field = _Field((name,))
-            if (meant := _meant(name)) and (intended := _field(meant)) not in map(_field, table.columns):
-                field = intended or field
-                records.report(header, (), f"the column {heading!r} looks like {meant!r}. Correct it, or rename it.")
-            elif name == "decision":
-                advice = "Rename it: a closed question goes in the columns question, options and accepted."
-                records.report(header, (), f"the column {heading!r} has a reserved name. {advice}")
-                continue
-        if twin := next((other for other, taken in layout.items() if taken.location == field.location), None):
-            records.report(header, (), f"the columns {table.columns[twin]!r} and {heading!r} mean the same. Keep one.")
+        field = fields[name]
+        if field is None and name == "decision":
+            advice = "Rename it: a closed question goes in the columns question, options and accepted."
+            records.report(header, (), f"the column {heading!r} has a reserved name. {advice}")
+            continue
+        if field is None and (meant := _meant(name)) and _field(meant) not in present:
+            field = _field(meant)
+            records.report(header, (), f"the column {heading!r} looks like {meant!r}. Correct it, or rename it.")
+        field = field or _Field((name,))
+        if (twin := taken.setdefault(field.location, heading)) != heading:
+            records.report(header, (), f"the columns {twin!r} and {heading!r} mean the same. Keep one.")
         else:
             layout[name] = field
     if "name" not in layout:
@@ -100,6 +106,17 @@ def _layout(table: Table, records: Records) -> dict[str, _Field]:
         records.report(header, (), f"has no 'name' column, only {found}. Add one that names each scenario.")
         records.raise_problems()
     return layout
+
+
+def _type_column(table: Table) -> str | None:
+    """`type` and `question_type` are also common names for an author's own categories, so their cells decide."""
+    if "decision_type" in table.columns:
+        return None
+    for name in ("question_type", "type"):
+        words = {type_name(row.cells[name]) for row in table.rows if row.cells.get(name)}
+        if words and (words <= TYPES.keys() or words & {"yes_no", "noul", "levels", "multi"}):
+            return name
+    return None
 
 
 def _field(name: str) -> _Field | None:

@@ -11,13 +11,17 @@ from digline.datasets._formats.records import Entry, Records
 from digline.datasets._formats.values import Location, Numbered, data, shown
 from digline.datasets._schema import TAGS, DecisionFields, DocumentFields, MessageFields
 
-_KEYS = {"decision": DecisionFields, "documents": DocumentFields, "messages": MessageFields}
+_KEYS = {
+    "decision": DecisionFields,
+    "decisions": DecisionFields,
+    "documents": DocumentFields,
+    "messages": MessageFields,
+}
 _WANTED = {
     "string_type": ("text", "Put it in quotes."),
     "bool_type": ("true or false", "Write one of those, without quotes."),
     "list_type": ("a list", "Write it as one, or leave the field out."),
     "dict_type": ("a mapping", "Write it as `key: value` pairs, or leave the field out."),
-    "literal_error": ("'choice'", "Leave the field out."),
 }
 
 

@@ -1,14 +1,20 @@
-"""The target that answers from a log."""
+"""The target that answers from a log, or from predictions made elsewhere."""
 
 from digline.core import Case, InputError, Response
 
+NO_REPLY = "why_no_reply"
+"""The key of a case's metadata that says why its log holds no reply, such as the error of a failed call."""
+
 
 def recorded(case: Case) -> Response:
-    """The target that gives back each case's logged reply, with no call and nothing on the bill.
+    """The target that gives back each case's recorded reply, with no call and nothing on the bill.
+
+    A case that has none is an error.
 
     Args:
-        case: One that has `recorded`, as those from `digline.datasets.load_conversations` do.
+        case: One from `digline.datasets.load_conversations` or `load_predictions`, or your own with `recorded`.
     """
     if case.recorded is None:
-        raise InputError("The case has no recorded reply. Load it with load_conversations, or use a live target.")
+        advice = "Give it one in the log or the predictions that it was loaded from, or use a live target."
+        raise InputError(case.metadata.get(NO_REPLY) or f"The case has no recorded reply. {advice}")
     return case.recorded

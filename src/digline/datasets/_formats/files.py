@@ -12,12 +12,12 @@ MAX_ALIASED_VALUES = 2_000_000
 
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep. Flatten it."
 
-_WORKBOOKS = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"})
+_OTHER_WORKBOOKS = frozenset({".xlsb", ".xls", ".ods", ".numbers"})
 _SAVE_AS_UTF8 = "Save the file as UTF-8 (in Excel, as 'CSV UTF-8')."
 
 
-def check_file(path: Path) -> None:
-    """Refuses what is missing, too large, or not a text file by its name."""
+def check_file(path: Path, *, is_streamed: bool = False) -> None:
+    """Refuses what is missing, too large to hold in memory, or not the data that its name promises."""
     try:
         if not path.exists():
             where = "" if path.is_absolute() else f", which starts from the working directory, {Path.cwd()}"
@@ -26,11 +26,16 @@ def check_file(path: Path) -> None:
             what = "a folder, not a file" if path.is_dir() else "not a regular file"
             raise InputError(f"{path}: is {what}. Name the file to read.")
         size = path.stat().st_size
+        is_pointer = size < 200 and path.read_bytes().startswith(b"version https://git-lfs")
     except OSError as error:
         raise _unreadable(path, error) from None
-    if path.suffix.lower() in _WORKBOOKS:
-        raise InputError(f"{path}: is a spreadsheet workbook, which is not read. Save the sheet as 'CSV UTF-8'.")
-    if size > MAX_BYTES:
+    if path.suffix.lower() in _OTHER_WORKBOOKS:
+        raise InputError(f"{path}: is a kind of workbook that is not read. Save it as .xlsx, or as 'CSV UTF-8'.")
+    if is_pointer:
+        raise InputError(
+            f"{path}: is a Git LFS pointer, not the data. Run `git lfs pull`, or download the file itself."
+        )
+    if size > MAX_BYTES and not is_streamed:
         raise InputError(f"{path}: is larger than {MAX_MIB} MiB. Split it into several files.")
 
 

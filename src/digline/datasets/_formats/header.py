@@ -1,21 +1,16 @@
 """Where a table's header is, and what separates its cells."""
 
 import csv
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from digline.datasets._formats.files import MAX_BYTES
 from digline.datasets._formats.names import column_name
 
 ROWS_SEARCHED = 30
 _LONGEST_HEADING = 100
-
-
-class Header(NamedTuple):
-    separator: str
-    rows_above: int
 
 
 def csv_rows(lines: Sequence[str], separator: str) -> Any:
@@ -25,23 +20,22 @@ def csv_rows(lines: Sequence[str], separator: str) -> Any:
     return csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def find_header(lines: Sequence[str], separators: str, known: Set[str]) -> Header:
+def find_separator(lines: Sequence[str], separators: str, known: Set[str]) -> str:
     """The separator that gives the most known columns, then the most even rows. The first wins a tie."""
 
-    def candidates() -> Iterator[tuple[tuple[int, int, int], Header]]:
-        for separator in separators:
-            rows: list[list[str]] = []
-            with suppress(csv.Error):  # reported when the table is read
-                rows.extend(islice(csv_rows(lines, separator), ROWS_SEARCHED))
-            at = _header_row(rows, known)
-            header = rows[at] if at < len(rows) else []
-            even = sum(len(row) == len(header) for row in rows[at:]) if len(header) > 1 else 0
-            yield (count_known(header, known), even, _filled(header)), Header(separator, at)
+    def merit(separator: str) -> tuple[int, int, int]:
+        rows: list[list[str]] = []
+        with suppress(csv.Error):  # It is reported when the table is read.
+            rows.extend(islice(csv_rows(lines, separator), ROWS_SEARCHED))
+        at = header_row(rows, known)
+        header = rows[at] if at < len(rows) else []
+        even = sum(len(row) == len(header) for row in rows[at:]) if len(header) > 1 else 0
+        return count_known(header, known), even, _filled(header)
 
-    return max(candidates(), key=lambda candidate: candidate[0])[1]
+    return max(separators, key=merit)
 
 
-def _header_row(rows: list[list[str]], known: Set[str]) -> int:
+def header_row(rows: list[list[str]], known: Set[str]) -> int:
     """The first row with text, unless a later one shows it to be a title.
 
     A header names every column, so a row of data is never wider than it, whatever words the data holds.

@@ -5,6 +5,7 @@ from typing import Any
 
 from digline.core import InputError
 from digline.datasets._formats.files import TOO_DEEP
+from digline.datasets._formats.problems import Problem
 from digline.datasets._formats.records import Entry, Records
 from digline.datasets._formats.values import Repeats
 
@@ -40,7 +41,7 @@ def read_json(text: str, records: Records) -> None:
     try:
         values = records.top_level(decode(text))
     except json.JSONDecodeError as error:
-        raise InputError(f"{records.file}, line {error.lineno}, {_syntax(error)}") from None
+        raise InputError(f"{records.file}, line {error.lineno}, column {error.colno}: {json_fault(error)}") from None
     except InputError:
         raise
     except ValueError as error:
@@ -64,14 +65,15 @@ def read_json_lines(text: str, records: Records) -> None:
         try:
             records.entries.append(Entry(number, f"line {number}", decode(line)))
         except json.JSONDecodeError as error:
-            records.problems.append((number, f"{records.file}, line {number}, {_syntax(error)}"))
+            records.problems.append(Problem(number, f"line {number}, column {error.colno}", "", json_fault(error)))
         except ValueError as error:
-            records.problems.append((number, f"{records.file}, line {number}: {error}"))
+            records.problems.append(Problem(number, f"line {number}", "", str(error)))
     if decode.saw_repeats:
         records.report_repeated_keys()
 
 
-def _syntax(error: json.JSONDecodeError) -> str:
+def json_fault(error: json.JSONDecodeError) -> str:
+    """What is wrong with the syntax, and how to mend it."""
     before, after = error.doc[max(0, error.pos - 200) : error.pos].rstrip(), error.doc[error.pos : error.pos + 200]
     if after.startswith(("//", "/*", "#")):
         advice = "JSON has no comments: delete this one."
@@ -89,4 +91,4 @@ def _syntax(error: json.JSONDecodeError) -> str:
         advice = "The text ends too early: close its quotes and brackets."
     else:
         advice = f"Check the commas, quotes and brackets before {after[:20]!r}."
-    return f"column {error.colno}: is not valid JSON ({error.msg.removesuffix(' at')}). {advice}"
+    return f"is not valid JSON ({error.msg.removesuffix(' at')}). {advice}"

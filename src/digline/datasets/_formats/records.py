@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from digline.core import InputError
+from digline.datasets._formats.problems import Problem, input_error
 from digline.datasets._formats.values import Location, repeats, shown
-
-Problem = tuple[int, str]
-"""A position in the file, to sort by, and the message."""
 
 
 class Entry(NamedTuple):
@@ -38,9 +36,7 @@ class Records:
     def report(self, entry: Entry, location: Location, message: str) -> None:
         name = entry.value.get(self.key) if isinstance(entry.value, dict) else None
         place = f"{entry.place} ({shown(name)})" if name and isinstance(name, str | int) else entry.place
-        if location:
-            place += f", {self.field_name(location)}"
-        self.problems.append((entry.position, f"{self.file}, {place}: {message}"))
+        self.problems.append(Problem(entry.position, place, self.field_name(location) if location else "", message))
 
     def report_repeated_keys(self) -> None:
         for entry in self.entries:
@@ -78,4 +74,4 @@ class Records:
 
     def raise_problems(self) -> None:
         if self.problems:
-            raise InputError(*(message for _, message in sorted(self.problems, key=lambda problem: problem[0])))
+            raise input_error(self.file, self.problems)

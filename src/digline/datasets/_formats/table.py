@@ -1,19 +1,20 @@
-"""A CSV or TSV file, as a spreadsheet saves it or a person types it, to rows of text."""
+"""A sheet, as a spreadsheet saves it or a person types it, to rows of text under their headings."""
 
-import csv
-import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from digline.core import InputError
-from digline.datasets._formats.files import check_file, read_text
-from digline.datasets._formats.header import ROWS_SEARCHED, count_known, csv_rows, find_header
+from digline.datasets._formats.files import check_file
+from digline.datasets._formats.grid import Grid, Line, read_csv, row_place
+from digline.datasets._formats.header import ROWS_SEARCHED, count_known, header_row
 from digline.datasets._formats.names import column_name
-from digline.datasets._formats.records import Problem
+from digline.datasets._formats.problems import Problem, input_error
 
-_SEPARATOR_LINE = re.compile(r'"?sep=([^\w" ])"?[,;\t ]*', re.IGNORECASE)
+WORKBOOKS = (".xlsx", ".xlsm")
+SHEETS = (".csv", ".tsv", *WORKBOOKS)
 
 
 class Row(NamedTuple):
@@ -25,15 +26,31 @@ class Row(NamedTuple):
 
     @property
     def place(self) -> str:
-        return _place(self.line, self.number)
+        """Its place in a text file."""
+        return row_place(self.line, self.number, has_lines=True)
 
 
 class Table(NamedTuple):
-    """`columns` maps each normalised name to its heading as typed, in the file's order."""
+    """Rows under their headings.
+
+    Attributes:
+        columns: Each normalised name and its heading as typed, in the file's order.
+        header_line: Where the header is, or 0 if the file has none.
+        rows: The rows that are not empty. Each has every column.
+        has_lines: Whether the file is text, so that a place in it is a line.
+    """
 
     columns: dict[str, str]
     header_line: int
     rows: list[Row]
+    has_lines: bool = True
+
+    def place(self, row: Row) -> str:
+        return row_place(row.line, row.number, self.has_lines)
+
+    @property
+    def header_place(self) -> str:
+        return row_place(self.header_line, self.header_line, self.has_lines) if self.header_line else ""
 
 
 def read_table(path: str | PathLike[str], known_columns: Iterable[str], errors: str = "strict") -> Table:
@@ -43,91 +60,95 @@ def read_table(path: str | PathLike[str], known_columns: Iterable[str], errors: 
     separator, and none of them has to be present. Raises one `InputError` that lists every malformed row.
     """
     check_file(Path(path))
-    table, problems = scan_table(Path(path), known_columns, errors)
+    known = {column_name(name) for name in known_columns}
+    table, problems = table_of(read_grid(Path(path), known, errors=errors), known)
     if problems:
-        raise InputError(*(message for _, message in sorted(problems)))
+        raise input_error(path, problems)
     return table
 
 
-def scan_table(path: Path, known_columns: Iterable[str], errors: str = "strict") -> tuple[Table, list[Problem]]:
-    """As `read_table`, but returns the sound rows along with the problems of the others."""
-    lines = read_text(path, errors).split("\n")
-    separators, hidden = "\t,;" if path.suffix.lower() == ".tsv" else ",;\t", 0
-    if declared := _SEPARATOR_LINE.fullmatch(lines[0]):
-        separators, hidden, lines = declared[1], 1, lines[1:]
-    known = {column_name(name) for name in known_columns}
-    separator, rows_above = find_header(lines, separators, known)
+def read_grid(path: Path, known: Set[str], sheet: str | None = None, errors: str = "strict") -> Grid:
+    """The cells of a CSV or TSV file, or of one sheet of a workbook."""
+    if path.suffix.lower() in WORKBOOKS:
+        from digline.datasets._formats.workbook import read_workbook
 
-    problems: list[Problem] = []
+        return read_workbook(path, known, sheet)
+    return read_csv(path, known, errors)
 
-    def report(line: int, number: int, message: str) -> None:
-        problems.append((line, f"{path}, {_place(line, number)}: {message}"))
 
-    found = []
-    for line, number, cells in _split(lines, separator, hidden):
-        if isinstance(cells, str):
-            report(line, number, cells)
-        elif number > rows_above and any(cells):
-            found.append((line, number, cells))
-    if not found or (problems and problems[0][0] < found[0][0]):
-        raise InputError(*[message for _, message in problems] or [f"{path}: is empty. Add a header and some rows."])
+def table_of(
+    grid: Grid, known: Set[str], headings: Sequence[str] | None = None, *, skip_unnamed: bool = False
+) -> tuple[Table, list[Problem]]:
+    """The sound rows, and the problems of the others.
 
-    (header_line, header_number, headings), *body = found
-    names = [column_name(heading) for heading in headings]
-    named = max(at for at, name in enumerate(names, 1) if name)
-    for name in dict.fromkeys(name for name in names if name and names.count(name) > 1):
-        report(header_line, header_number, f"has the column {name!r} more than once. Rename or remove one.")
+    Args:
+        grid: The cells.
+        known: Column names that help to find the header.
+        headings: The columns of a file that has no header.
+        skip_unnamed: Leave out a column with no heading, such as the row numbers that pandas saves.
+    """
+    header, body = _header_and_body(grid, known, headings)
+    names = [column_name(heading) for heading in header.cells]
+    table = Table({name: typed for name, typed in zip(names, header.cells, strict=True) if name}, header.line, [])
+    table = table._replace(has_lines=grid.separator is not None)
+    problems = list(grid.problems)
 
-    # One row with a spare empty cell may have been shifted by a stray separator. All rows alike have not.
-    widths = {named, len(names)}
-    if len(body) > 1 and len({len(cells) for _, _, cells in body}) == 1 and len(body[0][2]) > named:
-        widths.add(len(body[0][2]))
-    unnamed = [at for at, name in enumerate(names) if not name]
-    unrecognised = known.isdisjoint(names)
-    rows = []
-    for line, number, cells in body:
-        if len(cells) not in widths or any(cells[len(names) :]):
-            report(line, number, _uneven(len(cells), len(names), header_line, separator))
-        elif cells == headings:
-            report(line, number, "repeats the header. Delete this row.")
-        elif unrecognised and number <= ROWS_SEARCHED and count_known(cells, known) > 1:
+    def report(row: Line, message: str) -> None:
+        problems.append(Problem(row.line, grid.place(row) if row.line else "", "", message))
+
+    for name, times in Counter(names).items():
+        if name and times > 1:
+            report(header, f"has the column {name!r} more than once. Rename or remove one.")
+    widths = _sound_widths(names, body)
+    unnamed = set() if skip_unnamed else {at for at, name in enumerate(names) if not name}
+    may_be_a_title = headings is None and known.isdisjoint(names)
+    for row in body:
+        if len(row.cells) not in widths or any(row.cells[len(names) :]):
+            report(row, _uneven(row, table, len(names), grid.separator))
+        elif row.cells == header.cells:
+            report(row, "repeats the header. Delete this row.")
+        elif may_be_a_title and row.number <= ROWS_SEARCHED and count_known(row.cells, known) > 1:
             advice = "If it is the header, delete the rows above it."
-            report(line, number, f"looks more like the header than line {header_line} does. {advice}")
+            report(row, f"looks more like the header than {table.header_place} does. {advice}")
         else:
-            for at in [at for at in unnamed if at < len(cells) and cells[at]]:
+            for at in sorted(at for at in unnamed if at < len(row.cells) and row.cells[at]):
                 unnamed.remove(at)
                 advice = "Name the column or delete it; if the header is a title, delete that."
-                report(line, number, f"column {at + 1} has a value but no name on line {header_line}. {advice}")
-            row = dict(zip(names, cells, strict=False))
-            row.pop("", None)
-            rows.append(Row(line, number, row))
-    columns = {name: heading for name, heading in zip(names, headings, strict=True) if name}
-    return Table(columns, header_line, rows), problems
+                report(row, f"column {at + 1} has a value but no name on {table.header_place}. {advice}")
+            cells = dict(zip(names, row.cells, strict=False))
+            cells.pop("", None)
+            table.rows.append(Row(row.line, row.number, cells))
+    return table, problems
 
 
-def _split(lines: list[str], separator: str, hidden: int) -> Iterator[tuple[int, int, list[str] | str]]:
-    """Each row's line, number and cells. Broken quoting ends it with a message, as no later row can be trusted."""
-    reader = csv_rows(lines, separator)
-    line, number = 1 + hidden, 1
-    try:
-        for cells in reader:
-            yield line, number, [cell.strip() for cell in cells]
-            line, number = reader.line_num + 1 + hidden, number + 1
-    except csv.Error as error:
-        if "end of data" in str(error):
-            cause = "has an unclosed quote"
-        else:
-            cause = f"has an unclosed quote, or text after a closing quote on line {reader.line_num + hidden}"
-        yield line, number, f'{cause}. Put the whole cell in quotes, and write a quote inside it as "".'
+def _header_and_body(grid: Grid, known: Set[str], headings: Sequence[str] | None) -> tuple[Line, list[Line]]:
+    rows_above = header_row([row.cells for row in grid.rows[:ROWS_SEARCHED]], known) if headings is None else 0
+    rows = [row for row in grid.rows[rows_above:] if any(row.cells)]
+    if grid.problems and (not rows or grid.problems[0].position < rows[0].line):
+        raise input_error(grid.file, grid.problems)
+    if not rows:
+        raise InputError(f"{grid.file}: is empty. Add a header and some rows.")
+    if headings is None:
+        return rows[0], rows[1:]
+    return Line(0, 0, list(headings)), rows
 
 
-def _uneven(cells: int, columns: int, header_line: int, separator: str) -> str:
-    if cells < columns:
+def _sound_widths(names: list[str], body: list[Line]) -> set[int]:
+    """One row with a spare empty cell may have been shifted by a stray separator. All rows alike have not."""
+    named = max((at for at, name in enumerate(names, 1) if name), default=0)
+    widths = {named, len(names)}
+    found = {len(row.cells) for row in body}
+    if len(body) > 1 and len(found) == 1 and min(found) > named:
+        widths |= found
+    return widths
+
+
+def _uneven(row: Line, table: Table, columns: int, separator: str | None) -> str:
+    cells = "1 cell" if len(row.cells) == 1 else f"{len(row.cells)} cells"
+    if not table.header_line:
+        return f"has {cells}, but {columns} columns are named. Correct the row, or the names."
+    if len(row.cells) < columns:
         advice = f"Add a {separator!r} for each empty cell, and put a cell that holds a line break in quotes."
     else:
-        advice = f"Put a cell that holds {separator!r} in quotes; if line {header_line} is a title, delete it."
-    return f"has {cells} cell{'s' * (cells != 1)}, but the header on line {header_line} has {columns}. {advice}"
-
-
-def _place(line: int, number: int) -> str:
-    return f"line {line}" if line == number else f"line {line} (row {number})"
+        advice = f"Put a cell that holds {separator!r} in quotes; if {table.header_place} is a title, delete it."
+    return f"has {cells}, but the header on {table.header_place} has {columns}. {advice}"

@@ -43,6 +43,25 @@ class Repeats(dict[str, Any]):
         self.repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
 
 
+class Struct(dict[str, Any]):
+    """A Parquet struct. It has a null for every key that only other rows have."""
+
+
+class ClassLabel(int):
+    """The number of a class in a Hugging Face data set. `names` has the name of every class."""
+
+    names: tuple[str, ...]
+
+    def __new__(cls, number: int, names: tuple[str, ...]) -> "ClassLabel":
+        label = super().__new__(cls, number)
+        label.names = names
+        return label
+
+    @property
+    def name(self) -> str:
+        return self.names[self] if 0 <= self < len(self.names) else str(int(self))
+
+
 class Numbered(list[Any]):
     """A row's documents. `numbers` has the number of each one's column, since empty cells are left out."""
 
@@ -65,6 +84,10 @@ def data(value: Any, depth: int = 0) -> Any:
         return value
     if kind is Bare:
         return value.resolved()
+    if kind is ClassLabel:
+        return value.name
+    if kind is bytes:
+        raise ValueError("holds binary data. Remove the column, or save each picture as a file and give its path.")
     if kind is float and not math.isfinite(value):
         raise ValueError(f"holds {value}, which is not a finite number. Write null, or put it in quotes.")
     if not isinstance(value, dict | list):

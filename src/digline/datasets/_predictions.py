@@ -1,0 +1,206 @@
+"""Answers that were made elsewhere, as the recorded replies of a pack's cases."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from digline.core import Answer, Case, Decision, InputError, Response
+from digline.core._values.decision import selection_text
+from digline.core._values.errors import did_you_mean
+from digline.datasets import _cells
+from digline.datasets._decisions import YES_NO, option_key
+from digline.datasets._formats.names import column_name, folded, misspelt
+from digline.datasets._formats.problems import Problem
+from digline.datasets._formats.reading import read_records
+from digline.datasets._formats.records import Entry, Records
+from digline.datasets._formats.table import Table
+from digline.datasets._formats.values import Bare, data, shown
+
+_NAMES = {
+    "id": ("id", "case_id", "case", "name"),
+    "answer": ("answer", "prediction", "choice", "output"),
+    "probabilities": ("probabilities", "probs"),
+    "cost_usd": ("cost_usd", "cost"),
+    "latency_ms": ("latency_ms",),
+    "latency_s": ("latency_s", "latency_seconds"),
+}
+_KNOWN = frozenset(name for names in _NAMES.values() for name in names)
+_ONE_PROBABILITY = re.compile(r"(?:p|prob|probability|probabilities)[._ -](.+)", re.IGNORECASE)
+_SUGGESTIONS = 10
+
+
+def load_predictions(path: str | PathLike[str], cases: Sequence[Case]) -> list[Case]:
+    """The cases, each with its prediction as `recorded`, for the target `digline.run.recorded`.
+
+    Args:
+        path: A file in any of a pack's formats, with a row for each case. A row has `id` and `answer`, and may have
+            `probabilities`, `cost_usd` and `latency_ms`. A blank answer makes that case an error.
+        cases: All of the pack's cases. A suspended one needs no row.
+
+    Raises:
+        InputError: It lists the ids that are unknown, repeated or missing, and every answer that cannot be used.
+    """
+    records = read_records(Path(path), Records(str(path), "prediction", "id"), _KNOWN, _add_rows)
+    entries = records.mappings()
+    columns = _columns(entries, records)
+    by_id = {_id(case.id): case for case in cases}
+    responses: dict[str, Response | None] = {}
+    for given in entries:
+        row = {field: given.value.get(column) for field, column in columns.items()}
+        entry = given._replace(value=row)
+        records.claim_name(entry)
+        case = by_id.get(_id(row["id"]))
+        if case is None:
+            hint = did_you_mean(str(row["id"]), by_id) if len(records.problems) < _SUGGESTIONS else ""
+            records.report(entry, (), f"has an id that no case has. Correct it, or delete the row.{hint}")
+            continue
+        responses[case.id] = None
+        try:
+            responses[case.id] = _response(row, _probability_cells(given.value), case.decision)
+        except ValueError as error:
+            records.report(entry, (), str(error))
+    if missing := [case.id for case in cases if case.id not in responses and not case.suspended]:
+        named = ", ".join(map(shown, missing[:5]))
+        advice = "Add a row for each, with a blank answer where there is none."
+        message = f"has no row for {len(missing):,} of the {len(cases):,} cases, such as {named}. {advice}"
+        records.problems.append(Problem(0, "", "", message))
+    records.raise_problems()
+    return [replace(case, recorded=responses.get(case.id)) for case in cases]
+
+
+def _add_rows(table: Table, records: Records) -> None:
+    _cells.report_leftovers(table, records)
+    for row in table.rows:
+        cells = {table.columns[name]: cell for name, cell in row.cells.items()}
+        records.entries.append(Entry(row.line, table.place(row), cells))
+
+
+def _id(given: Any) -> str:
+    return unicodedata.normalize("NFC", "" if given is None else str(given).strip())
+
+
+def _columns(entries: Sequence[Entry], records: Records) -> dict[str, str]:
+    """The column that holds each field."""
+    present = {column_name(key): key for entry in entries for key in entry.value}
+    columns = {}
+    for field, names in _NAMES.items():
+        found = [present[name] for name in names if name in present]
+        # A file with both may well hold the answer key under `answer`, which would score 100%.
+        if field == "answer" and len(found) > 1:
+            raise InputError(f"{records.file}: {found[0]!r} and {found[1]!r} could each be the prediction. Keep one.")
+        if found:
+            columns[field] = found[0]
+    if not entries:
+        records.raise_problems()
+    for field in ("id", "answer"):
+        if field not in columns:
+            found_columns = ", ".join(map(shown, list(present.values())[:12]))
+            raise InputError(f"{records.file}: has no {field!r} column, only {found_columns}. Rename the one that is.")
+    if "latency" in present and not {"latency_ms", "latency_s"} & columns.keys():
+        raise InputError(f"{records.file}: 'latency' has no unit. Rename the column latency_ms or latency_s.")
+    for name, heading in present.items():
+        if "probabilities" not in columns and misspelt(name, ["probabilities"]):
+            raise InputError(f"{records.file}: the column {heading!r} looks like 'probabilities'. Correct it.")
+    return columns
+
+
+def _probability_cells(row: Mapping[str, Any]) -> dict[str, Any]:
+    """The cells of columns such as `p_yes`, by what follows the prefix."""
+    matches = ((_ONE_PROBABILITY.fullmatch(column), cell) for column, cell in row.items())
+    return {found[1]: cell for found, cell in matches if found and not _is_blank(cell)}
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or value == ""
+
+
+def _response(row: Mapping[str, Any], cells: Mapping[str, Any], decision: Decision | None) -> Response | None:
+    answer = str(row["answer"]) if type(row["answer"]) is Bare else data(row["answer"])
+    if _is_blank(answer):
+        return None
+    cost, latency = _number(row.get("cost_usd"), "cost"), _number(row.get("latency_ms"), "latency")
+    if latency is None and (seconds := _number(row.get("latency_s"), "latency")) is not None:
+        latency = seconds * 1000
+    if decision is None:
+        return Response(answer if isinstance(answer, str | dict) else str(answer), cost_usd=cost, latency_ms=latency)
+    probabilities = _probabilities(row.get("probabilities"), cells, decision)
+    chosen = _answer(answer, probabilities, decision)
+    return Response(answer if chosen is None else chosen.choice, cost_usd=cost, latency_ms=latency, decision=chosen)
+
+
+def _answer(answer: Any, probabilities: dict[str, float] | None, decision: Decision) -> Answer | None:
+    """`None` for a reply in free text, which is read as a model's would be."""
+    try:
+        if decision.type != "multi":
+            return Answer(_option(answer, decision), probabilities)
+        chosen = {_option(item, decision) for item in _several(answer, decision)}
+    except _NotAnOption:
+        if probabilities is None and isinstance(answer, str) and not re.fullmatch(r"[-\d.,|\s]+", answer):
+            return None
+        raise
+    selected = [key for key in decision.criteria if key in chosen]
+    return Answer(selection_text(selected), selected=selected, chances=probabilities)
+
+
+def _several(answer: Any, decision: Decision) -> list[Any]:
+    if isinstance(answer, list):
+        return answer
+    if not isinstance(answer, str) or answer in decision.criteria:
+        return [answer]
+    return [] if answer == selection_text(()) else _cells.several(answer)
+
+
+class _NotAnOption(ValueError):
+    pass
+
+
+def _option(given: Any, decision: Decision) -> str:
+    """The option with this key or, failing that, this description."""
+    if isinstance(given, float) and given.is_integer():
+        given = int(given)
+    text = str(given).strip()
+    if decision.type == "yes_no":
+        text = (YES_NO | {"1": "yes", "0": "no"}).get(folded(text), text)
+    try:
+        return option_key(text, decision.criteria)
+    except ValueError as error:
+        described = [key for key, words in decision.criteria.items() if words and folded(words) == folded(text)]
+        # A number may as well be a position.
+        if len(described) == 1 and not text.isdecimal():
+            return described[0]
+        raise _NotAnOption(str(error)) from None
+
+
+def _probabilities(given: Any, cells: Mapping[str, Any], decision: Decision) -> dict[str, float] | None:
+    if _is_blank(given):
+        keys = {folded(key) for key in (YES_NO if decision.type == "yes_no" else decision.criteria)}
+        given = {key: cell for key, cell in cells.items() if folded(key) in keys}
+    elif isinstance(given, str):
+        given = _cells.from_json(given)
+    if isinstance(given, list) and len(given) == len(decision.criteria) and decision.type != "yes_no":
+        given = dict(zip(decision.criteria, given, strict=True))
+    if not isinstance(given, dict):
+        raise ValueError(
+            'has probabilities that do not fit the options. Write them by key, such as {"A": 0.7, "B": 0.3}.'
+        )
+    numbers = {key: _number(value, "probability") for key, value in given.items()}
+    found = {_option(key, decision): number for key, number in numbers.items() if number is not None}
+    if decision.type == "yes_no" and len(found) == 1:
+        [(key, number)] = found.items()
+        found["no" if key == "yes" else "yes"] = 1 - number
+    if decision.type == "multi" and found and len(found) < len(decision.criteria):
+        raise ValueError("lacks the probability of some options. Give one for each.")
+    return {key: found.get(key, 0.0) for key in decision.criteria} if found else None
+
+
+def _number(given: Any, what: str) -> float | None:
+    if _is_blank(given):
+        return None
+    try:
+        return float(str(given))
+    except ValueError:
+        raise ValueError(f"has the {what} {shown(given)}. Write a plain number with a point, such as 0.25.") from None
