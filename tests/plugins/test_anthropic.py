@@ -5,6 +5,7 @@ import subprocess
 import sys
 import traceback
 
+import anthropic
 import pytest
 
 from digline.core import Case, Contains, Decision
@@ -193,7 +194,52 @@ def test_only_digline_retries(serve):
     replies = iter([Sent(529, error(529, "Overloaded").body, {"retry-after": "0"}), message()])
     server = serve(lambda _: next(replies))
     assert AnthropicTarget(MODEL, base_url=server.url)(HELLO).output == "Hi"
-    assert [got.headers["x-stainless-retry-count"] for got in server.received] == ["0", "0"]
+    assert len(server.received) == 2
+
+
+def test_the_endpoint_gets_the_sdks_api_version_and_nothing_about_this_machine(serve):
+    server = serve(lambda _: message())
+    AnthropicTarget(MODEL, base_url=server.url, api_key=KEY)(HELLO)
+    headers = server.received[0].headers
+    with anthropic.Anthropic(api_key=KEY, base_url=server.url) as sdk:
+        assert headers["anthropic-version"] == sdk.default_headers["anthropic-version"]
+    assert not any(name.startswith("x-stainless") for name in headers)
+
+
+def test_a_keyless_endpoint_needs_no_sdk(serve):
+    code = (
+        "import sys; from digline_anthropic import AnthropicJudge; from digline.targets import NO_KEY\n"
+        "print(AnthropicJudge('m', base_url=sys.argv[1], api_key=NO_KEY)('Grade.').score, 'anthropic' in sys.modules)"
+    )
+    url = serve(lambda _: message(VERDICT)).url
+    assert subprocess.check_output([sys.executable, "-c", code, url], text=True).strip() == "0.8 False"
+
+
+@pytest.mark.parametrize("api_key", [None, NO_KEY])
+def test_a_key_header_is_the_only_key_sent(serve, monkeypatch, api_key):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    server = serve(lambda _: message())
+    AnthropicTarget(MODEL, base_url=server.url, api_key=api_key, headers={"X-Api-Key": "gateway-0123"})(HELLO)
+    headers = server.received[0].headers
+    assert headers["x-api-key"] == "gateway-0123" and "authorization" not in headers
+
+
+def test_a_profiles_token_is_sent_as_the_sdk_sends_it_and_read_again_once_refused(serve, profile, home):
+    replies = iter([message(), error(401, "Revoked."), message(), message()])
+    server = serve(lambda _: next(replies))
+    profile(workspace_id="wrkspc_1")
+    target = AnthropicTarget(MODEL, base_url=server.url)
+    target(HELLO)
+    (home / "credentials" / "default.json").write_text(json.dumps({"type": "oauth_token", "access_token": "new-token"}))
+    with pytest.raises(ModelError, match="Revoked"):
+        target(HELLO)
+    target(HELLO)
+    with anthropic.Anthropic(base_url=server.url) as sdk:
+        sdk.post("/v1/messages", cast_to=bytes)
+    tokens = [got.headers["authorization"].removeprefix("Bearer ") for got in server.received]
+    assert tokens == [KEY, KEY, "new-token", "new-token"]
+    ours, theirs = ({n: v for n, v in got.headers.items() if n.startswith("anthropic-")} for got in server.received[2:])
+    assert ours == theirs and len(ours) == 3
 
 
 def test_cached_tokens_are_added_to_the_input(serve):

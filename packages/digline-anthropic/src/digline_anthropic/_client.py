@@ -1,25 +1,26 @@
-"""The SDK's client, with digline's rule for keys."""
+"""The SDK finds the address, the credentials and their headers. digline's own connection sends."""
 
 import json
-import re
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from digline.core import InputError
-from digline.targets import NO_KEY, Model
+from digline.targets import NO_KEY, Model, ModelError
 
 if TYPE_CHECKING:
     import anthropic
     import httpx2
 
 VENDOR = "api.anthropic.com"
+API_VERSION = "2026-10-21"
+"""The version of the API whose requests this plugin writes and whose replies it reads."""
 
 _KEY_HEADERS = {"authorization", "x-api-key"}
-_SDK_HEADER = re.compile(r"accept|content-type|user-agent|anthropic-version|x-stainless-.*")
 
 
-def _offline(**settings: Any) -> "anthropic.Anthropic":
-    """A client that reads the SDK's settings and has no connection to send anything on."""
+def _sdk_client(**settings: Any) -> "anthropic.Anthropic":
+    """A client that reads the SDK's settings, and has no connection to send anything on."""
     import anthropic
     import httpx2
 
@@ -34,46 +35,48 @@ class AnthropicModel(Model):
     def is_vendor(self) -> bool:
         return self.hostname == VENDOR
 
+    @property
+    def _has_key_header(self) -> bool:
+        return any(name.lower() in _KEY_HEADERS for name in self.headers)
+
     def _default_url(self) -> str:
         # A profile can name a host, and the SDK reads profiles only when it is given no key.
-        with _offline(api_key=NO_KEY if self.has_key else None) as client:
+        with _sdk_client(api_key=NO_KEY if self.has_key else None) as client:
             return str(client.base_url)
 
     def _open(self) -> None:
-        import anthropic
+        self._connection.open()
+        self._profile_auth: httpx2.Auth | None = None
+        # With NO_KEY the SDK has nothing to add, and it is slow to import.
+        found = {} if self._options.get("api_key") == NO_KEY else self._headers_from_sdk()
+        self._sdk_headers = {**found, "accept": "application/json", "anthropic-version": API_VERSION}
 
-        http = anthropic.DefaultAioHttpClient(**self._client_options())
-        self._on_close(http.aclose)
-        http.event_hooks["response"].append(self._connection.watch)  # The SDK has an `auth` of its own for profiles.
-        # A key that was given is sent with each request, where it outranks anything in the environment.
-        client = self._sdk_client(http, NO_KEY if self.has_key else None)
+    def _headers_from_sdk(self) -> dict[str, str]:
+        has_own_key = self.has_key or self._has_key_header
+        client = self._resolved_client(NO_KEY if has_own_key else None)
+        # The x-stainless ones describe this machine, which is no business of the endpoint's.
+        headers = {
+            name.lower(): value.strip()
+            for name, value in client.default_headers.items()
+            if isinstance(value, str) and not name.lower().startswith("x-stainless")
+        }
+        self._secret_headers(headers)
+        if has_own_key:
+            return {name: value for name, value in headers.items() if name not in _KEY_HEADERS}
         if client.credentials is not None:
-            http.event_hooks["request"].append(self._note_token)
-        elif not _KEY_HEADERS & {name.lower() for name in client.default_headers}:
+            self._client, self._profile_auth = client, client.custom_auth  # The client owns what renews its tokens.
+        elif not _KEY_HEADERS & headers.keys():
             if self.is_vendor:
                 # The SDK complains of a missing key only when it is asked to send something.
-                with _offline(base_url=self.url) as keyless:
-                    keyless.post("/v1/messages", cast_to=bytes)
-            client = self._sdk_client(http, NO_KEY)
-        own = {name.lower() for name in self.headers}
-        found = {name.lower(): value for name, value in client.default_headers.items() if name.lower() not in own}
-        self._secret_headers({name: value for name, value in found.items() if isinstance(value, str)})
-        self._found_headers = [name for name in found if not _SDK_HEADER.fullmatch(name)]
-        self._client = client
+                client.post("/v1/messages", cast_to=bytes)
+            headers["authorization"] = f"Bearer {NO_KEY}"
+        return headers
 
-    def _sdk_client(self, http: "httpx2.AsyncClient", key: str | None) -> "anthropic.AsyncAnthropic":
+    def _resolved_client(self, key: str | None) -> "anthropic.Anthropic":
         import anthropic
 
         try:
-            return anthropic.AsyncAnthropic(
-                api_key=key,
-                base_url=self.url,
-                default_headers=self.headers,
-                http_client=http,
-                timeout=http.timeout,
-                max_retries=0,
-                open_telemetry=False,
-            )
+            return _sdk_client(api_key=key, base_url=self.url)
         except anthropic.CredentialsError as error:
             if self.is_vendor:
                 raise
@@ -81,30 +84,31 @@ class AnthropicModel(Model):
         # Raised out here, so that the SDK's exception, which may quote a private URL, is not chained to it.
         raise InputError(f"{said} Pass api_key to leave the profile alone, or api_key=NO_KEY if none is needed.")
 
-    async def _note_token(self, request: "httpx2.Request") -> None:
-        """A profile's token is fetched and renewed as requests go out, so it is first seen here."""
-        for token in request.headers.get("authorization", "").split()[-1:]:
-            self._secret(token)
+    @asynccontextmanager
+    async def _authorized(self) -> AsyncIterator[Mapping[str, str]]:
+        """The headers of one request. A profile's token is fetched when it is due, and dropped if it is refused."""
+        if self._profile_auth is None:
+            key = await self._key()
+            sends_key = key is not None and not (key == NO_KEY and self._has_key_header)
+            yield {**self._sdk_headers, "authorization": f"Bearer {key}"} if sends_key else self._sdk_headers
+            return
+        import httpx2
 
-    async def _key_headers(self) -> dict[str, Any]:
-        """A given key replaces the environment's. `NO_KEY` also drops its other headers: any may be a credential."""
-        import anthropic
+        request = httpx2.Request("POST", self.url, headers=self._sdk_headers)
+        async with aclosing(self._profile_auth.async_auth_flow(request)) as flow:
+            headers = (await anext(flow)).headers
+            token = {name: headers[name] for name in ("authorization", "anthropic-beta") if name in headers}
+            self._secret_headers(token)
+            try:
+                yield {**self._sdk_headers, **token}
+            except ModelError as error:
+                with suppress(StopAsyncIteration):
+                    await flow.asend(httpx2.Response(error.status or 500))
+                raise
 
-        key = await self._key()
-        if key is None:
-            return {}
-        headers: dict[str, Any] = {
-            name: anthropic.omit for name in self._found_headers if key == NO_KEY or name in _KEY_HEADERS
-        }
-        if not any(name.lower() == "authorization" for name in self.headers):
-            headers["authorization"] = f"Bearer {key}"
-        return headers
-
-    async def _post(self, path: str, body: Mapping[str, Any]) -> bytes:
-        """The SDK's typed methods cost more CPU than the rest of a call, so this goes below them."""
-        return await self._client.post(
-            self.url + path,
-            content=json.dumps(body, ensure_ascii=False).encode(errors="replace"),
-            cast_to=bytes,
-            options={"headers": await self._key_headers()},
-        )
+    async def _post(self, path: str, body: Mapping[str, Any], longest: float | None = None) -> bytes:
+        """With `longest`, the timeout bounds only a silence, and the whole reply may take that many seconds."""
+        data = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        async with self._authorized() as headers:
+            reply = await self._connection.send("POST", path, data, headers, longest=longest)
+            return reply.raise_for_status().body

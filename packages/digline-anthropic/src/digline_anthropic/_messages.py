@@ -1,6 +1,5 @@
 """A request as the Messages API takes it."""
 
-import asyncio
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -71,8 +70,8 @@ class MessagesModel(AnthropicModel):
     async def _message(self, body: dict[str, Any]) -> bytes:
         if not isinstance(body["max_tokens"], int) or body["max_tokens"] <= MAX_TOKENS:
             return await self._post("/v1/messages", body)
-        async with asyncio.timeout(max(self.timeout, _LONGEST_STREAM)):
-            return whole_message(await self._post("/v1/messages", {**body, "stream": True}))
+        longest = max(self.timeout, _LONGEST_STREAM)
+        return whole_message(await self._post("/v1/messages", {**body, "stream": True}, longest))
 
     def _body(self, request: Request, schema: Mapping[str, Any] | None) -> dict[str, Any]:
         body = {"max_tokens": self.max_tokens or MAX_TOKENS, **self.extra_body, "model": self.name}

@@ -51,7 +51,7 @@ class OpenAIModel(Model):
         client = _sdk_client(api_key=key, base_url=self.url)
         # The x-stainless ones describe this machine, which is no business of the endpoint's.
         headers = {
-            name.lower(): value
+            name.lower(): value.strip()
             for name, value in {**client.auth_headers, **client.default_headers}.items()
             if isinstance(value, str) and not name.lower().startswith("x-stainless")
         }

@@ -214,10 +214,14 @@ class Connection:
         body: bytes | None = None,
         headers: Mapping[str, str] | None = None,
         query: Query | None = None,
+        longest: float | None = None,
     ) -> Reply:
         """Make one request to `endpoint.url_for(path)`, and return the reply whatever its status. A body is labelled as
-        JSON unless `headers` say otherwise. The user's headers outrank `headers`, and a login in the URL both."""
-        async with self._request(method, path, body, headers, query) as response:
+        JSON unless `headers` say otherwise. The user's headers outrank `headers`, and a login in the URL both.
+
+        With `longest`, the timeout bounds only a silence, and the whole reply may take that many seconds.
+        """
+        async with self._request(method, path, body, headers, query, longest) as response:
             self._note_quota(response.headers)
             return await Stream(response, self.max_reply_bytes).read()
 
@@ -242,12 +246,13 @@ class Connection:
         body: bytes | None,
         headers: Mapping[str, str] | None,
         query: Query | None,
+        longest: float | None = None,
     ) -> "AbstractAsyncContextManager[aiohttp.ClientResponse]":
         self.open()
         sent = {} if body is None else {"content-type": "application/json"}
         sent |= {name.lower(): value for name, value in (headers or {}).items()}
         url = self.endpoint.url_for(path, urlencode(query, quote_via=quote) if query else "")
-        return self._transport.request(method, url, sent | self._given_headers, body)
+        return self._transport.request(method, url, sent | self._given_headers, body, longest)
 
     def _note_quota(self, headers: Mapping[str, str]) -> None:
         if wait := used_up_for(headers):
@@ -258,11 +263,10 @@ class Connection:
         from digline.targets._net.httpx_client import client_options
 
         context = self.endpoint.ssl_context(self._options.get("verify", True))
-        return client_options(self.endpoint, context, self.timeout, self.watch)
+        return client_options(self.endpoint, context, self.timeout, self._watch)
 
-    async def watch(self, response: "httpx2.Response") -> None:
-        """Apply `max_reply_bytes` and read the quota headers. A client whose `auth` is not the one in `client_options`
-        needs this among its response hooks."""
+    async def _watch(self, response: "httpx2.Response") -> None:
+        """Apply `max_reply_bytes` and read the quota headers."""
         from digline.targets._net.httpx_client import limit_size
 
         limit_size(response, self.max_reply_bytes)

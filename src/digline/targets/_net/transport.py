@@ -6,6 +6,7 @@ import re
 import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from digline.targets._net.endpoint import Endpoint
@@ -116,7 +117,9 @@ class Transport:
 
         self._proxy = endpoint.proxy
         self._context = context
-        self._timeout = aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, CONNECT_TIMEOUT))
+        self._seconds = timeout
+        self._limits = partial(aiohttp.ClientTimeout, sock_connect=min(timeout, CONNECT_TIMEOUT))
+        self._timeout = self._limits(total=timeout)
         self._session: aiohttp.ClientSession | None = None
         self._url = URL
 
@@ -127,18 +130,24 @@ class Transport:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=self._context, limit=MOST_CONNECTIONS, keepalive_timeout=KEEP_ALIVE),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=self._timeout,
             trust_env=False,
         )
         return self._session
 
     def request(
-        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, longest: float | None
     ) -> "AbstractAsyncContextManager[aiohttp.ClientResponse]":
-        """`url` is sent as it is written, since a signature may cover it."""
+        """`url` is sent as it is written, since a signature may cover it. `longest` is as in `Connection.send`."""
+        timeout = self._timeout if longest is None else self._limits(total=longest, sock_read=self._seconds)
         session = self._session or self._connect()
         return session.request(
-            method, self._url(url, encoded=True), data=body, headers=headers, proxy=self._proxy, allow_redirects=False
+            method,
+            self._url(url, encoded=True),
+            data=body,
+            headers=headers,
+            proxy=self._proxy,
+            allow_redirects=False,
+            timeout=timeout,
         )
 
     async def close(self) -> None:
