@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the five distributions into dist/. Then, in fresh environments outside the checkout, installs digline
+# Builds the six distributions into dist/. Then, in fresh environments outside the checkout, installs digline
 # with one plugin at a time, from the wheels and from the last commit's git URL, and has it do its job.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -17,7 +17,7 @@ check() { # PLUGIN SOURCE
     rm -rf "$WORK/env"
 }
 
-for plugin in openai anthropic systemone local; do
+for plugin in openai anthropic bedrock systemone local; do
     uv venv -q --no-project --python "$PYTHON" "$WORK/env"
     (cd "$WORK" && uv pip install -q --python env "$REPO"/dist/digline_eval-*.whl "$REPO"/dist/digline_eval_"$plugin"-*.whl)
     check $plugin wheels

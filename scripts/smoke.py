@@ -1,6 +1,7 @@
 """Run by check-install.sh where digline and one plugin are installed: audits a pack and writes its report."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -10,12 +11,20 @@ from pathlib import Path
 
 from digline.testing._server import Server
 
-NEEDS = {"openai": "openai", "anthropic": "anthropic", "systemone": "digline-eval-systemone", "local": "ctranslate2"}
-# One reply that each of the three wire formats can read.
+NEEDS = {
+    "openai": "openai",
+    "anthropic": "anthropic",
+    "bedrock": "botocore",
+    "systemone": "digline-eval-systemone",
+    "local": "ctranslate2",
+}
+# One reply that each of the four wire formats can read.
 REPLY = {
     "choices": [{"message": {"content": "yes"}, "finish_reason": "stop"}],
     "content": [{"type": "text", "text": "yes"}],
     "stop_reason": "end_turn",
+    "output": {"message": {"content": [{"text": "yes"}]}},
+    "stopReason": "end_turn",
     "answers": {"answer": {"type": "choice", "choice": "yes", "probabilities": {"yes": 0.9, "no": 0.1}}},
 }
 
@@ -23,6 +32,17 @@ REPLY = {
 def digline(*arguments: str) -> "subprocess.CompletedProcess[str]":
     return subprocess.run([Path(sys.executable).with_name("digline"), *arguments], capture_output=True, text=True)
 
+
+# Bedrock's requests go to the loopback server too, signed with made-up credentials.
+for variable in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[variable]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="AKIAFAKEFAKEFAKE0123",
+    AWS_SECRET_ACCESS_KEY="fake-secret-0123",
+    AWS_DEFAULT_REGION="eu-central-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+)
 
 plugin = sys.argv[1]
 installed = {distribution.name.lower() for distribution in distributions()}

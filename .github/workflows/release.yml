@@ -36,7 +36,13 @@ jobs:
       max-parallel: 1
       matrix:
         # The plugins depend on the first, so it goes first.
-        name: [digline-eval, digline-eval-openai, digline-eval-anthropic, digline-eval-systemone, digline-eval-local]
+        name:
+          - digline-eval
+          - digline-eval-openai
+          - digline-eval-anthropic
+          - digline-eval-bedrock
+          - digline-eval-systemone
+          - digline-eval-local
     environment: ${{ matrix.name }}
     permissions:
       id-token: write
