@@ -21,7 +21,7 @@ EXPORTS = {
         JudgeBase Model ModelError ModelOptions ModelPrice NO_KEY Pricing
         Provider ProviderTarget Question Request ScoreJudge free judge_from_spec target_from_spec""",
     "digline.analysis": "Agreement Audit Comparison agreement audit compare",
-    "digline.datasets": "load_cases load_pack load_predictions",
+    "digline.datasets": "ImportedPack import_pack load_cases load_pack load_predictions",
     "digline.testing": "Conformance FakeModel",
     "digline.cli": "main",
     "digline.mcp": "serve",

@@ -59,7 +59,7 @@ def ids(cell: str) -> Any:
 
 def choices(cell: str) -> Any:
     """A JSON list, or else one item for each line or, in a cell of one line, between `|`."""
-    if _is_json(cell, "[]"):
+    if is_json(cell, "[]"):
         return from_json(cell)
     return _parts(cell, "\n" if "\n" in cell else "|")
 
@@ -74,9 +74,9 @@ def several(cell: str) -> list[Any]:
 
 def options(cell: str) -> dict[str, Any]:
     """A JSON mapping, a JSON list of keys, or else `key` or `key: description` for each choice."""
-    if _is_json(cell, "{}"):
+    if is_json(cell, "{}"):
         return dict(from_json(cell))
-    if _is_json(cell, "[]"):
+    if is_json(cell, "[]"):
         pairs = [(key if isinstance(key, str) else json.dumps(key), None) for key in from_json(cell)]
     else:
         pairs = [_option(item) for item in choices(cell)]
@@ -89,7 +89,8 @@ def _option(item: str) -> tuple[str, Any]:
     return (found[1], found[2]) if found else (item, None)
 
 
-def _is_json(cell: str, brackets: str) -> bool:
+def is_json(cell: str, brackets: str) -> bool:
+    """Whether the cell is valid JSON within these two brackets."""
     if cell[:1] + cell[-1:] != brackets:
         return False
     try:

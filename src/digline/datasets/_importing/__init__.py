@@ -1,0 +1,1 @@
+"""A benchmark, as it is published, to a pack."""
