@@ -1,7 +1,9 @@
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -34,10 +36,35 @@ def test_the_readmes_audit(python):
     assert "Brier score" in result.stdout
 
 
-def test_the_support_bot(python):
-    result = python("-m", "digline", "run", EXAMPLES / "support-bot" / "suite.py", "--json")
-    found = json.loads(result.stdout)
-    assert (found["counts"]["error"], found["cost"]["judge"], found["hosts"]) == (0, {"calls": 10, "usd": 0}, [])
+@contextmanager
+def rag_service(*options):
+    command = [sys.executable, EXAMPLES / "rag-service" / "service.py", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as service:
+        try:
+            yield service.stdout.readline().split()[-1]
+        finally:
+            service.terminate()
+
+
+def test_the_rag_service_passes_until_its_retriever_breaks(python, monkeypatch):
+    suite = EXAMPLES / "rag-service" / "suite.toml"
+    assert len(suite.read_text().splitlines()) < 40
+    with rag_service("--port", "0") as url:
+        monkeypatch.setenv("RAG_URL", url)
+        good = python("-m", "digline", "run", suite, "--json")
+    assert good.returncode == 0, good.stdout + good.stderr
+    checks = {check["name"] for check in json.loads(good.stdout)["assertions"] if check["graded"]}
+    assert checks == {"correctness", "faithfulness", "retrieval", "abstains"}
+    assert python("-m", "digline", "promote").returncode == 0
+    with rag_service("--port", str(urlsplit(url).port), "--break-retriever"):
+        broken = python("-m", "digline", "run", suite, "--compare")
+    assert broken.returncode == 1, broken.stdout + broken.stderr
+    assert "Missed: 'warranty'" in broken.stdout and "retrieval" in broken.stdout
+
+
+def test_prompts_and_models_on_the_embedded_models(python):
+    result = python("-m", "digline", "run", EXAMPLES / "prompts-and-models" / "suite.toml", "--json")
+    assert result.returncode == 0 and len(json.loads(result.stdout)["targets"]) == 6, result.stderr
 
 
 def test_decision_models_from_python(python, three_questions):

@@ -40,6 +40,7 @@ FLAGS = {
     "audit": f"""{CALLING} compare scheduler target judge min-accuracy shuffle-options price max-tokens tenant
         user samples batch system template cluster-by case failed limit""",
     "rejudge": f"{CALLING} suite tenant judge price max-tokens compare false-alarm-rate",
+    "init": "",
     "check": "json",
     "diff": "suite tenant json",
     "mcp": "",

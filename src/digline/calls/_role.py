@@ -32,6 +32,9 @@ class KnownModel(Protocol):
     def _price_advice(self) -> str:
         """How to give it a price."""
 
+    def _missing_key(self) -> str | None:
+        """What is wrong, if its key was to be in an environment variable that is not set."""
+
     def _ensure_open(self) -> None:
         """Find the key, build the client or load the weights. It blocks, and sends no request."""
 

@@ -47,7 +47,10 @@ def _check_suite(path: Path, folder: Path) -> Checked:
     summary = f"{plural(len(suite.cases), 'case')} and {plural(assertions, 'assertion')}"
     if None not in loaded.targets:
         summary += f", for {plural(len(plans), 'target')}"
-    return Checked(len(suite.cases), summary, _skipped(suite.cases), plans[0].cautions())
+    keyless = [
+        f"{model.label}: {problem}" for plan in plans for model in plan.models if (problem := model._missing_key())
+    ]
+    return Checked(len(suite.cases), summary, _skipped(suite.cases), [*plans[0].cautions(), *dict.fromkeys(keyless)])
 
 
 def _check_pack(path: Path) -> Checked:

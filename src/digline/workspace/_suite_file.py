@@ -37,8 +37,13 @@ def load_suite(path: Path, needs_target: bool = True) -> SuiteFile:
     if path.is_dir() or not path.exists():
         found = "is a folder" if path.is_dir() else f"does not exist in {Path.cwd()}"
         raise InputError(f"{path} {found}. Name a Python file that defines `suite` and `target`, or a TOML suite.")
+    if path.suffix.lower() == ".toml":
+        from digline.datasets._toml.suite import load_toml_suite
+
+        described, found_target = load_toml_suite(path, needs_target)
+        return SuiteFile(path, described, {} if found_target is None else named(found_target, f"{path}: "))
     if path.suffix.lower() != ".py":
-        raise InputError(f"{path} is not a Python suite. For a pack of questions, use: digline audit {path} --target …")
+        raise InputError(f"{path} is not a Python suite or a TOML one. For a pack of questions, use: digline audit {path} --target …")
     defined = vars(run_python_file(path))
     suite, target, targets = (defined.get(name) for name in ("suite", "target", "targets"))
     problems = []

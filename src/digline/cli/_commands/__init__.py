@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from digline.cli._commands import baselines, checking, judges, listing, making, reporting, serving
+from digline.cli._commands import baselines, checking, judges, listing, making, reporting, serving, starting
 
 app = typer.Typer(
     add_completion=False,
@@ -32,6 +32,7 @@ def _digline(
 
 
 # In the order of --help.
+app.command()(starting.init)
 app.command()(checking.check)
 
 app.command()(making.run)

@@ -26,7 +26,7 @@ from digline.targets._net.credentials import nature
 from digline.targets._net.endpoint import shown
 from digline.targets._net.failures import ModelError
 from digline.targets._net.options import TIMEOUT, ConnectionOptions, check_options
-from digline.targets._net.secrets import Secrets, scrub_logs
+from digline.targets._net.secrets import MissingKey, Secrets, scrub_logs
 
 __all__ = ["Model", "ModelOptions"]
 
@@ -249,9 +249,15 @@ class Model:
     def _price_advice(self) -> str:
         return "Give it one: `pricing=` in a suite, or --price MODEL=IN,OUT in an audit."
 
+    def _missing_key(self) -> str | None:
+        key = self._options.get("api_key")
+        return key.problem if isinstance(key, MissingKey) else None
+
     def _ensure_open(self) -> None:
         with self._lock:
             if self._opened_in != os.getpid():
+                if problem := self._missing_key():
+                    raise InputError(problem)
                 self._open()
                 self._is_priced()  # It loads the price list, which would otherwise hold up the first calls.
                 scrub_logs("httpx2", "httpcore2", "aiohttp", self.provider, *self._log_packages)

@@ -22,6 +22,16 @@ _MASKED = re.compile(r"(?<![\w-])[\w-]*(?:\*{3,}|\.{3}|…)[\w-]*")
 _WORD = re.compile(r"[\w-]{8,}")
 
 
+class MissingKey:
+    """Stands for the `api_key` in an environment variable that is not set. Asking for it raises `InputError`."""
+
+    def __init__(self, variable: str) -> None:
+        self.problem = f"Its key_variable is {variable}, which is not set. Put the key in that environment variable."
+
+    def __call__(self) -> str:
+        raise InputError(self.problem)
+
+
 class Secrets:
     """One connection's keys. It remembers the last few, since a token that has expired can still be echoed."""
 

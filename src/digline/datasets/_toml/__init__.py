@@ -1,0 +1,1 @@
+"""A suite with no Python."""
