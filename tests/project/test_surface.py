@@ -19,7 +19,7 @@ EXPORTS = {
     "digline.targets": """
         ClaimCountJudge Completion DecisionTarget HttpTarget
         JudgeBase Model ModelError ModelOptions ModelPrice NO_KEY Pricing
-        Provider ProviderTarget Question Request ScoreJudge free judge_from_spec target_from_spec""",
+        Provider ProviderTarget Question Request ScoreJudge SimulatedUser free judge_from_spec target_from_spec""",
     "digline.analysis": "Agreement Audit Comparison agreement audit compare",
     "digline.datasets": "ImportedPack import_pack load_cases load_pack load_predictions",
     "digline.testing": "Conformance FakeModel",

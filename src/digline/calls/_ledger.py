@@ -181,7 +181,10 @@ def _with_sound_counts(call: Call) -> Call:
 
 @dataclass(slots=True)
 class Slot:
-    """One target's turn or one judging. `draw` is the sample and repeat numbers, which keep repeats independent."""
+    """One target's turn or one judging. `draw` is the sample and repeat numbers, which keep repeats independent.
+
+    `version` is the fingerprint of the target's own code, so that a tool's result is not reused once it has changed.
+    """
 
     ledger: Ledger
     case: str = ""
@@ -192,6 +195,7 @@ class Slot:
     model_usd: float = 0.0
     hit_cache: bool = False
     may_cache: bool = True
+    version: str = ""
     role_replies: list[Any] = field(default_factory=list)
     _asked: list[str] = field(default_factory=list)
 

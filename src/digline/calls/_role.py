@@ -1,6 +1,7 @@
 """What the runner knows of a plugin's targets and judges, whose package it cannot import."""
 
 import asyncio
+import inspect
 from collections.abc import Coroutine, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
@@ -81,6 +82,10 @@ class TargetRole(Role):
 
     def __call__(self, case: Case, /) -> Response:
         """Answer `case`, and wait for the response."""
+        if SLOT.get() is not None and _is_on_a_loop() and any(map(inspect.iscoroutinefunction, self._functions())):
+            raise RuntimeError(
+                "This call would block the loop that its async tools need. Write `await target.acall(...)`."
+            )
         return _wait_for(self._first_turn(case))
 
     async def acall(self, case: Case, /) -> Response:
@@ -123,6 +128,14 @@ class TargetRole(Role):
 def is_role(callee: Any, role: type) -> bool:
     """Whether the runner can await it. A subclass with a `__call__` of its own is the user's function."""
     return isinstance(callee, role) and type(callee).__call__.__module__.startswith("digline.")
+
+
+def _is_on_a_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _wait_for(work: Coroutine[Any, Any, T]) -> T:

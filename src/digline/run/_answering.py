@@ -13,7 +13,7 @@ from digline.core._values.copies import blind
 from digline.core._values.errors import NotRun, failure_reason
 from digline.core._values.messages import Message
 from digline.core._values.rule import Actor
-from digline.run._conversation import Conversation
+from digline.run._conversation import Conversation, without_history
 from digline.run._own_functions import OwnFunctions
 from digline.run._plan import Plan
 from digline.run._recorded import recorded
@@ -77,14 +77,14 @@ class Answering:
             return response
         if plan.target is recorded:
             return recorded(case)
-        slot = Slot(self._ledger, case.id, "target", step, (sample,))
+        slot = Slot(self._ledger, case.id, "target", step, (sample,), version=plan.actor.version)
         if case.follow_ups or plan.is_simulated(case):
             return await self._converse(slot, case)
         seen = blind(case)
         messages = _opening(plan.target, seen)
         response = await self._turn(slot, plan.target, plan.actor, seen, messages)
         if not response.tool_calls or response.transcript is not None:
-            return response
+            return without_history(response, messages)
         conversation = Conversation(messages, input_text(seen))
         conversation.add_answer(response)
         return replace(conversation.response(), input=response.input)
@@ -100,20 +100,24 @@ class Answering:
             self._ledger.warn(f"{plan.actor.name} has max_turns = {most_turns}, so later follow-ups were dropped.")
             seen = replace(seen, follow_ups=seen.follow_ups[: most_turns - 1])
         if is_simulated and plan.user_speaks_first(case):
-            first = await self._user_says(user_slot, case, [])
+            first = await self._user_says(user_slot, case, case.messages, 0)
             if first is None:
                 raise NoAnswer("The simulated user ended the conversation before it began. Check its model and goal.")
             seen = replace(seen, messages=[*seen.messages, {"role": "user", "content": first}])
         conversation = Conversation(_opening(plan.target, seen), input_text(seen))
+        opened = len(conversation.sent)
         response = await self._turn(slot, plan.target, plan.actor, seen, conversation.sent)
         conversation.add_answer(response)
         for text in seen.follow_ups:
             await self._next_turn(slot, seen, conversation, text)
         if not is_simulated:
             return conversation.response() if seen.follow_ups else response
+        # The user knows its own first words, and not the prompt and documents that the target was given with them.
+        own_opening = opening(replace(seen, documents=(), images=()))
         limit = min(plan.suite.user.max_turns, most_turns or plan.suite.user.max_turns)
         while len(conversation.turns) < limit:
-            said = await self._user_says(user_slot, case, conversation.sent)
+            heard = [*own_opening, *conversation.sent[opened:]]
+            said = await self._user_says(user_slot, case, heard, len(conversation.turns))
             if said is None:
                 return conversation.response(ended_by="user")
             await self._next_turn(slot, seen, conversation, said)
@@ -123,11 +127,11 @@ class Answering:
         conversation.add_question(text)
         conversation.add_answer(await self._turn(slot, self._plan.target, self._plan.actor, case, conversation.sent))
 
-    async def _user_says(self, slot: Slot, case: Case, messages: Sequence[Message]) -> str | None:
+    async def _user_says(self, slot: Slot, case: Case, messages: Sequence[Message], turn: int) -> str | None:
         """The simulated user's next message, or `None` if it has what it wanted."""
         user, actor = self._plan.suite.user, self._plan.user_actor
         assert actor is not None
-        question, earlier = user._question(case, messages), len(slot.used)
+        question, earlier = user._question(case, messages, turn), len(slot.used)
         try:
             response = await self._turn(slot, user.target, actor, question, _opening(user.target, question))
             said: str | None = user._read(response)

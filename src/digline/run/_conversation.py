@@ -1,39 +1,53 @@
 """The turns of one case's conversation, and the one response that they add up to."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from digline.core import Response, ToolCall
-from digline.core._values.messages import Message, last_turn_start, tool_calls_in, transcript_text
-from digline.core._values.numbers import is_number
+from digline.core._values.messages import (
+    Message,
+    calls_as_messages,
+    calls_beyond,
+    last_turn_start,
+    text_in,
+    tool_calls_in,
+    transcript_text,
+)
 from digline.core._values.plain import as_text
+from digline.core._values.response import total, total_usage
 
 
 class Conversation:
-    """`sent` is what the target is given for its next turn. The record also has the tool calls of a target that
-    reports them without their messages."""
+    """One case's conversation as it is played.
+
+    Args:
+        opening: The messages up to the first answer.
+        asked: Stands for the first message, if the case has only variables.
+
+    Attributes:
+        sent: What the target is given for its next turn.
+        turns: Each turn's response, with that turn's tool calls alone.
+    """
 
     def __init__(self, opening: Sequence[Message], asked: str) -> None:
-        """`asked` stands for the first message, if the case has only variables."""
         self.sent = list(opening)
         self.turns: list[Response] = []
         self._asked = asked
+        # Unlike `sent`, it also has the tool calls of a target that reports them without their messages.
         self._record = list(opening)
 
     def add_answer(self, response: Response) -> None:
         if not self.sent:
-            self.sent.append({"role": "user", "content": response.input or self._asked})
-            self._record += self.sent
-        if self.turns:
-            response = _without_earlier_calls(response)
-        said = _replies_in(response)
+            self.add_question(response.input or self._asked)
+        asked = transcript_text(self._record)
+        start = _turn_start(response.transcript or (), self.sent[-1])
+        said = _replies_in(response, start)
+        calls = _new_calls(response, start, tool_calls_in(self._record))
         self.sent += said
-        if not tool_calls_in(said):
-            self._record += _as_messages(response.tool_calls or (), len(self._record))
+        self._record += calls_as_messages(calls_beyond(calls or (), tool_calls_in(said)), len(self._record))
         self._record += said
-        self.turns.append(replace(response, input=transcript_text(self._record[:-1]), transcript=None))
+        self.turns.append(replace(response, input=asked, tool_calls=calls, transcript=None))
 
     def add_question(self, text: str) -> None:
         message = {"role": "user", "content": text}
@@ -42,57 +56,56 @@ class Conversation:
 
     def response(self, **metadata: Any) -> Response:
         """The last reply, with the whole conversation, and every turn's tool calls, cost, tokens and time."""
-        turns, last = self.turns, self.turns[-1]
-        reports_calls = any(turn.tool_calls is not None for turn in turns)
+        turns, calls = self.turns, None
+        if any(turn.tool_calls is not None for turn in turns):
+            # A target that reports its calls may give plain text for a turn without any.
+            turns = [replace(turn, tool_calls=turn.tool_calls or ()) for turn in turns]
+            calls = [call for turn in turns for call in turn.tool_calls or ()]
         return replace(
-            last,
-            cost_usd=_total([turn.cost_usd for turn in turns]),
-            latency_ms=_total([turn.latency_ms for turn in turns]),
-            usage=_total_usage([turn.usage for turn in turns if turn.usage]),
-            metadata={**last.metadata, **metadata},
-            tool_calls=[call for turn in turns for call in turn.tool_calls or ()] if reports_calls else None,
+            turns[-1],
+            cost_usd=total([turn.cost_usd for turn in turns]),
+            latency_ms=total([turn.latency_ms for turn in turns]),
+            usage=total_usage([turn.usage for turn in turns]),
+            metadata={**turns[-1].metadata, **metadata},
+            tool_calls=calls,
             transcript=self._record,
             turns=turns if len(turns) > 1 else (),
         )
 
 
-def _replies_in(response: Response) -> list[Message]:
+def without_history(response: Response, history: Sequence[Message]) -> Response:
+    """A single answer without the tool calls that it only repeats from its case's messages."""
+    known = tool_calls_in(history) if response.tool_calls else ()
+    if not known:
+        return response
+    return replace(
+        response, tool_calls=_new_calls(response, _turn_start(response.transcript or (), history[-1]), known)
+    )
+
+
+def _turn_start(transcript: Sequence[Message], question: Message) -> int:
+    """Where this turn begins in a target's own transcript: after the question, since an agent may add messages
+    in the user's name as it works."""
+    asked = [
+        at
+        for at, message in enumerate(transcript, 1)
+        if message["role"] == "user" and text_in(message) == text_in(question)
+    ]
+    return asked[-1] if asked else last_turn_start(transcript)
+
+
+def _replies_in(response: Response, start: int) -> list[Message]:
     """What the target added to the conversation in this turn. It always ends in the assistant's reply."""
-    transcript = response.transcript or ()
-    added = [message for message in transcript[last_turn_start(transcript) :] if message["role"] != "system"]
+    added = [message for message in (response.transcript or ())[start:] if message["role"] in ("assistant", "tool")]
     if not added or added[-1]["role"] != "assistant":
         added.append({"role": "assistant", "content": as_text(response.output)})
     return added
 
 
-def _without_earlier_calls(response: Response) -> Response:
-    """An agent that gives back the whole conversation reports the earlier turns' calls again."""
-    transcript, calls = response.transcript or (), response.tool_calls or ()
-    earlier = len(tool_calls_in(transcript[: last_turn_start(transcript)]))
-    if earlier and len(calls) == len(tool_calls_in(transcript)):
-        return replace(response, tool_calls=calls[earlier:])
-    return response
-
-
-def _as_messages(calls: Sequence[ToolCall], first_number: int) -> list[Message]:
-    messages: list[Message] = []
-    for number, call in enumerate(calls, first_number):
-        call_id, function = f"call_{number}", {"name": call.name, "arguments": as_text(call.arguments)}
-        request = {"id": call_id, "type": "function", "function": function}
-        messages.append({"role": "assistant", "content": None, "tool_calls": [request]})
-        if call.error is not None:
-            messages.append({"role": "tool", "tool_call_id": call_id, "content": call.error, "is_error": True})
-        elif call.result is not None:
-            messages.append({"role": "tool", "tool_call_id": call_id, "content": as_text(call.result)})
-    return messages
-
-
-def _total(figures: Sequence[float | None]) -> float | None:
-    return None if None in figures else sum(figure or 0.0 for figure in figures)
-
-
-def _total_usage(usages: Sequence[Mapping[str, Any]]) -> Mapping[str, Any] | None:
-    total: Counter[str] = Counter()
-    for usage in usages:
-        total.update({name: used for name, used in usage.items() if is_number(used)})
-    return {**usages[-1], **total} if usages else None
+def _new_calls(response: Response, start: int, known: Sequence[ToolCall]) -> Sequence[ToolCall] | None:
+    """An agent that gives back the whole conversation reports the `known` calls of earlier turns again."""
+    transcript, calls = response.transcript or (), response.tool_calls
+    if not calls or len(calls) != len(tool_calls_in(transcript)):
+        return calls
+    earlier = len(tool_calls_in(transcript[:start]))
+    return [*calls_beyond(calls[:earlier], known), *calls[earlier:]]

@@ -36,6 +36,7 @@ class OwnFunctions:
 
     async def answer(self, slot: Slot, function: Callable[..., Any], actor: Actor, case: Case) -> Response:
         key, saved = self._recall(slot, actor, case, Response)
+        slot.used.append((key, ""))
         if saved is not None:
             return saved  # type: ignore[no-any-return]
         calls_before, usd_before = len(slot.used), slot.model_usd

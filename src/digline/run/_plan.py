@@ -64,7 +64,7 @@ class Plan:
         self.perimeter = Perimeter(suite.perimeter, self.narrower)
         describe = Describer()
         self.actor = self._target_actor(describe)
-        self.user_actor = describe.actor(suite.user.target) if suite.user and self.answers is None else None
+        self.user_actor = self._user_actor(describe)
         self.rules = tuple(describe.rule(assertion) for assertion in suite.assertions)
         self.run_rules = tuple(describe.rule(assertion) for assertion in suite.run_assertions)
         self._checks = tuple(zip(suite.assertions, self.rules, strict=True))
@@ -82,6 +82,13 @@ class Plan:
         if any(len(group) > 1 for group in self.groups):  # Some models answer a batch's questions jointly.
             return replace(actor, settings=digest([actor.settings, "batch"]))
         return actor
+
+    def _user_actor(self, describe: Describer) -> Actor | None:
+        user = self.suite.user
+        if user is None or self.answers is not None:
+            return None
+        actor = describe.actor(user.target)
+        return replace(actor, settings=digest([actor.settings, user.max_turns])) if actor.settings else actor
 
     def checks_of(self, case: Case) -> Sequence[tuple[Assertion, Rule]]:
         """The suite's assertions and then the case's own, each with its rule."""

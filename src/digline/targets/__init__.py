@@ -1,5 +1,6 @@
 """The provider-neutral half of a plugin: the model, the four roles that hold one, and prices."""
 
+from digline.targets._agents.user import SimulatedUser
 from digline.targets._http.target import HttpTarget
 from digline.targets._model.model import Model, ModelOptions
 from digline.targets._model.pricing import ModelPrice, Pricing, free
@@ -29,6 +30,7 @@ __all__ = [
     "Question",
     "Request",
     "ScoreJudge",
+    "SimulatedUser",
     "free",
     "judge_from_spec",
     "target_from_spec",

@@ -1,25 +1,36 @@
 """A model that replies from a script."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Unpack
 
-from digline.core import Answer, ClaimReply, JudgeReply
+from digline.core import Answer, ClaimReply, JudgeReply, ToolCall
 from digline.targets import Completion, Model, ModelOptions, Request
 
-Reply = str | JudgeReply | ClaimReply | Answer | Completion | Exception
+Reply = str | JudgeReply | ClaimReply | Answer | ToolCall | Sequence[ToolCall] | Completion | Exception
 
 
 class FakeModel(Model):
     """Gives `replies` in order, and then the last one for ever. Any role takes it in place of a model's name.
 
-    A reply is text, a judge's reply, an `Answer`, a whole `Completion`, an exception to raise, or a function
-    from the `Request` to one of those. With an `Answer` in the script, or `native=True`, it is a decision
-    model. `requests` has all that it was asked. A token is four characters, for `pricing`.
+    A token is four characters, for `pricing`. It takes tools and pictures; set `takes_tools` or `takes_images` to
+    `False` for a model that does not.
+
+    Args:
+        replies: Each is text, a judge's reply, an `Answer`, a `ToolCall` or a list of them, a whole `Completion`,
+            an exception to raise, or a function from the `Request` to one of those.
+        name: The model's name.
+        native: Make it a decision model, as an `Answer` among the replies does.
+        options: Any model's options, such as `pricing`.
+
+    Attributes:
+        requests: All that it was asked.
     """
 
     provider = "fake"
+    takes_tools = True
+    takes_images = True
 
     def __init__(
         self,
@@ -47,5 +58,9 @@ class FakeModel(Model):
         if isinstance(reply, Answer):
             answers = {question.id: reply for question in request.questions}
             return Completion(answers=answers, input_tokens=read, output_tokens=0)
+        if isinstance(reply, ToolCall | Sequence) and not isinstance(reply, str):
+            made = [reply] if isinstance(reply, ToolCall) else reply
+            calls = [{"name": call.name, "arguments": call.arguments} for call in made]
+            return Completion(tool_calls=calls, input_tokens=read, output_tokens=len(json.dumps(calls)) // 4 + 1)
         text = reply if isinstance(reply, str) else json.dumps(asdict(reply))
         return Completion(text, input_tokens=read, output_tokens=len(text) // 4 + 1)

@@ -90,17 +90,6 @@ def pictures_in(message: Message) -> list[str]:
     return [str(item.get("url") if isinstance(item, Mapping) else item) for item in pictures if item]
 
 
-def with_pictures_in(message: Message, urls: Sequence[str]) -> Message:
-    """The message with those of these pictures that it lacks, ahead of its text."""
-    held = pictures_in(message)
-    parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls if url not in held]
-    if not parts:
-        return message
-    content = message["content"]
-    own = [{"type": "text", "text": str(content)}] if isinstance(content, str) else content
-    return {**message, "content": [*parts, *own]}
-
-
 def tool_calls_in(messages: Sequence[Message]) -> tuple[ToolCall, ...]:
     """A conversation's tool calls in order, each with the result that a later message gives."""
     calls: list[ToolCall] = []

@@ -5,7 +5,6 @@ Every value is rebuilt from a list of what may travel, so a field added later st
 
 from digline.core._values.bill import Bill
 from digline.core._values.case import Case
-from digline.core._values.messages import tool_calls_in
 from digline.core._values.response import Response
 from digline.core._values.result import CaseResult
 from digline.core._values.rule import WITHHELD, Actor, Rule
@@ -142,11 +141,11 @@ def _case(case: Case, allowed: Disclosure) -> Case | None:
 def _response(response: Response | None, case: Case | None, allowed: Disclosure) -> Response | None:
     if response is None:
         return None
-    # With tools, `input` is the conversation with their arguments and results, which never travel.
-    has_tools = response.tool_calls or (case and tool_calls_in(case.messages))
+    # In a conversation, `input` is its transcript, with any tools' arguments and results. Those never travel.
+    is_a_transcript = response.transcript or response.tool_calls or (case and _has_tool_messages(case))
     return Response(
         response.output,
-        input=response.input if allowed.inputs and not has_tools else None,
+        input=response.input if allowed.inputs and not is_a_transcript else None,
         cost_usd=response.cost_usd,
         latency_ms=response.latency_ms,
         metadata=response.metadata if allowed.metadata else {},
@@ -154,3 +153,7 @@ def _response(response: Response | None, case: Case | None, allowed: Disclosure)
         decision=response.decision,
         first_token_ms=response.first_token_ms,
     )
+
+
+def _has_tool_messages(case: Case) -> bool:
+    return any(message["role"] == "tool" or message.get("tool_calls") for message in case.messages)

@@ -6,7 +6,7 @@ from typing import Any
 
 from digline.core._values.decision import Answer
 from digline.core._values.messages import Message, ToolCall, checked_messages, last_turn_start, text_in, tool_calls_in
-from digline.core._values.numbers import amount
+from digline.core._values.numbers import amount, is_number
 from digline.core._values.plain import as_text
 from digline.core._values.text import ids, texts
 
@@ -108,5 +108,26 @@ def _all_of(kind: type, items: Iterable[Any], name: str) -> tuple[Any, ...]:
 Reply = Response | str | Mapping[str, Any]
 
 
+def total(figures: Sequence[float | None]) -> float | None:
+    """The sum of several replies' costs or times, which is unknown if any of them is."""
+    return None if None in figures else sum(figure or 0.0 for figure in figures)
+
+
+def total_usage(usages: Sequence[Mapping[str, Any] | None]) -> Mapping[str, Any] | None:
+    """Several replies' token counts added up by name, nested ones too. Of any other value, the last is kept."""
+    totals: dict[str, Any] = {}
+    for usage in usages:
+        for name, used in (usage or {}).items():
+            so_far = totals.get(name)
+            if is_number(used) and is_number(so_far):
+                totals[name] = so_far + used
+            elif isinstance(used, Mapping) and isinstance(so_far, Mapping):
+                totals[name] = total_usage([so_far, used])
+            elif used is not None or so_far is None:
+                totals[name] = used
+    return totals or None
+
+
 def as_response(reply: Reply) -> Response:
+    """What a target returned, as a `Response`."""
     return reply if isinstance(reply, Response) else Response(reply)

@@ -42,6 +42,7 @@ def further_parts(value: Any) -> Iterator[Any]:
         return
     if isinstance(value, Role):
         yield from (_given(value._actor()), [list(map(str, model._route())) for model in value._models()])
+        yield from value._functions()
     elif isinstance(value, Case | Suite):
         yield _given(value)
     elif isinstance(value, Package):

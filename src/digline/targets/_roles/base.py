@@ -17,7 +17,7 @@ from digline.targets._model.wire import Completion
 
 
 class ModelRole(Role):
-    """A target or judge that is built from a `Model`, or from a name and options when a plugin has set `model_class`."""
+    """A target or judge that is built from a `Model`, or from a name and options if a plugin has set `model_class`."""
 
     model_class: ClassVar[type[Model] | None] = None
     """The plugin's model, which is built from the name and options that this role is given."""
@@ -69,9 +69,6 @@ class ModelRole(Role):
         """Raise `InputError` if there is a picture that the model would have to answer without."""
         if not self._model.takes_images and (case.images or any(map(pictures_in, messages))):
             raise InputError(f"{self._model.label} cannot see pictures, and the case has one. Use a model that can.")
-
-
-Holder = ModelRole
 
 
 def reasoning_in(completion: Completion) -> str | None:

@@ -8,8 +8,8 @@ from digline.calls._pictures import with_pictures
 from digline.calls._role import JudgeRole
 from digline.core import JUDGE_OUTPUT_LABEL, Case, ClaimReply, JudgeReply
 from digline.core._reading.reasoning import split_reasoning
+from digline.core._values.content import surrounded
 from digline.core._values.errors import excerpt
-from digline.core._values.messages import with_pictures_in
 from digline.core._values.plain import paragraphs
 from digline.core._values.text import not_blank
 from digline.targets._model.model import Model, ModelOptions
@@ -117,7 +117,7 @@ class JudgeBase(ModelRole, JudgeRole):
             return parse(completion.text or "", prompt)
 
         request = Request(
-            messages=[with_pictures_in({"role": "user", "content": str(prompt)}, self._pictures(prompt))],
+            messages=[surrounded({"role": "user", "content": str(prompt)}, self._pictures(prompt), "", "")],
             system=self._wording(),
             schema=self._schema,
             max_tokens=MAX_TOKENS,
