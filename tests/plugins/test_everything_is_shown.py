@@ -87,8 +87,6 @@ def test_every_request_has_everything(serve, with_picture, route, through_a_func
     # A host that turns everything down gets every fallback too.
     server = serve(lambda got: error(400, "Unsupported."))
     target = ROUTES[route]("m", base_url=server.url, api_key="sk-0123456789abcdef", system=SYSTEM)
-    if through_a_function and "slots" in route:
-        return  # A function's messages already hold the documents that the slot repeats.
     execute(Suite("s", [with_picture], [ChoiceMatch()]), (lambda case: target(case)) if through_a_function else target)
     assert len(server.received) >= (2 if "then" in route else 1)
     for got in server.received:
@@ -106,8 +104,8 @@ def test_the_embedded_model_reads_everything_but_refuses_a_picture(role, with_pi
     execute(Suite("s", [EVERYTHING], [ChoiceMatch()]), target)
     (prompt,) = read
     assert_has_everything(prompt)
-    with pytest.raises(InputError, match="cannot see pictures"):
-        execute(Suite("s", [with_picture], [ChoiceMatch()]), target)
+    (verdict,) = execute(Suite("s", [with_picture], [ChoiceMatch()]), target).results[0].verdicts
+    assert verdict.status == "error" and "cannot see pictures" in verdict.reason and len(read) == 1
 
 
 class TestPictures:

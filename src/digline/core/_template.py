@@ -13,9 +13,10 @@ from digline.core._values.plain import as_text, is_missing, paragraphs
 _BRACES = re.compile(r"\{\{([^{}\n]{1,200})\}\}|\{([^{}\n]{1,200})\}")
 _FIELD = re.compile(
     r"(?P<name>[^.\[\]:!|]+)(?P<path>(?:\.[^.\[\]:!|\s]+|\[[^\]]+\])*)"
-    r"(?P<conversion>![rsa])?(?::(?P<format>[<>^=+\-#,_.\d]*[bdeEfFgGnsxX%]?|%.+))?"
+    r"(?P<conversion>![rsa])?(?::(?P<format>%.+|[<>^=+\-#,_.\d]*[bdeEfFgGnsxX%]?))?"
 )
 _STEP = re.compile(r"\.([^.\[]+)|\[['\"]?([^\]]*?)['\"]?\]")
+_JINJA_STATEMENT = re.compile(r"%-?\s*(?:if(?: not)?|for .+? in) (?P<name>[^\s.\[|%]+).*%")
 _NO_SLOT = object()
 
 
@@ -25,7 +26,12 @@ class _Source(NamedTuple):
     case: Case
     extra: Mapping[str, Any]
 
+    def has(self, name: str) -> bool:
+        """Whether a variable of that name was given."""
+        return name in self.case.vars or name in self.extra
+
     def find(self, name: str) -> Any:
+        """The value for a slot of that name, or `_NO_SLOT`."""
         case = self.case
         if name in case.vars:
             return case.vars[name]
@@ -102,14 +108,15 @@ class Template:
         inside = (match[1] or match[2]).strip()
         field = _FIELD.match(inside)
         name = inside if inside in source.case.vars or field is None else field["name"].strip()
-        value = source.find(name)
+        self._refuse_jinja(match, name, source)
         if _is_escape(match[1]):
-            is_given = name in source.case.vars or name in source.extra
-            if is_given and inside not in self.slots and (name == inside or _looks_like_a_slot(inside)):
+            if source.has(name) and inside not in self.slots and (name == inside or _looks_like_a_slot(inside)):
                 raise InputError(f"The {self._what} has {match[0]}, which is sent as it is. A slot is {{{inside}}}.")
             return _NO_SLOT
+        value = source.find(name)
         if value is _NO_SLOT:
-            if match[2] == inside and _looks_like_a_slot(inside):
+            # Single braces with spaces inside, such as { x }, are more often code than a slot.
+            if (match[1] or match[2] == inside) and _looks_like_a_slot(inside):
                 known = [str(variable) for variable in source.case.vars]
                 raise InputError(
                     f"The {self._what} needs the variable {{{name}}}, and the case's vars are {known}."
@@ -123,6 +130,17 @@ class Template:
         if match[1]:
             raise InputError(f"The {self._what} has {match[0]}, but a slot takes no filter or expression.")
         return _NO_SLOT  # Such as {answer: string}.
+
+    def _refuse_jinja(self, match: re.Match[str], name: str, source: _Source) -> None:
+        """Raise for a filter or a statement about one of the case's variables, which would be sent as it is."""
+        if match[1] and "|" in match[1] and "|" not in name and source.has(name):
+            raise InputError(f"The {self._what} has {match[0]}, but a slot takes no filter or expression.")
+        statement = _JINJA_STATEMENT.fullmatch(match[2] or "")
+        if statement and source.has(statement["name"]):
+            raise InputError(
+                f"The {self._what} has {match[0]}, but it takes no loops or conditions. Work the text out in Python, "
+                "and pass it as a variable."
+            )
 
     def _reach(self, value: Any, field: re.Match[str], slot: str) -> Any:
         try:

@@ -37,6 +37,7 @@ class Options(ModelOptions, Limits, total=False):
 class SystemOneModel(Model):
     provider = "systemone"
     asked_by = "questions"
+    _advice_on_pictures = "If the server takes them, say how with `image_format`, or use a preset such as ollama."
 
     address: ClassVar[str | None] = None
     limits: ClassVar[Limits] = {}

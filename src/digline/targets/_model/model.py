@@ -44,6 +44,8 @@ class Model:
     """Whether `_complete` offers a request's tools to the model."""
     takes_images: bool = False
     """Whether `_complete` shows a request's pictures to the model."""
+    _advice_on_pictures: ClassVar[str] = "Use a model that can."
+    """The next step for a case with a picture, when it takes none."""
     max_questions: int = 64
     """The most questions in one request."""
     max_in_flight: int | None = None

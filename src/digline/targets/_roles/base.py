@@ -68,7 +68,8 @@ class ModelRole(Role):
     def _check_sees(self, case: Case, messages: Sequence[Message] = ()) -> None:
         """Raise `InputError` if there is a picture that the model would have to answer without."""
         if not self._model.takes_images and (case.images or any(map(pictures_in, messages))):
-            raise InputError(f"{self._model.label} cannot see pictures, and the case has one. Use a model that can.")
+            model = self._model
+            raise InputError(f"{model.label} cannot see pictures, and the case has one. {model._advice_on_pictures}")
 
 
 def reasoning_in(completion: Completion) -> str | None:

@@ -76,7 +76,6 @@ class DecisionTarget(ModelRole, TargetRole):
 
     def _opening(self, case: Case) -> Sequence[Message]:
         frame = self._frame(case)
-        self._check_sees(case, case.messages)
         if frame.is_own:
             frame.by_key()  # Raises if a slot cannot be filled.
         needs_letters = self._require_probabilities and self._way == "logprobs" and frame.decision.type != "multi"
@@ -86,6 +85,7 @@ class DecisionTarget(ModelRole, TargetRole):
         return case.messages
 
     async def _answer(self, case: Case) -> Response:
+        self._check_sees(case, case.messages)
         frame = self._frame(case)
         if self._way == "questions":
             about = self._about(frame)
@@ -143,6 +143,8 @@ class DecisionTarget(ModelRole, TargetRole):
         try:
             about = self._about(self._frame(case))
         except InputError:  # The plan reports it, with the case's name.
+            return None
+        if about.images and not self._model.takes_images:
             return None
         return digest([about.state, about.images])
 

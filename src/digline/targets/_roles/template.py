@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from digline.core import Case, InputError
-from digline.core._present import asked_in, opening, state_text
+from digline.core._present import asked_in, opening, shown, state_text
 from digline.core._template import Template
 from digline.core._values.case import document_texts
 from digline.core._values.messages import text_in
@@ -30,10 +30,10 @@ def given_template(text: str | None, file: PathLike | None, what: str) -> Templa
 
 def around(template: Template, case: Case) -> str:
     """The filled prompt, with whatever the case asks or attaches that no slot took."""
-    if asked_in(case.messages) and "documents" in template.slots - case.vars.keys():
+    if case.documents and "documents" in template.slots - case.vars.keys() and (own := shown(case).conversation):
         # The slot takes the documents, so the conversation's last message does not.
         documents = state_text({"documents": list(document_texts(case))})
-        case = replace(case, documents=(), vars={**case.vars, "documents": documents}) if documents else case
+        case = replace(case, messages=own, documents=(), vars={**case.vars, "documents": documents})
     text = template.fill(case)
     if "prompt" in template.slots and "prompt" not in case.vars:
         return text
