@@ -1,4 +1,6 @@
+import json
 import types
+from dataclasses import replace
 from functools import partialmethod
 
 import pytest
@@ -10,6 +12,7 @@ import digline_local
 import digline_openai
 import digline_systemone
 from digline.core import Decision
+from digline.targets import ModelError
 from digline.testing import Conformance
 from tiny_t5 import build_tiny_t5
 from wire import chat, converse, responses, system_one
@@ -22,6 +25,13 @@ class TestOpenAI(Conformance):
     def respond(self, body, text, cut_off):
         logprobs = {"A": 0.7, "B": 0.2} if body.get("logprobs") else None
         return chat(text, finish="length" if cut_off else "stop", logprobs=logprobs)
+
+    def respond_with_calls(self, body, calls):
+        made = [
+            {"id": call["id"], "function": {"name": call["name"], "arguments": json.dumps(call["arguments"])}}
+            for call in calls
+        ]
+        return chat(None, finish="tool_calls", tool_calls=made)
 
 
 class TestAnthropic(Conformance):
@@ -37,6 +47,10 @@ class TestAnthropic(Conformance):
             "usage": {"input_tokens": 100, "output_tokens": 10},
         }
 
+    def respond_with_calls(self, body, calls):
+        uses = [{"type": "tool_use", "id": c["id"], "name": c["name"], "input": c["arguments"]} for c in calls]
+        return {**self.respond(body, "", False), "content": uses, "stop_reason": "tool_use"}
+
 
 class TestBedrock(Conformance):
     package = digline_bedrock
@@ -44,6 +58,10 @@ class TestBedrock(Conformance):
 
     def respond(self, body, text, cut_off):
         return converse(text, stop="max_tokens" if cut_off else "end_turn")
+
+    def respond_with_calls(self, body, calls):
+        uses = [{"toolUse": {"toolUseId": c["id"], "name": c["name"], "input": c["arguments"]}} for c in calls]
+        return converse(*uses, stop="tool_use")
 
 
 class TestResponses(Conformance):
@@ -60,6 +78,13 @@ class TestResponses(Conformance):
         if cut_off:
             return responses(text, status="incomplete", incomplete_details={"reason": "max_output_tokens"})
         return responses(text, logprobs={"A": 0.7, "B": 0.2} if "top_logprobs" in body else None)
+
+    def respond_with_calls(self, body, calls):
+        items = [
+            {"type": "function_call", "call_id": c["id"], "name": c["name"], "arguments": json.dumps(c["arguments"])}
+            for c in calls
+        ]
+        return responses(None, *items)
 
 
 class TestSystemOne(Conformance):
@@ -94,6 +119,20 @@ def test_it_catches_a_plugin_that_ignores_a_cut_off():
 
     with pytest.raises(AssertionError, match="expected a ModelError"):
         Careless().test_a_cut_off_reply_is_never_taken_for_a_whole_one()
+
+
+def test_it_catches_a_plugin_that_drops_tools_and_pictures(monkeypatch):
+    model = digline_openai.OpenAITarget.model_class
+    complete = model._complete
+
+    def text_only(self, request):
+        return complete(self, replace(request, tools=(), messages=[{"role": "user", "content": request.text}]))
+
+    monkeypatch.setattr(model, "_complete", text_only)
+    with pytest.raises(AssertionError, match="left the picture out"):
+        TestOpenAI().test_a_picture_is_sent_or_is_an_error()
+    with pytest.raises((AssertionError, ModelError), match=r"tool|request"):
+        TestOpenAI().test_tools_are_offered_and_answered_or_refused_up_front()
 
 
 def test_it_catches_a_plugin_that_reads_the_environment(tmp_path):

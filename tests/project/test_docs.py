@@ -66,7 +66,7 @@ def test_python_examples_run_and_print_what_they_say(page, digline, serve, capsy
         result = subprocess.run(
             [sys.executable, "-m", "pytest", "--disable-plugin-autoload"], capture_output=True, text=True
         )
-        assert result.returncode == 0 and "12 passed" in result.stdout, result.stdout
+        assert result.returncode == 0 and "14 passed" in result.stdout, result.stdout
 
 
 @every_page

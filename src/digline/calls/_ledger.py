@@ -183,6 +183,7 @@ def _with_sound_counts(call: Call) -> Call:
 class Slot:
     """One target's turn or one judging. `draw` is the sample and repeat numbers, which keep repeats independent.
 
+    `costs` has the price of each reply that it used, fresh or not, and `None` where that is unknown.
     `version` is the fingerprint of the target's own code, so that a tool's result is not reused once it has changed.
     """
 
@@ -192,7 +193,7 @@ class Slot:
     step: str = ""
     draw: tuple[int, ...] = ()
     used: list[Keys] = field(default_factory=list)
-    model_usd: float = 0.0
+    costs: list[float | None] = field(default_factory=list)
     hit_cache: bool = False
     may_cache: bool = True
     version: str = ""

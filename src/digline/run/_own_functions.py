@@ -13,7 +13,7 @@ from digline.calls._record import Call
 from digline.core import Case, ClaimReply, JudgeReply, Response
 from digline.core._values.copies import private_copy
 from digline.core._values.plain import digest
-from digline.core._values.response import as_response
+from digline.core._values.response import as_response, total
 from digline.core._values.rule import Actor
 
 
@@ -35,11 +35,12 @@ class OwnFunctions:
             return (await self._ledger.functions.call(function, *arguments, name=name_of(owner))).value
 
     async def answer(self, slot: Slot, function: Callable[..., Any], actor: Actor, case: Case) -> Response:
+        """A target function's response. The models that it asks through digline are billed once, as themselves."""
         key, saved = self._recall(slot, actor, case, Response)
         slot.used.append((key, ""))
         if saved is not None:
             return saved  # type: ignore[no-any-return]
-        calls_before, usd_before = len(slot.used), slot.model_usd
+        calls_before, costs_before = len(slot.used), len(slot.costs)
         reply, milliseconds = await self._call(slot, function, private_copy(case))
         response: Response = private_copy(as_response(reply))
         if response.latency_ms is None:
@@ -47,7 +48,8 @@ class OwnFunctions:
         if len(slot.used) == calls_before:
             self._enter(slot, key, response, response.cost_usd, calls=1)
             return response
-        models_usd = slot.model_usd - usd_before
+        costs = slot.costs[costs_before:]
+        models_usd = sum(cost or 0.0 for cost in costs)
         own_usd = _cost_beyond(models_usd, response, slot)
         if own_usd is None:
             self._ledger.warn(
@@ -55,11 +57,12 @@ class OwnFunctions:
                 "a lower bound. Return a Response whose `cost_usd` covers all that it does."
             )
         if response.cost_usd is not None:
-            response = replace(response, cost_usd=None if own_usd is None else models_usd + own_usd)
+            response = replace(response, cost_usd=total([*costs, own_usd]))
         self._enter(slot, key, response, own_usd, calls=0)
         return response
 
     async def judge(self, slot: Slot, function: Callable[..., Any], actor: Actor, prompt: str) -> Any:
+        """A judge function's reply, whatever its type."""
         images = getattr(prompt, "images", ())
         key, saved = self._recall(slot, actor, [prompt, images] if images else prompt, JudgeReply | ClaimReply)
         if saved is not None:

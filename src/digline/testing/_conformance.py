@@ -3,9 +3,10 @@
 import ast
 import pickle
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from math import isclose
 from pathlib import Path
 from types import ModuleType
@@ -17,9 +18,11 @@ from digline.core import (
     ClaimReply,
     Contains,
     Decision,
+    InputError,
     JudgeReply,
     Response,
     Suite,
+    ToolCall,
     judge_prompt,
 )
 from digline.core._values.plain import as_text
@@ -41,6 +44,7 @@ CASE = Case(
     decision=Decision("Was he found guilty?", {"yes": "Guilty", "no": "Not guilty"}, accepted=["yes"]),
     metadata={"ground_truth": "planted-truth"},
 )
+PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 ROLES = {"Target": ProviderTarget, "Judge": ScoreJudge, "ClaimJudge": ClaimCountJudge, "DecisionTarget": DecisionTarget}
 
 
@@ -62,6 +66,11 @@ class Conformance:
         """The provider's JSON reply to the request `body`, with token counts. A chat model's says `text`,
         and that it hit the token limit if `cut_off`. A decision model's answers the questions in `body`."""
         raise NotImplementedError
+
+    def respond_with_calls(self, body: Any, calls: Sequence[Mapping[str, Any]]) -> Any:
+        """The provider's JSON reply that makes these tool calls, each with an `id`, a `name` and `arguments` as a
+        mapping. Only a plugin whose model has `takes_tools` needs it."""
+        raise NotImplementedError("The model has `takes_tools`, so write respond_with_calls(self, body, calls).")
 
     def __init_subclass__(cls) -> None:
         if overridden := [name for name in vars(cls) if name.startswith("test_") and hasattr(Conformance, name)]:
@@ -160,6 +169,41 @@ class Conformance:
             for word in ("accepted", "decisive", "planted-mark", "planted-truth"):
                 assert not any(word in sent for sent in rig.seen), f"{role} sent {word!r}"
 
+    def test_tools_are_offered_and_answered_or_refused_up_front(self) -> None:
+        with self._rigged("Target") as (plain, _):
+            takes_tools = plain._model.takes_tools
+        try:
+            with self._rigged("Target", tools=[opening_hour]) as (target, rig):
+                calls = [{"id": f"call_{day}", "name": "opening_hour", "arguments": {"day": day}} for day in (1, 9)]
+                rig.calling = lambda body: self.respond_with_calls(body, calls)
+                response = target(Case("tools", CASE.vars))
+        except InputError:
+            assert not takes_tools, "the model has `takes_tools`, and its target refused them"
+            return
+        if not self.in_process:  # There, the model itself decides what to call.
+            made = ToolCall("opening_hour", {"day": 1}, "planted-result")
+            failed = ToolCall("opening_hour", {"day": 9}, error="ValueError: planted-error")
+            assert response.tool_calls == (made, failed), f"got {response.tool_calls!r}"
+            for text in ("planted-result", "planted-error"):
+                assert text in rig.seen[1], f"the second request must hold {text!r}"
+            for call_id in ("call_1", "call_9"):
+                assert rig.seen[1].count(call_id) >= 2, "a call goes back with its result, under its id"
+        for text in ("opening_hour", "When the shop opens.", "From 1 for Monday."):
+            assert all(text in sent for sent in rig.seen), f"each request must hold {text!r}"
+
+    def test_a_picture_is_sent_or_is_an_error(self) -> None:
+        images = [f"data:image/png;base64,{PICTURE}"]
+        prompt = judge_prompt("Judge it.", context=["It is grey."], output="It is grey. It is free.", images=images)
+        for role in ROLES:
+            with self._rigged(role) as (made, rig):
+                try:
+                    made(prompt if "Judge" in role else replace(CASE, images=images))
+                except (InputError, ModelError) as error:
+                    assert not made._model.takes_images, f"{role} has `takes_images`, and failed: {error}"
+                    assert not rig.seen, f"{role} cannot see pictures, so it must ask nothing"
+                else:
+                    assert rig.seen and all(PICTURE in sent for sent in rig.seen), f"{role} left the picture out"
+
     def test_the_source_never_reads_the_environment(self) -> None:
         source = Path(self.package.__file__ or "")
         for file in source.parent.rglob("*.py") if source.name == "__init__.py" else [source]:
@@ -182,6 +226,17 @@ class Conformance:
             assert error.__context__ is None and error.__cause__ is None, "the SDK's exception must not be chained"
             for text in shown:
                 assert KEY[:8] not in text and f"*{KEY[-4:]}" not in text, f"the key is in {text!r}"
+
+
+def opening_hour(day: int) -> str:
+    """When the shop opens.
+
+    Args:
+        day: From 1 for Monday.
+    """
+    if day > 7:
+        raise ValueError("planted-error")
+    return "planted-result"
 
 
 def _decides(role: Any) -> bool:

@@ -14,6 +14,8 @@ from digline.testing._server import Received, Sent
 class Rig:
     """Plays the provider: `failures` are given first, one to a request, and then `text` for ever.
 
+    `calling` gives the reply to a request's body in place of `text`, once.
+
     `seen` has each request as text, as it went on the wire or, in process, as it reached `_complete`.
     """
 
@@ -21,6 +23,7 @@ class Rig:
     text: str = "yes"
     cut_off: bool = False
     torn: bool = False
+    calling: Callable[[Any], Any] | None = None
     failures: list[Sent] = field(default_factory=list)
     seen: list[str] = field(default_factory=list)
 
@@ -28,6 +31,9 @@ class Rig:
         self.seen.append(f"{received.path} {received.headers} {json.dumps(received.json, ensure_ascii=False)}")
         if self.failures:
             return self.failures.pop(0)
+        if self.calling is not None:
+            calling, self.calling = self.calling, None
+            return Sent(200, calling(received.json))
         body = json.dumps(self.respond(received.json, self.text, self.cut_off)).encode()
         return Sent(200, body[: len(body) * 2 // 3] if self.torn else body)
 

@@ -8,10 +8,11 @@ from typing import Any
 from digline.calls._functions import FunctionFailed
 from digline.calls._ledger import SLOT, CallFailed, Slot
 from digline.calls._record import Call
-from digline.core import Response, ToolCall
+from digline.core import ToolCall
 from digline.core._values.copies import private_copy
 from digline.core._values.errors import did_you_mean, explain
 from digline.core._values.plain import as_text, digest, plain
+from digline.core._values.response import total
 from digline.targets._agents.tools import Tool
 
 _AT_ONCE = 16
@@ -67,7 +68,7 @@ class ToolRunner:
                 slot.ledger.admit()
                 outcome = self._without_keys(await self._run(call, key))
             slot.ledger.enter(Call(key, slot.case, slot.side, {"tool": vars(outcome)}, 0.0, calls=0))
-        slot.model_usd += outcome.usd or 0.0
+        slot.costs.append(outcome.usd)
         return outcome
 
     async def _run(self, call: ToolCall, key: str) -> Outcome:
@@ -87,11 +88,11 @@ class ToolRunner:
         start = clock()
         try:
             value, milliseconds = await slot.ledger.functions.call(function, name=f"The tool {tool.name}")
-            return Outcome(plain(value), None, milliseconds, _cost_in(inner))
+            return Outcome(plain(value), None, milliseconds, total(inner.costs))
         except (FunctionFailed, CallFailed):
             raise  # A hang or a model's failure says nothing of the agent, so it is the case's error.
         except Exception as error:
-            return Outcome(None, explain(error), (clock() - start) * 1000, _cost_in(inner))
+            return Outcome(None, explain(error), (clock() - start) * 1000, total(inner.costs))
         finally:
             SLOT.reset(token)
 
@@ -101,11 +102,6 @@ class ToolRunner:
         text = as_text(outcome.result)
         hidden = self._hide(text)
         return outcome if hidden == text else replace(outcome, result=hidden)
-
-
-def _cost_in(slot: Slot) -> float | None:
-    is_unknown = any(isinstance(reply, Response) and reply.cost_usd is None for reply in slot.role_replies)
-    return None if is_unknown else slot.model_usd
 
 
 def _restored(saved: Call | None) -> Outcome | None:

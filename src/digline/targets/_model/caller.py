@@ -42,7 +42,7 @@ class Caller:
             ledger.warn(caveat)
         completion, keys, source = await self._reply(slot, request)
         spent = [keys]
-        slot.model_usd += completion.cost_usd or 0.0
+        slot.costs.append(completion.cost_usd)
         for warning in completion.warnings:
             ledger.warn(warning)
         self._note_name(ledger, request, completion)
