@@ -126,6 +126,8 @@ def _problem(choice: _Choice, finish: str, calls: list[_Call]) -> str | None:
 
 def _replay(message: _Message, calls: list[_Call]) -> dict[str, Any] | None:
     fields = {name: value for name in _SENT_BACK if (value := getattr(message, name)) is not None}
+    if isinstance(message.content, str) and "</think>" in message.content:
+        fields["content"] = message.content
     signatures = [{"extra_content": call.extra_content} if call.extra_content else {} for call in calls]
     return {"chat": {"message": fields, "calls": signatures}} if fields or any(signatures) else None
 
