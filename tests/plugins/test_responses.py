@@ -126,14 +126,21 @@ def test_a_refusal(serve):
 
 def test_cached_tokens_have_their_price(serve):
     reply = responses(usage=(1000, 100))
-    reply["usage"] |= {"input_tokens_details": {"cached_tokens": 800}, "output_tokens_details": {"reasoning_tokens": 90}}
+    reply["usage"] |= {
+        "input_tokens_details": {"cached_tokens": 800},
+        "output_tokens_details": {"reasoning_tokens": 90},
+    }
     target = on(serve(script(reply)), pricing=Pricing({"m": ModelPrice(1, 2, 0.1)}))
     assert target(ASK).cost_usd == pytest.approx(0.00048)
 
 
 @pytest.mark.parametrize(
     ("fields", "usd"),
-    [({}, 0.00015), ({"service_tier": "flex"}, 0.000075), ({"tool_usage": {"web_search": {"num_requests": 2}}}, 0.02015)],
+    [
+        ({}, 0.00015),
+        ({"service_tier": "flex"}, 0.000075),
+        ({"tool_usage": {"web_search": {"num_requests": 2}}}, 0.02015),
+    ],
 )
 def test_list_prices(serve, monkeypatch, fields, usd):
     monkeypatch.setattr(OpenAIModel, "is_vendor", True)

@@ -233,7 +233,11 @@ class TestEveryApi:
 
 @pytest.mark.parametrize(
     ("api", "mark"),
-    [(Chat, {"system_fingerprint": "fp_ollama"}), (Responses, {"id": "resp_8123"}), (Anthropic, {"id": "msg_" + "a" * 24})],
+    [
+        (Chat, {"system_fingerprint": "fp_ollama"}),
+        (Responses, {"id": "resp_8123"}),
+        (Anthropic, {"id": "msg_" + "a" * 24}),
+    ],
 )
 @pytest.mark.parametrize(
     ("shown", "status"),
@@ -305,15 +309,26 @@ def test_responses_reasoning_items_go_back_as_received(serve):
     reply = Responses.call(("a", '{"order": 7}'))
     reasoning = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "gAAA"}
     (remark,) = responses("Looking.")["output"]
-    reply["output"] = [reasoning | {"status": None}, remark | {"phase": "commentary"}, reply["output"][0] | {"id": "fc"}]
+    reply["output"] = [
+        reasoning | {"status": None},
+        remark | {"phase": "commentary"},
+        reply["output"][0] | {"id": "fc"},
+    ]
     body = second_request(serve, Responses, reply)
     result = {"type": "function_call_output", "call_id": "a", "output": "shipped"}
     assert body["input"][1:] == [reasoning, *reply["output"][1:], result]
-    assert (body["store"], body["include"], body["tools"][0]["strict"]) == (False, ["reasoning.encrypted_content"], False)
+    assert (body["store"], body["include"], body["tools"][0]["strict"]) == (
+        False,
+        ["reasoning.encrypted_content"],
+        False,
+    )
 
 
 class TestAnthropic:
-    THINKING = ({"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}, {"type": "redacted_thinking", "data": "x"})
+    THINKING = (
+        {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"},
+        {"type": "redacted_thinking", "data": "x"},
+    )
 
     def test_thinking_goes_back_and_all_results_go_in_one_turn(self, serve):
         uses = Anthropic.call(("a", {"order": 7}), ("b", {"order": 8}))["content"]
@@ -352,7 +367,9 @@ class TestConverse:
     def test_reasoning_goes_back_and_all_results_go_in_one_turn(self, serve):
         thought = {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": "c2ln"}}}
         uses = Converse.call(("a", {"order": 7}), ("b", {"order": 8}))["output"]["message"]["content"]
-        _, calling, results = second_request(serve, Converse, converse(thought, " ", *uses, stop="tool_use"))["messages"]
+        _, calling, results = second_request(serve, Converse, converse(thought, " ", *uses, stop="tool_use"))[
+            "messages"
+        ]
         assert calling["content"] == [thought, *uses]
         found, failed = (block["toolResult"] for block in results["content"])
         assert found == {"toolUseId": "a", "content": [{"text": "shipped"}]} and failed["status"] == "error"
