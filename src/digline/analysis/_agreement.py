@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import fsum, hypot, sqrt
+from typing import Literal
 
+from digline.analysis._best_threshold import BestThreshold, best_threshold
 from digline.analysis._intervals import Estimate, Z, wilson
 from digline.core import InputError
+from digline.core._values.numbers import unit
 
 FEW_LABELS = 30
 FEW_OF_A_KIND = 5
@@ -14,31 +17,55 @@ FEW_OF_A_KIND = 5
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Agreement:
-    """The labels are the truth: `sensitivity` is the share of good answers that the judge passed, and
-    `specificity` the share of bad ones that it failed. A figure is `None` where it has no basis."""
+    """A judge against people's labels, which are taken as the truth. A figure is `None` where it has no basis.
+
+    Attributes:
+        labels: How many there are.
+        agreement: The share of them that the judge's verdict matches.
+        commonest_label: `pass` or `fail`, whichever people gave more often.
+        majority: What always giving that label would score. A useful judge does better.
+        kappa: Cohen's kappa: the agreement beyond chance.
+        sensitivity: The share of good answers that the judge passed.
+        specificity: The share of bad answers that it failed.
+        judged_pass_rate: The share of the whole run that it passed.
+        corrected_pass_rate: The same, corrected for its errors.
+        best_threshold: The threshold that agrees best, with its cross-validated agreement.
+        warnings: What limits the figures, in sentences.
+    """
 
     labels: int
     agreement: Estimate
+    commonest_label: Literal["pass", "fail"]
+    majority: float
     kappa: Estimate | None
     sensitivity: Estimate | None
     specificity: Estimate | None
     judged_pass_rate: float | None
     corrected_pass_rate: Estimate | None
+    best_threshold: BestThreshold | None
     warnings: Sequence[str]
 
 
-def agreement(pairs: Iterable[tuple[bool, bool]], *, passed: int = 0, judged: int = 0) -> Agreement:
-    """`pairs` are (the judge passed it, the person passed it), for a random sample of a run's answers.
+def agreement(
+    pairs: Iterable[tuple[bool, bool]], *, passed: int = 0, judged: int = 0, scores: Iterable[float] | None = None
+) -> Agreement:
+    """How well a judge agrees with people, on a random sample of a run's answers.
 
-    Given that the judge `passed` so many of the `judged` answers in the whole run, it also corrects that
-    rate for the judge's errors.
+    Args:
+        pairs: For each answer, whether the judge passed it and whether the person did.
+        passed: How many answers the judge passed in the whole run.
+        judged: How many it graded there. With these two, its pass rate is corrected for its errors.
+        scores: The judge's score for each of `pairs`, from which the best threshold is found.
     """
-    table = Counter((bool(judge), bool(person)) for judge, person in pairs)
+    marks = [(bool(judge), bool(person)) for judge, person in pairs]
+    table = Counter(marks)
     size = table.total()
     if not size:
         raise InputError("There are no labels to compare the judge with.")
     kappa = _kappa(table)
     good, bad = (table[True, person] + table[False, person] for person in (True, False))
+    matched = table[True, True] + table[False, False]
+    commonest: Literal["pass", "fail"] = "pass" if good >= bad else "fail"
     warnings = []
     if size < FEW_LABELS:
         warnings.append(f"Too few labels: {size} say little about a judge. Label at least {FEW_LABELS}, better 100.")
@@ -49,16 +76,27 @@ def agreement(pairs: Iterable[tuple[bool, bool]], *, passed: int = 0, judged: in
         )
     if kappa is not None and kappa.low <= 0:
         warnings.append("On these labels the judge is no better than chance. Do not gate on it.")
+    elif matched < max(good, bad):
+        warnings.append(f"Always saying {commonest} would agree with these labels more often than the judge does.")
     return Agreement(
         labels=size,
-        agreement=wilson((table[True, True] + table[False, False]) / size, size),
+        agreement=wilson(matched / size, size),
+        commonest_label=commonest,
+        majority=max(good, bad) / size,
         kappa=kappa,
         sensitivity=_share(table[True, True], good),
         specificity=_share(table[False, False], bad),
         judged_pass_rate=passed / judged if judged else None,
         corrected_pass_rate=_corrected(table, passed, judged) if judged else None,
+        best_threshold=None if scores is None else _best_threshold(marks, list(scores)),
         warnings=warnings,
     )
+
+
+def _best_threshold(marks: Sequence[tuple[bool, bool]], scores: Sequence[float]) -> BestThreshold | None:
+    if len(scores) != len(marks):
+        raise InputError(f"There are {len(scores):,} scores for {len(marks):,} pairs. Give one for each.")
+    return best_threshold([(unit(score, "A score"), person) for score, (_, person) in zip(scores, marks, strict=True)])
 
 
 def _share(part: int, whole: int) -> Estimate | None:

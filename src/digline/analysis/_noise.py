@@ -84,9 +84,9 @@ class Noise:
                 self._pooled, self._freedom = typical, len(pairs) // 3
 
     @property
-    def moved(self) -> bool:
-        """Whether any score differs from another of its case."""
-        return bool(self._moved)
+    def moved(self) -> int:
+        """How many cases have scores that are not all the same."""
+        return len(self._moved)
 
     @property
     def is_pass_or_fail(self) -> bool:
@@ -96,7 +96,7 @@ class Noise:
     def can_single_out(self, rate: float) -> bool:
         """Whether one case could stand out at this rate, had its repeats fallen to the two runs otherwise."""
         if not self._binary or self._able:
-            return self.moved
+            return self.moved > 0
         return any(_fisher(_tally(pair)).smallest <= rate for _, pair in self._moved)
 
     def mean_p(self) -> float:

@@ -12,6 +12,10 @@ from digline.analysis._sentences import sentence, sentence_n
 from digline.analysis._shifts import FELL, FLIPPED, Findings, Sensitivity, Shift
 from digline.core import Run
 
+SHARE_USED = 0.8
+"""How much of the false-alarm rate the tests share. The rest is room for steady flips and run-level flips."""
+FEW_CASES = 10
+"""An exact test of no more cases than this takes so few values that it leaves that room by itself."""
 FLIPPED_RATE_SHARE = 2 / 3
 """How much of the false-alarm rate the run-level assertions that went from pass to fail are tested at."""
 
@@ -95,7 +99,8 @@ class _Gate:
                     checks["rate", name, group] = test
         kinds = [tests for tests in (checks, scores) if can_reach(tests.values(), self._rate)]
         singled = [noisy for noisy in self._noisy if noisy.noise.can_single_out(self._rate / 2)]
-        share = self._rate / max(1, len(kinds) + bool(singled))
+        is_coarse = not scores and sum(noisy.noise.moved for noisy in self._noisy) <= FEW_CASES
+        share = self._rate * (1 if is_coarse else SHARE_USED) / max(1, len(kinds) + bool(singled))
         self._alarms = {key for tests in kinds for key in significant(tests, share)}
         self._case_rate = min(share, self._rate / 2) / max(1, len(singled))
         self._mean_rate = min(share, self._rate / 2) / max(1, sum(test.smallest <= share for test in scores.values()))

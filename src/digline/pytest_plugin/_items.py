@@ -9,8 +9,9 @@ import pytest
 
 from digline.core import CaseResult, InputError, Run, Verdict
 from digline.core._values.plain import as_text
+from digline.report._headlines import run_headline
 from digline.report._terminal.run import account_lines
-from digline.report._words import brief, inert, run_headline
+from digline.report._words import brief, inert
 from digline.workspace import Runs, Workspace
 
 
@@ -49,9 +50,8 @@ class Suites:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         for run in self._runs():
-            word, rest = run_headline(run)
             name = f"{run.suite} on {run.spec}" if run.spec else run.suite
-            terminalreporter.write_line(inert(f"digline {name}: {word}. {rest}"), red=_is_unsound(run))
+            terminalreporter.write_line(inert(f"digline {name}: {run_headline(run)}"), red=_is_unsound(run))
             for line in account_lines([run]):
                 terminalreporter.write_line(line.plain)
 
@@ -128,7 +128,8 @@ class _Item(pytest.Item):
             pytest.exit(inert(str(runs)), pytest.ExitCode.USAGE_ERROR)
         self._run = next(run for run in runs if run.spec == self.target)
         verdicts = self._verdicts(self._run)
-        if any(verdict.status == "error" for verdict in verdicts):
+        has_failed = any(verdict.status == "fail" and not self._is_excused(verdict) for verdict in verdicts)
+        if any(verdict.status == "error" for verdict in verdicts) and not has_failed:
             self._fail(verdicts)
         if all(verdict.status == "ungraded" for verdict in verdicts):
             pytest.skip(brief(verdicts[0].reason) if verdicts else "It is graded only when every case is selected.")
@@ -138,7 +139,7 @@ class _Item(pytest.Item):
         if failed and all(map(self._is_excused, failed)):
             pytest.xfail(f"Counted by a run-level assertion: {brief(failed[0].reason)}")
         if failed:
-            self._fail(failed)
+            self._fail(self._verdicts(self._run))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

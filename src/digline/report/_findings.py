@@ -1,15 +1,18 @@
 """What a report says about one case or verdict. All of it is plain text, still to be escaped."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from digline.analysis import Comparison
 from digline.analysis._shifts import Shift
 from digline.core import Case, CaseResult, Response, Run, Verdict
-from digline.core._checks.judged import input_of
+from digline.core._checks.evidence import input_of
 from digline.core._values.case import document_texts
 from digline.core._values.plain import as_text
 from digline.core._values.rule import Rule
+from digline.core._values.verdict import has_failed
+from digline.report._language import tr
+from digline.report._words import said
 
 LONG = 400
 """Text of this many characters is reference material, shown apart from the question that quotes it."""
@@ -42,7 +45,27 @@ class Question(NamedTuple):
 
 
 def status_of(result: CaseResult) -> str:
-    return "skipped" if result.skipped else result.status
+    """As a reader is shown it: a failed check counts before an error beside it."""
+    if result.skipped:
+        return "skipped"
+    return "fail" if has_failed(result.verdicts) else result.status
+
+
+def status_word(status: str) -> str:
+    """One of `STATUS_WORDS`, in the report's language."""
+    words = {
+        "fail": tr("Failed"),
+        "error": tr("Could not be judged"),
+        "pass": tr("Passed"),
+        "ungraded": tr("Not graded"),
+        "skipped": tr("Skipped"),
+    }
+    return words[status]
+
+
+def results_where(run: Run, wanted: Callable[[CaseResult], bool]) -> list[int]:
+    """The places in `run.results` of the cases that are `wanted`, found without reading any payload."""
+    return [place for place, result in enumerate(run.outline) if wanted(result)]
 
 
 def rules_of(run: Run) -> dict[str, Rule]:
@@ -60,13 +83,29 @@ def scored(verdict: Verdict, rule: Rule | None) -> str:
     if verdict.score is None or (verdict.score in (0, 1) and (rule is None or rule.threshold == 1)):
         return ""
     if rule is None:
-        return f"score {verdict.score:.2f}"
-    return f"score {apart(verdict.score, rule.threshold)[0]}, needs {rule.threshold:g}"
+        return tr("score {score}", score=f"{verdict.score:.2f}")
+    score = apart(verdict.score, rule.threshold)[0]
+    return tr("score {score}, needs {threshold}", score=score, threshold=f"{rule.threshold:g}")
+
+
+def verdict_heading(verdict: Verdict, rule: Rule | None) -> str:
+    """Such as `polite failed (score 0.20, needs 0.7)`."""
+    name = verdict.name
+    headings = {
+        "fail": tr("{name} failed", name=name),
+        "error": tr("{name} could not be judged", name=name),
+        "pass": tr("{name} passed", name=name),
+        "ungraded": tr("{name} not graded", name=name),
+    }
+    score = scored(verdict, rule)
+    return f"{headings[verdict.status]} ({score})" if score else headings[verdict.status]
 
 
 def shifted(shift: Shift) -> str:
+    """Such as `polite 0.90 → 0.20: went from pass to fail.`"""
     before, after = apart(shift.before or 0.0, shift.after)
-    return f"{shift.assertion} {before} → {after}: {shift.finding}."
+    scores = after if shift.before is None else f"{before} → {after}"
+    return f"{shift.assertion} {scores}: {said(shift.finding)}."
 
 
 def shifts_by_case(shifts: Sequence[Shift]) -> Mapping[str | None, Sequence[Shift]]:
@@ -80,11 +119,12 @@ def shifts_by_case(shifts: Sequence[Shift]) -> Mapping[str | None, Sequence[Shif
 def movements(comparison: Comparison) -> dict[str, str]:
     """By case id, how it stands against the baseline. Cases that did not move are left out."""
     groups = {
-        "Passing now": comparison.newly_passing,
-        "Failing in both runs": comparison.still_failing,
-        "Failing, with no baseline": comparison.new_failing,
-        "Within noise": [shift.case_id for shift in comparison.within_noise if shift.case_id],
-        "Worse": [shift.case_id for shift in comparison.regressions if shift.case_id],
+        tr("Passing now"): comparison.newly_passing,
+        tr("Failing in both runs"): comparison.still_failing,
+        tr("Failing, with no baseline"): comparison.new_failing,
+        tr("Within noise"): [shift.case_id for shift in comparison.within_noise if shift.case_id],
+        tr("Failing a strict check"): [shift.case_id for shift in comparison.regressions if shift.case_id],
+        tr("Worse"): [shift.case_id for shift in comparison.regressions if shift.case_id and shift.kind != "strict"],
     }
     return {case_id: word for word, ids in groups.items() for case_id in ids}
 
@@ -93,24 +133,25 @@ def findings(verdict: Verdict, samples: int) -> list[Finding]:
     """Every sample and repeat behind a verdict. Where all say the same, they say it once."""
     if not verdict.repeats:
         return [Finding("", verdict)]
-    found = list(_leaves(verdict, "", "sample" if samples > 1 else "repeat"))
+    found = list(_leaves(verdict, (), samples > 1))
     if all(item.verdict == found[0].verdict for item in found):
-        return [Finding(f"All {len(found)} times", found[0].verdict)]
+        return [Finding(tr("All {n} times", n=len(found)), found[0].verdict)]
     return found
 
 
-def _leaves(verdict: Verdict, path: str, noun: str) -> Iterator[Finding]:
+def _leaves(verdict: Verdict, path: Sequence[str], are_samples: bool) -> Iterator[Finding]:
     if not verdict.repeats:
-        yield Finding(path.capitalize(), verdict)
+        yield Finding(", ".join(path).capitalize(), verdict)
     for number, repeat in enumerate(verdict.repeats, 1):
-        yield from _leaves(repeat, f"{path}{', ' * bool(path)}{noun} {number}", "repeat")
+        step = tr("sample {n}", n=number) if are_samples else tr("repeat {n}", n=number)
+        yield from _leaves(repeat, [*path, step], are_samples=False)
 
 
 def why_unfolded(verdict: Verdict) -> str:
     """Why repeats that have verdicts of their own add up to an error. Their reasons follow this in `reason`."""
     if verdict.status != "error":
         return ""
-    partly_judged = any(item.verdict.status != "error" for item in _leaves(verdict, "", ""))
+    partly_judged = any(item.verdict.status != "error" for item in _leaves(verdict, (), are_samples=False))
     return verdict.reason.partition(". ")[0] + "." if partly_judged else ""
 
 
@@ -128,12 +169,13 @@ def telling_response(result: CaseResult) -> Response | None:
     return next(filter(None, result.responses), None)
 
 
-def question(result: CaseResult) -> Question:
-    case, response = result.case, telling_response(result) or Response("")
+def question(result: CaseResult, response: Response | None = None) -> Question:
+    """What one `response` was asked, with its own context. By default, the most telling one."""
+    case, response = result.case, response or telling_response(result) or Response("")
     sources = list(_sources(case, response))
     if case and case.decision and not case.follow_ups and not case.messages:
         if case.prompt:
-            sources.append(("The question as put to chat models", case.prompt))
+            sources.append((tr("The question as put to chat models"), case.prompt))
         return Question(case.decision.instructions, case.decision.instructions, sources)
     text = input_of(response, case) or ""
     for title, source in sources:
@@ -158,7 +200,7 @@ def _abridged(text: str, source: str, name: str) -> str:
 def _sources(case: Case | None, response: Response) -> Iterator[tuple[str, str]]:
     context = response.context if response.context is not None else case.context if case else ()
     documents = document_texts(case) if case else ()
-    for noun, texts in (("Document", documents), ("Context", context)):
+    for noun, texts in ((tr("Document"), documents), (tr("Context"), context)):
         yield from ((f"{noun} {number}" if len(texts) > 1 else noun, text) for number, text in enumerate(texts, 1))
     if case is None:
         return
@@ -172,8 +214,8 @@ def _sources(case: Case | None, response: Response) -> Iterator[tuple[str, str]]
 def skipped_by_reason(runs: Sequence[Run]) -> dict[str, list[str]]:
     found: dict[str, dict[str, None]] = {}
     for run in runs:
-        for result in run.results:
-            if result.skipped:
-                reason = next((verdict.reason for verdict in result.verdicts), "")
-                found.setdefault(reason, {})[result.case_id] = None
+        for place in results_where(run, lambda result: result.skipped):
+            result = run.results[place]
+            reason = next((verdict.reason for verdict in result.verdicts), "")
+            found.setdefault(reason, {})[result.case_id] = None
     return {reason: list(ids) for reason, ids in found.items()}

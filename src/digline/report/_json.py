@@ -1,4 +1,4 @@
-"""What `--json` prints."""
+"""What `--json` prints about a run and a comparison. No list is cut short."""
 
 from dataclasses import asdict, is_dataclass
 from typing import Any
@@ -6,36 +6,70 @@ from typing import Any
 from digline.analysis import Comparison
 from digline.core import Run, Verdict
 from digline.core._values.bill import Bill, Spend
-from digline.report._words import comparison_headline, run_notes
+from digline.core._values.verdict import has_failed
+from digline.report._headlines import comparison_headline, run_headline
+from digline.report._perimeter import perimeter_json
+from digline.report._scores import assertion_scores, group_scores
+from digline.report._words import run_notes
+
+_LISTS = (
+    "regressions",
+    "within_noise",
+    "still_failing",
+    "newly_passing",
+    "new_failing",
+    "newly_erroring",
+    "edited",
+    "added",
+    "gaps",
+    "changes",
+    "sensitivity",
+)
 
 
-def _spend(side: Spend | None) -> dict[str, Any] | None:
-    return side and {"calls": side.calls, "usd": side.usd}  # type: ignore[return-value]
+def _sides(bill: Bill) -> dict[str, Spend | None]:
+    """The simulated user has a side only where there was one."""
+    sides = {"target": bill.target, "judge": bill.judge}
+    return sides if bill.user is None else sides | {"user": bill.user}
 
 
 def cost_json(bill: Bill) -> dict[str, Any]:
-    return {"target": _spend(bill.target), "judge": _spend(bill.judge)}
+    return {name: side and {"calls": side.calls, "usd": side.usd} for name, side in _sides(bill).items()}
 
 
 def _verdict(verdict: Verdict) -> dict[str, Any]:
-    return {"assertion": verdict.name, "status": verdict.status, "score": verdict.score, "reason": verdict.reason}
+    data = {"assertion": verdict.name, "status": verdict.status, "score": verdict.score, "reason": verdict.reason}
+    return data | {"groups": verdict.metadata["groups"]} if "groups" in verdict.metadata else data
 
 
 def run_json(run: Run) -> dict[str, Any]:
-    sides = {"target": run.bill.target, "judge": run.bill.judge}
+    outline = run.outline
     return {
         "run": run.id,
         "suite": run.suite,
         "tenant": run.tenant,
+        "experiment": run.experiment,
+        "commit": run.commit,
+        "partial": run.partial,
         "status": run.status,
+        "summary": str(run_headline(run, most=None)),
         "counts": run.counts,
+        "assertions": [asdict(score) for score in assertion_scores(run)],
+        "groups": [asdict(score) for score in group_scores(run)],
         "cost": cost_json(run.bill),
-        "usage": {name: side and asdict(side) for name, side in sides.items()},
+        "usage": {name: side and asdict(side) for name, side in _sides(run.bill).items()},
         "hosts": run.hosts,
         "uninspected": run.uninspected,
+        "perimeter": perimeter_json(run),
         "cache_hits": run.cache_hits,
         "stopped": run.stopped,
-        "skipped": [result.case_id for result in run.results if result.skipped],
+        "failed": [result.case_id for result in outline if has_failed(result.verdicts)],
+        "errored": [result.case_id for result in outline if result.status == "error"],
+        "skipped": [result.case_id for result in outline if result.skipped],
+        "too_many_errors": [
+            {"assertion": name, "errored": lost, "repeats": total}
+            for name, (lost, total) in run.too_many_errors.items()
+        ],
         "run_assertions": [_verdict(verdict) for verdict in run.verdicts],
         "notes": list(run_notes(run)),
     }
@@ -48,22 +82,24 @@ def as_data(value: Any) -> Any:
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
-    lists = (
-        "regressions",
-        "within_noise",
-        "still_failing",
-        "newly_passing",
-        "new_failing",
-        "gaps",
-        "changes",
-        "sensitivity",
-    )
+    baseline = comparison.baseline
     return {
         "run": comparison.run.id,
         "status": comparison.status,
         "has_regressions": comparison.has_regressions,
-        "summary": ". ".join(comparison_headline(comparison)),
+        "summary": str(comparison_headline(comparison, most=None)),
+        "baseline": {
+            "run": baseline.id or None,
+            "started": baseline.started and baseline.started.isoformat(),
+            "commit": baseline.commit,
+            "assertions": [asdict(score) for score in assertion_scores(baseline)],
+        },
+        "with_itself": comparison.with_itself,
+        "partial": comparison.run.partial,
+        "unpaired": comparison.unpaired,
+        "perimeter": perimeter_json(comparison.run),
         "compared": comparison.compared,
         "false_alarm_rate": comparison.false_alarm_rate,
-        **{name: [as_data(item) for item in getattr(comparison, name)] for name in lists},
+        "new_checks_failing": dict(comparison.new_checks_failing),
+        **{name: [as_data(item) for item in getattr(comparison, name)] for name in _LISTS},
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from digline.core import CaseResult, Response, Run, Verdict
-from digline.core._checks.judged import context_of, input_of
+from digline.core._checks.evidence import context_of, input_of
 from digline.core._checks.pack import scenario_rubric
 from digline.core._values.plain import as_text, digest, paragraphs
 from digline.core._values.rule import Rule
@@ -38,11 +38,15 @@ class Item:
 
 
 def judged_items(run: Run) -> Iterator[Item]:
+    """Every answer that a judge graded, for the suite's assertions and for the cases' own."""
     for result in run.results:
-        for rule, verdict in zip(run.assertions, result.verdicts, strict=True):
+        for verdict in result.verdicts:
+            rule = run.rule_of(result, verdict)
+            if rule is None or rule.judge is None:
+                continue
             repeats = verdict.repeats if run.samples > 1 else (verdict,)
             for sample, (response, repeat) in enumerate(zip(result.responses, repeats, strict=False)):
-                if rule.judge and response and repeat.score is not None:
+                if response and repeat.score is not None:
                     yield Item(run.id, result, rule, sample, response, repeat)
 
 
@@ -60,7 +64,7 @@ def to_sheet(items: Sequence[Item]) -> str:
 def _row(item: Item) -> dict[str, str]:
     case, response = item.result.case, item.response
     criterion = item.rule.rubric or (case and scenario_rubric(case))
-    if item.rule.kind == "Faithfulness":
+    if item.rule.family == "Faithfulness":
         criterion = f"At least {item.rule.threshold:.0%} of the output's claims are supported by the context."
     return {
         "case": item.result.case_id,
@@ -68,6 +72,7 @@ def _row(item: Item) -> dict[str, str]:
         "criterion": criterion or "",
         "context": paragraphs(*context_of(response, case)),
         "input": input_of(response, case) or "",
+        "expected": as_text(case.expected) if case and case.expected is not None else "",
         "output": as_text(response.output),
         "label": "",
         "item": item.id,

@@ -1,127 +1,180 @@
 """Markdown for a pull-request comment or a job summary."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from digline.analysis import Audit, Comparison
-from digline.analysis._changes import some
+from digline.analysis import Audit, Comparison, Diff
 from digline.analysis._shifts import Shift
-from digline.core import CaseResult, Run, Verdict
-from digline.core._values.plain import as_text
+from digline.core import Run, Verdict
 from digline.report._audit_table import calibration_notes, figure_rows, slice_rows
-from digline.report._audit_words import contrast
-from digline.report._findings import (
-    STATUS_WORDS,
-    findings,
-    question,
-    rules_of,
-    scored,
-    shifted,
-    skipped_by_reason,
-    telling_response,
-    unsupported,
-)
+from digline.report._audit_words import contrast as audit_contrast
+from digline.report._contrast_words import contrast
+from digline.report._diff_words import assertion_cells, ranked, target_rows
+from digline.report._findings import results_where, rules_of, skipped_by_reason, status_of, verdict_heading
+from digline.report._headlines import baseline_note, detectable, noise_note
+from digline.report._language import tr
+from digline.report._markdown_cases import case_item, shift_item
 from digline.report._markdown_text import Comment, code, prose
-from digline.report._outcome import Subject, notes, outcome, redaction_note, runs_of, target_of
-from digline.report._words import detectable, hosts, noise_note, spend
+from digline.report._outcome import Outcome, Subject, gated, notes, outcome, redaction_note, runs_of, target_of
+from digline.report._perimeter import host_headings, statements
+from digline.report._scores import assertion_rows, group_rows
+from digline.report._words import few, hosts, hosts_title, said, spend
 
 _SIGNS = {"pass": "✅ ", "fail": "❌ ", "error": "⚠️ ", "neutral": ""}
-_MOST_VERDICTS = 6
-_MOST_CLAIMS = 5
 
 
-def to_markdown(subject: Subject) -> str:
-    """The answer, the bill and then the failures, in under 65,536 characters."""
-    runs, found, comment = runs_of(subject), outcome(subject), Comment()
-    comment.add(f"## {_SIGNS[found.tone]}{prose(runs[0].suite, 120)}: {prose(found.answer)}")
-    for paragraph in filter(None, (found.detail, redaction_note(runs))):
-        comment.add(prose(paragraph, 1000))
-    comment.bullets("", found.cautions)
-    bills = [(target_of(run), spend(run.bill.target), spend(run.bill.judge)) for run in runs]
-    comment.table("", ("Target", "Cost of answering", "Cost of judging"), bills)
-    comment.add(f"**Hosts that saw the data:** {prose(hosts(runs), 1000)}")
-    comment.bullets("Over the whole run", [_run_level(item, run, len(runs)) for run in runs for item in run.verdicts])
+def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
+    """The answer, the bill and then the failures, in under 65,536 characters.
+
+    With `comparisons`, each of the subject's runs is shown against its baseline, and the answer is the worst of them.
+    """
+    runs, parts, comment = runs_of(subject), gated(subject, comparisons), Comment()
+    _opening(comment, runs, outcome(subject, comparisons))
+    is_watched = any(run.perimeter is not None for run in runs)
+    if is_watched:  # Before the cases, which could take all the room.
+        _perimeter(comment, runs)
+    comment.bullets(tr("Over the whole run"), [_run_level(item, run, runs) for run in runs for item in run.verdicts])
     if isinstance(subject, Audit):
         _audit(comment, subject)
-    elif isinstance(subject, Comparison):
-        _comparison(comment, subject)
-    else:
-        _cases(comment, "Failed", subject, [result for result in subject.results if result.status == "fail"])
-    errors = [(run, result) for run in runs for result in run.results if result.status == "error"]
-    comment.section("Could not be judged", errors, lambda item: _case(*item, named=len(runs) > 1), most=10)
+    elif isinstance(subject, Diff):
+        _diff(comment, subject)
+    for part in parts:
+        if isinstance(part, Comparison):
+            _comparison(comment, part, target_of(part.run) if len(runs) > 1 else "")
+    if not isinstance(subject, Audit):
+        _cases(comment, tr("Failed"), [part for part in parts if isinstance(part, Run)], "fail", len(runs) > 1, 30)
+    if isinstance(subject, Run | Comparison):
+        _scores(comment, parts[0])
+    _cases(comment, tr("Could not be judged"), runs, "error", len(runs) > 1, 10)
     skipped = skipped_by_reason(runs)
-    comment.bullets("Skipped", [f"{some(ids, 10)}. {reason}" for reason, ids in skipped.items()])
-    comment.bullets("Notes", list(notes(runs)))
-    if name := runs[0].audit if isinstance(subject, Audit) else runs[0].id:
-        comment.add(
-            f"The whole report: {code(f'digline report {name}' + ' --compare' * isinstance(subject, Comparison))}"
-        )
+    comment.bullets(tr("Skipped"), [f"{few(ids, 10)}. {reason}" for reason, ids in skipped.items()])
+    comment.bullets(tr("Notes"), list(notes(runs)))
+    if not is_watched:
+        _perimeter(comment, runs)
+    if command := _command(runs, parts):
+        comment.add(tr("The whole report: {command}", command=code(command)))
     return str(comment)
 
 
-def _run_level(verdict: Verdict, run: Run, runs: int) -> str:
-    said = verdict.reason or scored(verdict, rules_of(run).get(verdict.name))
-    return f"{target_of(run)}: " * (runs > 1) + f"{verdict.name} {STATUS_WORDS[verdict.status].lower()}. {said}"
+def _opening(comment: Comment, runs: Sequence[Run], found: Outcome) -> None:
+    sign = _SIGNS["error" if found.qualified else found.tone]
+    comment.add(f"## {sign}{prose(runs[0].suite, 120)}: {prose(found.answer)}")
+    for paragraph in filter(None, (found.detail, redaction_note(runs))):
+        comment.add(prose(paragraph, 1500))
+    comment.bullets("", found.cautions)
+    headings = [tr("Target"), tr("Cost of answering"), tr("Cost of judging")]
+    bills = [[target_of(run), spend(run.bill.target), spend(run.bill.judge)] for run in runs]
+    if any(run.user or run.bill.user for run in runs):
+        headings.append(tr("Cost of the simulated user"))
+        bills = [[*row, spend(run.bill.user)] for row, run in zip(bills, runs, strict=True)]
+    comment.table("", headings, bills)
+    comment.add(f"**{hosts_title(runs)}:** {prose(hosts(runs), 1000)}")
+
+
+def _command(runs: Sequence[Run], parts: Sequence[Run | Comparison]) -> str | None:
+    experiments = {run.experiment for run in runs}
+    is_one_experiment = len(experiments) == 1 and runs[0].experiment and (len(runs) > 1 or runs[0].audit)
+    names = [runs[0].experiment or ""] if is_one_experiment else [run.id for run in runs]
+    compared = [part for part in parts if isinstance(part, Comparison)]
+    flags = ["--compare"] if compared else []
+    if any(item.unpaired for item in compared):
+        flags.append("--unpaired")
+    return " ".join(["digline report", *names, *flags]) if all(names) else None
+
+
+def _table(comment: Comment, title: str, rows: Iterable[Sequence[str]]) -> None:
+    """A table whose first row is its headings."""
+    if found := list(rows):
+        comment.table(title, found[0], found[1:])
+
+
+def _perimeter(comment: Comment, runs: Sequence[Run]) -> None:
+    found = statements(runs)
+    for own, item in found:
+        targets = few([target_of(run) for run in own])
+        title = tr("Perimeter") if len(found) == 1 else tr("Perimeter of {targets}", targets=targets)
+        comment.section(title, [f"{item.terms} {item.finding}"], lambda sentence: prose(sentence, 2000))
+        if own[0].perimeter is not None:
+            comment.table("", host_headings(), item.hosts)
+        blocked = [tr("Blocked: {what}", what=sentence) for sentence in item.blocked]
+        comment.bullets("", blocked)
+        comment.bullets("", [tr("Not observed: {what}", what=sentence) for sentence in item.unobserved])
+
+
+def _run_level(verdict: Verdict, run: Run, runs: Sequence[Run]) -> str:
+    rule = rules_of(run).get(verdict.name)
+    sentence = f"{verdict_heading(verdict, rule)}. {verdict.reason}"
+    return f"{target_of(run)}: {sentence}" if len(runs) > 1 else sentence
+
+
+def _scores(comment: Comment, part: Run | Comparison) -> None:
+    run, baseline = (part.run, part.baseline) if isinstance(part, Comparison) else (part, None)
+    _table(comment, tr("Scores by assertion"), assertion_rows(run, None if run.partial else baseline))
+    _table(comment, tr("Scores by group"), group_rows(run))
 
 
 def _audit(comment: Comment, audit: Audit) -> None:
     names = [card.target for card in audit.scorecards]
-    comment.table("Side by side", ["", *names], [[title, *cells] for title, cells in figure_rows(audit)])
-    comment.bullets("Between targets", [contrast(item) for item in audit.contrasts])
-    for by in ("category", "language"):
-        rows = [[title, *cells] for title, cells in slice_rows(audit, f"by_{by}")]
-        comment.table(f"Accuracy by {by}", [by.capitalize(), *names], rows)
-    comment.bullets("Accuracy against coverage", list(calibration_notes(audit)))
+    comment.table(tr("Side by side"), ["", *names], [[title, *cells] for title, cells in figure_rows(audit)])
+    comment.bullets(tr("Between targets"), [audit_contrast(item) for item in audit.contrasts])
+    for by, title, heading in (
+        ("by_category", tr("Accuracy by category"), tr("Category")),
+        ("by_language", tr("Accuracy by language"), tr("Language")),
+    ):
+        comment.table(title, [heading, *names], [[name, *cells] for name, cells in slice_rows(audit, by)])
+    comment.bullets(tr("Accuracy against coverage"), list(calibration_notes(audit)))
 
 
-def _comparison(comment: Comment, comparison: Comparison) -> None:
+def _diff(comment: Comment, diff: Diff) -> None:
+    _table(comment, tr("Side by side"), target_rows(diff))
+    cells = {item.target: assertion_cells(item) for item in ranked(diff)}
+    names = list(dict.fromkeys(name for found in cells.values() for name in found))
+    if len(names) > 1:
+        rows = [[name, *(found.get(name, "–") for found in cells.values())] for name in names]
+        comment.table(tr("Score and pass rate by assertion"), [tr("Assertion"), *cells], rows)
+    contrasts = sorted(diff.contrasts, key=lambda item: (not item.decided, item.p))
+    comment.bullets(tr("Between targets"), [f"{item.assertion}: {contrast(item, 'case')}" for item in contrasts])
+    comment.bullets(tr("Left out or not checked"), list(diff.notes))
+
+
+def _comparison(comment: Comment, comparison: Comparison, target: str) -> None:
+    """`target` is named in each heading, if there are several."""
     run = comparison.run
-    results = {result.case_id: result for result in run.results}
+    places = {result.case_id: place for place, result in enumerate(run.outline)}
+
+    def titled(title: str) -> str:
+        return f"{target}: {title}" if target else title
 
     def show(shift: Shift) -> str:
-        lines = [f"- **{code(shift.case_id, 120) if shift.case_id else 'Whole run'}** {prose(shifted(shift))}"]
-        if shift.case_id is not None:
-            result = results[shift.case_id]
-            verdicts = [verdict for verdict in result.verdicts if verdict.name == shift.assertion]
-            lines += _evidence(run, result, verdicts)
-        elif shift.reason:
-            lines.append(f"  - {prose(shift.reason)}")
-        return "\n".join(lines)
+        return shift_item(run, shift, None if shift.case_id is None else run.results[places[shift.case_id]])
 
-    comment.section("Regressions", comparison.regressions, show)
-    comment.bullets("Not compared", comparison.gaps)
-    comment.bullets("What changed since the baseline", comparison.changes)
-    drops = [*map(detectable, comparison.sensitivity), *noise_note(comparison)]
-    comment.bullets("The smallest drop that could have been detected", drops)
-    comment.section("Failing now, within noise", comparison.within_noise, show, most=10)
-    _cases(comment, "Failing, with no baseline", run, [results[case_id] for case_id in comparison.new_failing], 10)
-    for title, ids in (("Failing in both runs", comparison.still_failing), ("Passing now", comparison.newly_passing)):
-        comment.section(title, ids, lambda case_id: f"- {code(case_id, 120)}", most=10)
+    def show_case(case_id: str) -> str:
+        return case_item(run, run.results[places[case_id]])
 
-
-def _cases(comment: Comment, title: str, run: Run, results: Sequence[CaseResult], most: int = 30) -> None:
-    comment.section(title, results, lambda result: _case(run, result), most)
-
-
-def _case(run: Run, result: CaseResult, named: bool = False) -> str:
-    title = f"- **{code(result.case_id, 120)}**" + f" on {prose(target_of(run), 120)}" * named
-    verdicts = [verdict for verdict in result.verdicts if verdict.status in ("fail", "error")]
-    return "\n".join([title + f" ({result.severity})" * bool(result.severity), *_evidence(run, result, verdicts)])
+    if note := baseline_note(comparison):
+        comment.section("", [titled(tr("Baseline: {facts}.", facts=note))], prose)
+    comment.section(titled(tr("Regressions")), comparison.regressions, show, most=10 if target else 30)
+    comment.bullets(titled(tr("Not compared")), [said(gap) for gap in comparison.gaps])
+    comment.bullets(titled(tr("What changed since the baseline")), [said(change) for change in comparison.changes])
+    if not target:
+        drops = [detectable(item, comparison.unpaired) for item in comparison.sensitivity]
+        comment.bullets(tr("The smallest drop that could have been detected"), [*drops, *noise_note(comparison)])
+    comment.section(titled(tr("Failing now, within noise")), comparison.within_noise, show, most=10)
+    comment.section(titled(tr("Failing, with no baseline")), comparison.new_failing, show_case, most=10)
+    for title, ids in (
+        (tr("Failing in both runs"), comparison.still_failing),
+        (tr("Passing now"), comparison.newly_passing),
+    ):
+        comment.section(titled(title), ids, lambda case_id: f"- {code(case_id, 120)}", most=10)
+    if comparison.unpaired:
+        _cases(comment, titled(tr("Failed")), [run], "fail", False, 10)
 
 
-def _evidence(run: Run, result: CaseResult, verdicts: Sequence[Verdict]) -> list[str]:
-    lines = []
-    if asked := question(result).gist:
-        lines.append(f"  - Question: {code(asked, 200)}")
-    if response := telling_response(result):
-        lines.append(f"  - Answer: {code(as_text(response.output))}")
-    for verdict in verdicts[:_MOST_VERDICTS]:
-        score = scored(verdict, rules_of(run).get(verdict.name))
-        said = f"{verdict.name} {STATUS_WORDS[verdict.status].lower()}{score and f' ({score})'}"
-        lines.append(f"  - {prose(said, 200)}{verdict.reason and f': {code(verdict.reason, 400)}'}")
-        claims = list(dict.fromkeys(claim for _, item in findings(verdict, run.samples) for claim in unsupported(item)))
-        lines += [f"    - Unsupported: {code(claim, 160)}" for claim in claims[:_MOST_CLAIMS]]
-        if len(claims) > _MOST_CLAIMS:
-            lines.append(f"    - … and {len(claims) - _MOST_CLAIMS:,} more")
-    if len(verdicts) > _MOST_VERDICTS:
-        lines.append(f"  - … and {len(verdicts) - _MOST_VERDICTS:,} more")
-    return lines
+def _cases(comment: Comment, title: str, runs: Sequence[Run], status: str, are_named: bool, most: int) -> None:
+    """The cases with this status. Only those that are shown are read."""
+    items = [(run, place) for run in runs for place in results_where(run, lambda result: status_of(result) == status)]
+
+    def show(item: tuple[Run, int]) -> str:
+        run, place = item
+        return case_item(run, run.results[place], target_of(run) if are_named else "")
+
+    comment.section(title, items, show, most)

@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from digline.report._language import tr
 from digline.report._words import brief
 
 T = TypeVar("T")
 
 _MOST_BYTES = 58_000
 """GitHub allows 65,536 characters. What is left is for the headings and counts of sections that no longer fit."""
+_MOST_BYTES_OF_COUNTS = 4_000
 _MOST_BYTES_IN_A_SECTION = 24_000
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]|#$")
@@ -29,8 +31,8 @@ def code(text: str, limit: int = 300) -> str:
     """One line as a code span. Not for a table, where a bar would still end the cell."""
     line = brief(text, limit)
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
-    padding = " " * (len(fence) > 1)
-    return f"{fence}{padding}{line}{padding}{fence}" if line else "(empty)"
+    padding = " " if len(fence) > 1 else ""
+    return f"{fence}{padding}{line}{padding}{fence}" if line else tr("(empty)")
 
 
 def table_row(cells: Sequence[str]) -> str:
@@ -50,10 +52,10 @@ class Comment:
 
     def section(self, title: str, items: Sequence[T], show: Callable[[T], str], most: int = 30, head: str = "") -> None:
         """`head` goes above the first item, if any fits."""
-        if not items:
+        if not items or self._room < -_MOST_BYTES_OF_COUNTS:
             return
         if title:
-            self.add(f"### {title}")
+            self.add(f"### {prose(title, 200)}")
         lines: list[str] = []
         room = min(self._room, _MOST_BYTES_IN_A_SECTION) - len(head.encode())
         for line in map(show, items[:most]):
@@ -64,7 +66,7 @@ class Comment:
         if lines:
             self.add(head + "\n".join(lines))
         if missing := len(items) - len(lines):
-            self.add(f"… and {missing:,} more; see the HTML report.")
+            self.add(tr("… and {n} more; see the HTML report.", n=f"{missing:,}"))
 
     def bullets(self, title: str, sentences: Sequence[str]) -> None:
         self.section(title, sentences, lambda sentence: f"- {prose(sentence)}")

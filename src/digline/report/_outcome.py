@@ -1,57 +1,68 @@
 """The answer that a report opens with, and what it has left out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from digline.analysis import Audit, Comparison
+from digline.analysis import Audit, Comparison, Diff
 from digline.core import Run
 from digline.report._audit_words import audit_headline
-from digline.report._words import comparison_headline, plural, run_headline, run_notes
+from digline.report._diff_words import diff_headline
+from digline.report._headlines import Headline, comparison_headline, gates_comparison, run_headline
+from digline.report._language import tr, tr_n
+from digline.report._perimeter import alarms, was_crossed
+from digline.report._words import few, run_notes, too_many_errors
 
-Subject = Run | Comparison | Audit
+Subject = Run | Comparison | Audit | Diff
 Tone = Literal["pass", "fail", "error", "neutral"]
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """`tone` is `fail` or `error` exactly when the command's exit code is not 0. `cautions` qualify the answer."""
+    """A report's answer.
+
+    Attributes:
+        tone: `fail` or `error` exactly when the command's exit code is not 0.
+        answer: The answer in a few words.
+        detail: The sentences that explain it.
+        cautions: What qualifies it and, with several targets, each one's own answer.
+        qualified: Whether it is a green that must not be shown as a plain one.
+    """
 
     tone: Tone
     answer: str
     detail: str
     cautions: Sequence[str]
+    qualified: bool = False
 
 
 def runs_of(subject: Subject) -> Sequence[Run]:
-    if isinstance(subject, Audit):
+    if isinstance(subject, Audit | Diff):
         return subject.runs
-    return [subject.run if isinstance(subject, Comparison) else subject]
+    return [run_of(subject)]
+
+
+def run_of(subject: Run | Comparison) -> Run:
+    return subject.run if isinstance(subject, Comparison) else subject
 
 
 def target_of(run: Run) -> str:
     return run.spec or run.target.name
 
 
-def gates_comparison(run: Run) -> bool:
-    """An audit's minimum accuracy was asked for in so many words, so it holds under `--compare` too."""
-    return bool(run.audit and run.verdicts)
-
-
-def outcome(subject: Subject) -> Outcome:
-    if isinstance(subject, Audit):
-        return _audit(subject)
-    run = runs_of(subject)[0]
-    cautions = [_stopped(run)] if run.stopped else []
-    if isinstance(subject, Run):
-        return Outcome(tone_of([run]), *run_headline(run), cautions)
-    answer, detail = comparison_headline(subject)
-    if gates_comparison(run) and run.status == "fail":
-        answer, detail = "Failed", f"{_short_of(run)} Against the baseline: {answer.lower()}. {detail}"
-    return Outcome(tone_of([subject]), answer, detail, cautions)
+def gated(subject: Subject, comparisons: Sequence[Comparison] = ()) -> Sequence[Run | Comparison]:
+    """What decides the exit code: for each run its comparison or, if it has none, the run itself."""
+    if isinstance(subject, Comparison):
+        return [subject]
+    runs = runs_of(subject)
+    if len(comparisons) == len(runs):
+        return comparisons
+    by_run = {(item.run.id, item.run.spec): item for item in comparisons}
+    return [by_run.get((run.id, run.spec), run) for run in runs]
 
 
 def tone_of(subjects: Sequence[Run | Comparison]) -> Literal["pass", "fail", "error"]:
+    """The worst of them, which is what the command exits with."""
     statuses: set[str] = {subject.status for subject in subjects}
     statuses |= {item.run.status for item in subjects if isinstance(item, Comparison) and gates_comparison(item.run)}
     if statuses & {"fail", "worse"}:
@@ -59,31 +70,67 @@ def tone_of(subjects: Sequence[Run | Comparison]) -> Literal["pass", "fail", "er
     return "pass" if statuses <= {"pass", "not worse"} else "error"
 
 
+def headline_of(subject: Run | Comparison) -> Headline:
+    return comparison_headline(subject) if isinstance(subject, Comparison) else run_headline(subject)
+
+
+def outcome(subject: Subject, comparisons: Sequence[Comparison] = ()) -> Outcome:
+    """With `comparisons`, each of the subject's runs against its baseline, the answer is the worst of theirs."""
+    if isinstance(subject, Audit) and not comparisons:
+        return _audit(subject)
+    parts = gated(subject, comparisons)
+    if len(parts) == 1:
+        run, headline = run_of(parts[0]), headline_of(parts[0])
+        cautions = [_stopped(run)] if run.stopped else []
+        return Outcome(tone_of(parts), headline.answer, headline.detail, cautions, headline.qualified)
+    found = _worst(parts)
+    if isinstance(subject, Diff):
+        return replace(found, detail=f"{found.detail} {diff_headline(subject)}")
+    return found
+
+
+def _worst(parts: Sequence[Run | Comparison]) -> Outcome:
+    tones, headlines = [tone_of([part]) for part in parts], [headline_of(part) for part in parts]
+    names = [target_of(run_of(part)) for part in parts]
+    order = sorted(
+        range(len(parts)), key=lambda at: (("fail", "error", "pass").index(tones[at]), not headlines[at].qualified)
+    )
+    worst = headlines[order[0]]
+    alike = [names[at] for at in order if headlines[at].answer == worst.answer]
+    if len(alike) == len(parts):
+        detail = tr("That holds for all {n} targets.", n=f"{len(parts):,}")
+    else:
+        detail = tr("That is the worst of {n} targets, and holds for {names}.", n=f"{len(parts):,}", names=few(alike))
+    cautions = [f"{names[at]}: {headlines[at]}" for at in order]
+    cautions += [f"{target_of(run)}: {_stopped(run)}" for run in map(run_of, parts) if run.stopped]
+    return Outcome(tones[order[0]], worst.answer, detail, cautions, worst.qualified)
+
+
 def _stopped(run: Run) -> str:
-    reason = run.stopped or ""
-    return reason if "stopped early" in reason else f"The run stopped early: {reason}"
-
-
-def _short_of(run: Run) -> str:
-    names = " and ".join(verdict.name for verdict in run.verdicts if verdict.status == "fail")
-    return f"{target_of(run)} fell short on {names or 'a check'}."
+    if run.redacted and not run.disclosure.reasons:
+        return tr("The run stopped early.")
+    return tr("The run stopped early: {reason}", reason=run.stopped)
 
 
 def _audit(audit: Audit) -> Outcome:
-    cautions = []
-    for run in audit.runs:
-        if run.status == "fail":
-            cautions.append(_short_of(run))
-        if run.stopped:
-            cautions.append(f"{target_of(run)}: {_stopped(run)}")
-        if errors := run.counts["error"]:
-            cautions.append(f"{target_of(run)}: {plural(errors, 'question')} could not be judged.")
-        elif run.status == "ungraded":
-            cautions.append(f"{target_of(run)}: nothing was graded.")
+    cautions = [f"{target_of(run)}: {caution}" for run in audit.runs for caution in _audit_cautions(run)]
     tone = tone_of(audit.runs)
     if tone == "pass":  # Wrong answers do not fail an audit, so finishing one is not a pass either.
-        return Outcome("neutral", audit_headline(audit), "", cautions)
-    return Outcome(tone, "Failed" if tone == "fail" else "Incomplete", audit_headline(audit), cautions)
+        return Outcome("neutral", audit_headline(audit), "", cautions, any(map(was_crossed, audit.runs)))
+    return Outcome(tone, tr("Failed") if tone == "fail" else tr("Incomplete"), audit_headline(audit), cautions)
+
+
+def _audit_cautions(run: Run) -> Iterator[str]:
+    if short := [verdict.name for verdict in run.verdicts if verdict.status == "fail"]:
+        yield tr("It fell short on {names}.", names=few(short))
+    yield from alarms(run)
+    if run.stopped:
+        yield _stopped(run)
+    if errors := run.counts["error"]:
+        yield tr_n("{n} question could not be judged.", "{n} questions could not be judged.", errors)
+    elif run.status == "ungraded":
+        yield tr("Nothing was graded.")
+    yield from too_many_errors(run)
 
 
 def notes(runs: Sequence[Run]) -> Iterator[str]:
@@ -100,14 +147,18 @@ def redaction_note(runs: Sequence[Run]) -> str | None:
     """Names what was left out and what the suite released, if the runs are redacted."""
     if not all(run.redacted for run in runs):
         return None
-    parts = {"inputs": "questions", "outputs": "answers", "reasons": "reasons", "metadata": "metadata"}
+    parts = {"inputs": tr("questions"), "outputs": tr("answers"), "reasons": tr("reasons"), "metadata": tr("metadata")}
     released = [word for name, word in parts.items() if any(getattr(run.disclosure, name) for run in runs)]
     withheld = [word for word in parts.values() if word not in released]
-    said = "This report is redacted."
-    if withheld:
-        said += f" It holds no {_listed(withheld, 'or')}."
-    return f"{said} The suite releases its {_listed(released, 'and')}." if released else said
-
-
-def _listed(words: Sequence[str], joint: str) -> str:
-    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else words[0]
+    sentences = [tr("This report is redacted.")]
+    if len(withheld) > 1:
+        sentences.append(tr("It holds no {some} or {last}.", some=", ".join(withheld[:-1]), last=withheld[-1]))
+    elif withheld:
+        sentences.append(tr("It holds no {part}.", part=withheld[0]))
+    if len(released) > 1:
+        sentences.append(
+            tr("The suite releases its {some} and {last}.", some=", ".join(released[:-1]), last=released[-1])
+        )
+    elif released:
+        sentences.append(tr("The suite releases its {part}.", part=released[0]))
+    return " ".join(sentences)

@@ -1,12 +1,13 @@
 """One function for each format, which takes any result. Each imports only the code that it needs."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from digline.analysis import Audit, Comparison, Diff
 from digline.core import Run
 from digline.report._agreement import MarkedSheet, sheet_json, sheet_lines
-from digline.report._outcome import tone_of
+from digline.report._outcome import outcome, tone_of
 from digline.report._words import inert
 
 if TYPE_CHECKING:
@@ -41,14 +42,14 @@ def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str
     """A comment for a pull request. The arguments are those of `to_html`."""
     from digline.report._markdown import to_markdown
 
-    return to_markdown(subject, comparisons) if comparisons else to_markdown(subject)
+    return to_markdown(subject, comparisons)
 
 
 def to_junit(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
     """JUnit XML, for a CI server. The arguments are those of `to_html`."""
     from digline.report._junit import to_junit
 
-    return to_junit(subject, comparisons) if comparisons else to_junit(subject)
+    return to_junit(subject, comparisons)
 
 
 def to_json(subject: object, comparisons: Sequence[Comparison] = ()) -> dict[str, Any]:
@@ -87,7 +88,8 @@ def _json_of(subject: object) -> dict[str, Any]:
 
 def to_terminal(subject: object, comparisons: Sequence[Comparison] = ()) -> Iterator["RenderableType"]:
     """The lines and tables that the command line prints, for a `rich` console. The arguments are those of `to_json`."""
-    from digline.report._terminal.run import account_lines, comparison_lines, line
+    from digline.report._terminal.comparison import comparison_lines
+    from digline.report._terminal.run import account_lines, line, outcome_line
 
     if isinstance(subject, Run) and comparisons:
         yield from comparison_lines(comparisons[0])
@@ -98,19 +100,24 @@ def to_terminal(subject: object, comparisons: Sequence[Comparison] = ()) -> Iter
     for comparison in comparisons:
         yield line()
         yield from comparison_lines(comparison)
+    if len(comparisons) > 1 and isinstance(subject, Audit | Diff):
+        yield line()
+        yield outcome_line(outcome(subject, comparisons), f"{subject.runs[0].suite}, against the baselines")
 
 
 def _lines_of(subject: object) -> Iterator["RenderableType"]:
     from digline.report._terminal.audit import audit_lines
+    from digline.report._terminal.comparison import comparison_lines
     from digline.report._terminal.diff import diff_lines
     from digline.report._terminal.experiment import experiment_lines
-    from digline.report._terminal.run import comparison_lines, line, run_lines
+    from digline.report._terminal.results import run_lines
+    from digline.report._terminal.run import line, perimeter_lines
 
     match subject:
         case Run():
             return run_lines(subject)
         case Comparison():
-            return comparison_lines(subject)
+            return chain(comparison_lines(subject), perimeter_lines([subject.run]))
         case Audit():
             return audit_lines(subject)
         case Diff() if len({run.experiment or run.id for run in subject.runs}) == 1:

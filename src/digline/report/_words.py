@@ -1,13 +1,15 @@
 """The sentences and figures that every kind of report shares. All of it is plain text, still to be escaped."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from digline.analysis import Comparison
-from digline.analysis._shifts import Sensitivity
 from digline.analysis._intervals import Estimate
+from digline.analysis._sentences import Sentence
 from digline.core import Run
 from digline.core._values.bill import Spend
+from digline.core._values.verdict import has_failed
+from digline.report._language import tr, tr_n
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -30,7 +32,23 @@ def without_urls(specs: Sequence[str]) -> Sequence[str]:
 
 
 def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """A count of an English noun, for what only the terminal shows. A report uses `tr_n`."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def few(names: Sequence[str], most: int | None = 5) -> str:
+    """The first `most` names, and how many more there are. With `None`, all of them."""
+    if most is None or len(names) <= most:
+        return ", ".join(names)
+    return tr("{names} and {n} more", names=", ".join(names[:most]), n=f"{len(names) - most:,}")
+
+
+def said(text: str, most: int | None = 5) -> str:
+    """A sentence of a comparison in the report's language, with at most `most` names in each of its lists."""
+    if not isinstance(text, Sentence):
+        return text
+    slots = {name: few(value, most) if isinstance(value, list | tuple) else value for name, value in text.slots.items()}
+    return tr(text.template, **slots)
 
 
 def percent(share: float | None) -> str:
@@ -43,14 +61,15 @@ def percent(share: float | None) -> str:
 
 
 def with_interval(estimate: Estimate | None) -> str:
-    return (
-        "–" if estimate is None else f"{percent(estimate.value)} ({percent(estimate.low)} to {percent(estimate.high)})"
-    )
+    if estimate is None:
+        return "–"
+    value, low, high = percent(estimate.value), percent(estimate.low), percent(estimate.high)
+    return tr("{value} ({low} to {high})", value=value, low=low, high=high)
 
 
 def money(usd: float | None) -> str:
     if usd is None:
-        return "unknown"
+        return tr("unknown")
     if usd == 0 or usd >= 1:
         return f"${usd:,.2f}"
     return "$" + re.sub(r"(\.\d\d\d*?)0*$", r"\1", f"{float(f'{usd:.4g}'):.12f}")
@@ -63,106 +82,88 @@ def duration(milliseconds: float | None) -> str:
 
 
 def spend(side: Spend | None) -> str:
+    """One side of a bill."""
     if side is None:
-        return "withheld"
+        return tr("withheld")
     if not side.calls and not side.priced_usd:
-        return "no calls"
+        return tr("no calls")
     if side.usd is not None:
-        cost = money(side.usd)
-    elif side.unpriced_calls >= side.calls and not side.priced_usd:
-        cost = "cost unknown"
-    else:
-        cost = f"at least {money(side.priced_usd)} ({side.unpriced_calls:,} with no known price)"
-    return f"{plural(side.calls, 'call')}, {cost}"
+        return tr_n("{n} call, {cost}", "{n} calls, {cost}", side.calls, cost=money(side.usd))
+    if side.unpriced_calls >= side.calls and not side.priced_usd:
+        return tr_n("{n} call, cost unknown", "{n} calls, cost unknown", side.calls)
+    return tr_n(
+        "{n} call, at least {cost} ({unpriced} with no known price)",
+        "{n} calls, at least {cost} ({unpriced} with no known price)",
+        side.calls,
+        cost=money(side.priced_usd),
+        unpriced=f"{side.unpriced_calls:,}",
+    )
+
+
+def hosts_title(runs: Sequence[Run]) -> str:
+    """What `hosts` lists. It never claims to be all who saw the data, since something can always go unobserved."""
+    if all(run.perimeter is not None for run in runs):
+        return tr("Hosts seen to be reached")
+    return tr("Hosts that digline called")
 
 
 def hosts(runs: Sequence[Run]) -> str:
-    """Who saw the data."""
-    seen = sorted({host for run in runs for host in run.hosts})
-    own = sorted({name for run in runs for name in run.uninspected})
-    said = ", ".join(seen) or ("none that digline called" if own else "none")
-    return said + (f". Not inspected (your own code): {', '.join(own)}" if own else "")
+    """The hosts that are known to have been reached, and the user's own code that nothing watched."""
+    watched = {item.host for run in runs if run.perimeter for item in run.perimeter.hosts}
+    seen = ", ".join(sorted(watched.union(*(run.hosts for run in runs))))
+    own = ", ".join(sorted({name for run in runs if run.perimeter is None for name in run.uninspected}))
+    if not own:
+        return seen or tr("none")
+    seen = seen or tr("none that digline called")
+    return tr("{hosts}. Not inspected (your own code): {functions}", hosts=seen, functions=own)
+
+
+def shown_counts(run: Run) -> Counter[str]:
+    """The cases by what a reader is shown. Unlike in `Run.counts`, a failed check counts before an error beside it."""
+    counts: Counter[str] = Counter()
+    for result in run.outline:
+        if result.skipped:
+            counts["skipped"] += 1
+        else:
+            counts["fail" if has_failed(result.verdicts) else result.status] += 1
+    return counts
 
 
 def tally(run: Run) -> str:
-    counts = run.counts
-    skipped = sum(result.skipped for result in run.results)
-    parts = [
-        (counts["fail"], "failed"),
-        (counts["error"], "could not be judged"),
-        (counts["pass"], "passed"),
-        (counts["ungraded"] - skipped, "ungraded"),
-        (skipped, "skipped"),
-    ]
-    return ", ".join(f"{number:,} {word}" for number, word in parts if number) or "no cases"
+    """Such as `3 failed, 12 passed`."""
+    counts = shown_counts(run)
+    parts = {
+        "fail": tr_n("{n} failed", "{n} failed", counts["fail"]),
+        "error": tr_n("{n} could not be judged", "{n} could not be judged", counts["error"]),
+        "pass": tr_n("{n} passed", "{n} passed", counts["pass"]),
+        "ungraded": tr_n("{n} ungraded", "{n} ungraded", counts["ungraded"]),
+        "skipped": tr_n("{n} skipped", "{n} skipped", counts["skipped"]),
+    }
+    return ", ".join(words for status, words in parts.items() if counts[status]) or tr("no cases")
 
 
-def run_headline(run: Run) -> tuple[str, str]:
-    """The answer in a word or two, and the rest of the sentence."""
-    word = {"pass": "Passed", "fail": "Failed", "error": "Incomplete", "ungraded": "Nothing was graded"}[run.status]
-    rest = f"Of {plural(len(run.results), 'case')}, {tally(run)}." if run.results else "The suite has no cases."
-    if missed := [verdict.name for verdict in run.verdicts if verdict.status == "fail"]:
-        rest += f" Over the whole run, {' and '.join(missed)} fell short."
-    elif run.status == "pass" and run.counts["fail"] and run.verdicts:
-        rest += f" The run is gated on {' and '.join(verdict.name for verdict in run.verdicts)}, not on single cases."
-    return word, rest
+def too_many_errors(run: Run) -> Iterator[str]:
+    """A sentence for each assertion that lost more of its repeats to errors than the suite allows."""
+    for name, (lost, total) in run.too_many_errors.items():
+        yield tr(
+            "{lost} of the {total} repeats of {name} were errors, and at most {limit} may be (max_errored).",
+            lost=f"{lost:,}",
+            total=f"{total:,}",
+            name=name,
+            limit=f"{run.max_errored * 100:.3g}%",
+        )
 
 
 def run_notes(run: Run) -> Iterator[str]:
     """What a reader should know before trusting the figures."""
     if run.rejudged_from:
-        yield f"The answers are those of run {run.rejudged_from}, judged again."
-    if left_out := sum(item.errored for result in run.results for item in result.verdicts if item.status != "error"):
-        yield f"{plural(left_out, 'repeat')} errored and {'was' if left_out == 1 else 'were'} left out of the means."
+        yield tr("The answers are those of run {run}, judged again.", run=run.rejudged_from)
+    if left_out := sum(item.errored for result in run.outline for item in result.verdicts if item.status != "error"):
+        yield tr_n(
+            "{n} repeat errored and was left out of the means.",
+            "{n} repeats errored and were left out of the means.",
+            left_out,
+        )
     if run.cache_hits:
-        yield f"{plural(run.cache_hits, 'cache hit')}, at no cost."
+        yield tr_n("{n} cache hit, at no cost.", "{n} cache hits, at no cost.", run.cache_hits)
     yield from run.warnings
-
-
-def comparison_headline(comparison: Comparison) -> tuple[str, str]:
-    word = {"worse": "Worse", "incomplete": "Cannot tell", "not worse": "Not worse"}[comparison.status]
-    sentences = [_worsened(comparison)]
-    if comparison.gaps:
-        sentences.append("Part of the suite could not be compared.")
-    for ids, what in (
-        (comparison.still_failing, "failing in both runs"),
-        ({shift.case_id for shift in comparison.within_noise if shift.case_id}, "failing now, within noise"),
-        (comparison.new_failing, "failing with no baseline to compare"),
-        (comparison.newly_passing, "passing now"),
-    ):
-        if ids:
-            sentences.append(f"{plural(len(ids), 'case')} {what}.")
-    return word, " ".join(sentences)
-
-
-def _worsened(comparison: Comparison) -> str:
-    places = {shift.case_id for shift in comparison.regressions}
-    compared = f"{plural(comparison.compared, 'case')} compared"
-    if single := len(places - {None}):
-        return f"{single:,} of {compared} got worse{', and so did the run as a whole' * (None in places)}."
-    return f"The run as a whole got worse, over {compared}." if places else f"No regressions in {compared}."
-
-
-def detectable(item: Sensitivity) -> str:
-    """The smallest drop that one assertion could have shown."""
-    if not item.repeats:
-        beyond = f"beyond {item.one_case:g}" if item.one_case else "at all"
-        return f"{item.assertion}: a pass that becomes a fail, or any drop {beyond} in one case."
-    if item.one_case == 0:
-        return f"{item.assertion}: any drop, since its repeats showed no noise."
-    mean = "no drop in the mean" if item.mean is None else f"a drop of {item.mean:.2g} in the mean"
-    one = "one broken case would be lost in the noise" if item.one_case is None else f"{item.one_case:.2g} in one case"
-    return f"{item.assertion}: {mean}{'; ' if item.one_case is None else ', or '}{one}."
-
-
-def noise_note(comparison: Comparison) -> Iterator[str]:
-    if any(item.repeats for item in comparison.sensitivity):
-        yield (
-            f"An unchanged suite is called worse at most about {comparison.false_alarm_rate * 100:g}% of the time; "
-            "these drops are caught four times in five."
-        )
-    if single := [item.assertion for item in comparison.sensitivity if not item.repeats]:
-        yield (
-            f"Without repeats, noise cannot be measured for {', '.join(single)}. "
-            "Repeats (`samples` or `Repeated`) would tell noise from a real drop."
-        )

@@ -90,22 +90,25 @@ class Archive:
             self._store.check_promotable(run)
         return [self._store.promote(run) for run in found]
 
-    def compare(self, run: RunLike, against: RunLike | None = None, *, false_alarm_rate: float = 0.05) -> Comparison:
+    def compare(
+        self, run: RunLike, against: RunLike | None = None, *, false_alarm_rate: float = 0.05, unpaired: bool = False
+    ) -> Comparison:
         """Whether a run is worse than its baseline.
 
         Args:
             run: The run.
             against: The run to compare it with instead. Of an experiment, that is the run of the same target.
             false_alarm_rate: How often an unchanged suite with repeats may be called worse.
+            unpaired: Compare rates and not case with case, for runs whose cases differ.
         """
-        return self.compare_all(self.load(run), against, false_alarm_rate=false_alarm_rate)[0]
+        return self.compare_all(self.load(run), against, false_alarm_rate=false_alarm_rate, unpaired=unpaired)[0]
 
     def compare_all(
-        self, runs: RunLike, against: RunLike | None = None, *, false_alarm_rate: float = 0.05
+        self, runs: RunLike, against: RunLike | None = None, *, false_alarm_rate: float = 0.05, unpaired: bool = False
     ) -> list[Comparison]:
         """As `compare`, for each target of an experiment or an audit."""
         found = self.load_all(runs)
-        return _compared(found, self._baselines(found, against), false_alarm_rate)
+        return _compared(found, self._baselines(found, against), false_alarm_rate, unpaired)
 
     @overload
     def report(self, *runs: RunLike, out: File, **options: object) -> Path: ...
@@ -119,6 +122,7 @@ class Archive:
         compare: bool = False,
         against: RunLike | None = None,
         false_alarm_rate: float = 0.05,
+        unpaired: bool = False,
         redacted: bool = False,
     ) -> Path | str:
         """Report on a run, or on several over the same cases side by side. Gives the file, or without `out` the text.
@@ -130,15 +134,19 @@ class Archive:
             compare: Compare each run with its baseline.
             against: Compare with this run, or with this experiment target by target, instead.
             false_alarm_rate: How often an unchanged suite with repeats may be called worse.
+            unpaired: Compare rates and not case with case, for runs whose cases differ. It implies `compare`.
             redacted: Leave out all payload that the suite does not release.
         """
         path = None if out is None else self.root / out
         format = format_of(format, path)
         found = self._every(runs)
-        baselines = self._baselines(found, against) if compare or against is not None else []
+        baselines = self._baselines(found, against) if compare or unpaired or against is not None else []
+        # The whole runs are compared, so that redaction cannot change the verdict.
+        comparisons = _compared(found, baselines, false_alarm_rate, unpaired)
         if redacted:
-            found, baselines = Runs(map(redact, found)), [redact(baseline) for baseline in baselines]
-        text = report_text(found, _compared(found, baselines, false_alarm_rate), format)
+            comparisons = [comparison.redacted() for comparison in comparisons]
+            found = Runs([comparison.run for comparison in comparisons] or map(redact, found))
+        text = report_text(found, comparisons, format)
         return text if path is None else self._write(path, [text.encode(errors="replace")])
 
     @overload
@@ -170,5 +178,6 @@ class Archive:
         return self.root / out
 
 
-def _compared(runs: Sequence[Run], baselines: Sequence[Run], rate: float) -> list[Comparison]:
-    return [compare(run, baseline, false_alarm_rate=rate) for run, baseline in zip(runs, baselines, strict=False)]
+def _compared(runs: Sequence[Run], baselines: Sequence[Run], rate: float, unpaired: bool) -> list[Comparison]:
+    pairs = zip(runs, baselines, strict=False)
+    return [compare(run, baseline, false_alarm_rate=rate, unpaired=unpaired) for run, baseline in pairs]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from digline.cli._commands.options import FalseAlarmRate, Json, RunName, SuiteName, Tenant
+from digline.cli._commands.options import FalseAlarmRate, Json, RunName, SuiteName, Tenant, Unpaired
 from digline.cli._exit_codes import BY_STATUS, FINE
 
 
@@ -35,6 +35,7 @@ def compare(
     suite: SuiteName = None,
     tenant: Tenant = None,
     false_alarm_rate: FalseAlarmRate = 0.05,
+    unpaired: Unpaired = False,
     json: Json = False,
 ) -> int:
     """Say whether a run is worse than its baseline."""
@@ -45,7 +46,7 @@ def compare(
     space = workspace()
     runs = space.load_all(run, suite=suite, tenant=tenant)
     others = None if other is None else space.load_all(other, tenant=tenant)
-    comparisons = space.compare_all(runs, others, false_alarm_rate=false_alarm_rate)
+    comparisons = space.compare_all(runs, others, false_alarm_rate=false_alarm_rate, unpaired=unpaired)
     if json and runs[0].experiment:
         show_json({"targets": [to_json(comparison) for comparison in comparisons]})
     else:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from digline.cli._commands.options import Compare, FalseAlarmRate, Out, RunName, SuiteName, Tenant
+from digline.cli._commands.options import Compare, FalseAlarmRate, Out, RunName, SuiteName, Tenant, Unpaired
 from digline.cli._exit_codes import FINE
 
 
@@ -27,6 +27,7 @@ def report(
     compare: Compare = False,
     against: Annotated[str | None, Option(metavar="RUN", help="Compare with this run instead.")] = None,
     false_alarm_rate: FalseAlarmRate = 0.05,
+    unpaired: Unpaired = False,
     redacted: Annotated[bool, Option("--redacted", help="Leave out all payload.")] = False,
     out: Out = None,
 ) -> int:
@@ -42,6 +43,7 @@ def report(
         "compare": compare,
         "against": None if against is None else space.load_all(against, tenant=tenant),
         "false_alarm_rate": false_alarm_rate,
+        "unpaired": unpaired,
         "redacted": redacted,
     }
     # HTML goes to a file and the others to standard output, unless --out says otherwise.

@@ -6,8 +6,7 @@ from rich.console import RenderableType
 
 from digline.analysis import Diff
 from digline.report._terminal.diff import diff_lines
-from digline.report._terminal.run import STYLES, account_lines, line, unjudged_lines
-from digline.report._words import brief, run_headline
+from digline.report._terminal.run import account_lines, headline_line, line, unjudged_lines
 
 
 def experiment_lines(diff: Diff) -> Iterator[RenderableType]:
@@ -17,6 +16,5 @@ def experiment_lines(diff: Diff) -> Iterator[RenderableType]:
     yield from diff_lines(diff)
     yield line()
     for run in diff.runs:
-        word, rest = run_headline(run)
-        yield line((f"{brief(run.spec or run.id)}: {word}.", f"bold {STYLES[run.status]}"), f" {rest}")
+        yield headline_line(run, run.spec or run.id)
     yield from account_lines(diff.runs)

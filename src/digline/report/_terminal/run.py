@@ -1,19 +1,18 @@
-"""A run and a comparison in the terminal. Text is never parsed as markup, so a model's stays text."""
+"""What every view of a run in the terminal shares. Text is never parsed as markup, so a model's stays text."""
 
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
 from digline.analysis import Comparison
-from digline.core import Case, CaseResult, Response, Run, Verdict
-from digline.core._checks.judged import input_of
-from digline.core._values.plain import as_text
-from digline.report._outcome import notes
-from digline.report._words import brief, comparison_headline, detectable, hosts, inert, noise_note, run_headline, spend
+from digline.core import CaseResult, Run, Verdict
+from digline.report._findings import results_where, rules_of, verdict_heading
+from digline.report._outcome import Outcome, notes, outcome, target_of
+from digline.report._perimeter import statements
+from digline.report._words import brief, few, hosts, inert, spend
 
 MOST_SHOWN = 20
 STYLES = {"pass": "green", "fail": "red", "error": "yellow", "ungraded": "dim"}
-_COMPARISON_STYLES = {"not worse": "green", "worse": "red", "incomplete": "yellow"}
 
 
 def line(*parts: str | tuple[str, str]) -> Text:
@@ -31,117 +30,96 @@ def more(total: int, what: str, shown: int = MOST_SHOWN) -> Iterator[Text]:
         yield line((f"… and {total - shown:,} more {what}; the report has them all.", "dim"))
 
 
-def run_lines(run: Run) -> Iterator[Text]:
-    """What failed and why, then the answer, the bill and the hosts."""
-    failed = [result for result in run.results if any(verdict.status == "fail" for verdict in result.verdicts)]
-    for result in failed[:MOST_SHOWN]:
-        yield from _failure(result, run)
-    yield from more(len(failed), "failed")
-    yield from unjudged_lines(run)
-    yield from whole_run_lines(run)
-    word, rest = run_headline(run)
-    yield line()
-    yield line((f"{brief(run.suite)}: {word}.", f"bold {STYLES[run.status]}"), f" {rest}")
-    yield from account_lines([run])
+def headline_line(subject: Run | Comparison, title: str) -> Text:
+    """The answer about a run or a comparison, after `title`."""
+    return outcome_line(outcome(subject), title)
 
 
-def _failure(result: CaseResult, run: Run) -> Iterator[Text]:
-    yield line(("FAIL ", "bold red"), (brief(result.case_id), "bold"))
-    failing = [
-        (rule, verdict)
-        for rule, verdict in zip(run.assertions, result.verdicts, strict=True)
-        if verdict.status == "fail"
-    ]
-    sample = _failing_sample(failing[0][1]) if run.samples > 1 else 0
-    if response := next(iter(result.responses[sample:]), None):
-        yield line(("  asked     ", "dim"), _asked(response, result.case))
-        yield line(("  answered  ", "dim"), brief(as_text(response.output), 240))
-    for rule, verdict in failing:
-        scored = f" {verdict.score:.2f}, needs {rule.threshold:g}" if rule.threshold < 1 or verdict.score else ""
-        yield line(
-            "  ", (f"{brief(verdict.name)}{scored}", "red"), verdict.reason and f": {brief(verdict.reason, 500)}"
-        )
-        claims = verdict.metadata.get("unsupported")
-        for claim in claims[:5] if isinstance(claims, list) else ():
-            yield line(("    unsupported: ", "dim"), brief(as_text(claim), 200))
-
-
-def _asked(response: Response, case: Case | None) -> str:
-    """A long input starts with its documents and ends with its question, so the end is what is shown."""
-    own = case and not case.follow_ups and (case.prompt or (case.decision and case.decision.instructions))
-    text = own if isinstance(own, str) else input_of(response, case) or ""
-    return brief(text if len(text) <= 160 else f"…{text[-158:]}", 160)
-
-
-def _failing_sample(verdict: Verdict) -> int:
-    return next((number for number, repeat in enumerate(verdict.repeats) if repeat.status == "fail"), 0)
+def outcome_line(found: Outcome, title: str) -> Text:
+    colour = STYLES.get("error" if found.qualified else found.tone, "")
+    return line((f"{brief(title)}: {found.answer}.", f"bold {colour}"), f" {brief(found.detail, 2000)}")
 
 
 def unjudged_lines(run: Run, who: str = "") -> Iterator[Text]:
     """Errors, skipped and ungraded cases, each reason once. Why a run stopped is said once, and last."""
     groups: dict[tuple[str, str], dict[str, None]] = {}
-    for result in run.results:
-        status = result.status
-        if status not in ("error", "ungraded"):
-            continue
-        verdicts = [verdict for verdict in result.verdicts if verdict.status == status]
-        for verdict in verdicts if status == "error" else [item for item in verdicts if item.reason][-1:]:
-            if not (run.stopped and run.stopped in verdict.reason):
-                named = status == "error" and not verdict.reason.startswith("The target failed")
-                label = "SKIPPED" if result.skipped else status.upper()
-                groups.setdefault((label, f"{verdict.name}: " * named + verdict.reason), {})[result.case_id] = None
+    for place in results_where(run, _has_unjudged):
+        result = run.results[place]
+        for label, reason in _unjudged(result):
+            if not (run.stopped and run.stopped in reason):
+                groups.setdefault((label, reason), {})[result.case_id] = None
     for (label, reason), found in sorted(groups.items(), key=lambda group: group[0][0])[:MOST_SHOWN]:
-        ids = [brief(case_id, 60) for case_id in list(found)[: MOST_SHOWN if label == "SKIPPED" else 3]]
-        rest = f" and {len(found) - len(ids):,} more" if len(found) > len(ids) else ""
-        yield line((f"{label} ", "bold yellow" if label == "ERROR" else "bold"), who, (", ".join(ids) + rest, "bold"))
+        ids = few([brief(case_id, 60) for case_id in found], MOST_SHOWN if label == "SKIPPED" else 3)
+        yield line((f"{label} ", "bold yellow" if label.startswith("ERROR") else "bold"), who, (ids, "bold"))
         yield line(f"  {brief(reason, 900)}")
     yield from more(len(groups), "reasons")
     if run.stopped:
         yield line(("STOPPED ", "bold yellow"), who, brief(run.stopped, 900))
 
 
+def _has_unjudged(result: CaseResult) -> bool:
+    return result.status in ("error", "ungraded") or any(verdict.errored for verdict in result.verdicts)
+
+
+def _unjudged(result: CaseResult) -> Iterator[tuple[str, str]]:
+    """A label and a reason for each error, or for the case if nothing of it was graded."""
+    if result.status == "ungraded":
+        reasons = [verdict.reason for verdict in result.verdicts if verdict.reason]
+        if reasons:
+            yield "SKIPPED" if result.skipped else "UNGRADED", reasons[-1]
+        return
+    # Where the target gave no answer, every assertion has the same reason, and it is said once.
+    is_unanswered = bool(result.responses) and not any(result.responses)
+    for verdict in result.verdicts:
+        if verdict.status == "error":
+            yield "ERROR", verdict.reason if is_unanswered else f"{verdict.name}: {verdict.reason}"
+        else:
+            yield from (("ERROR IN A REPEAT", reason) for reason in _errors_within(verdict))
+
+
+def _errors_within(verdict: Verdict) -> Iterator[str]:
+    for repeat in verdict.repeats if verdict.errored else ():
+        if repeat.status == "error":
+            yield repeat.reason
+        else:
+            yield from _errors_within(repeat)
+
+
 def whole_run_lines(run: Run, who: str = "") -> Iterator[Text]:
-    for verdict in () if run.stopped else run.verdicts:
-        said = verdict.reason or f"{verdict.name} scored {verdict.score}."
-        yield line((f"{verdict.status.upper()} ", f"bold {STYLES[verdict.status]}"), who, brief(said))
+    """The run-level assertions. A run that stopped has no verdicts of them."""
+    if run.stopped:
+        return
+    for verdict in run.verdicts:
+        reason = verdict.reason or f"{verdict_heading(verdict, rules_of(run).get(verdict.name))}."
+        yield line((f"{verdict.status.upper()} ", f"bold {STYLES[verdict.status]}"), who, brief(reason, 900))
 
 
 def account_lines(runs: Sequence[Run]) -> Iterator[Text]:
+    """The bill, the hosts, the perimeter and the notes."""
     for run in runs:
-        who = f"{run.spec}: " if len(runs) > 1 else ""
-        yield line(("Cost   ", "dim"), f"{who}target {spend(run.bill.target)}; judge {spend(run.bill.judge)}")
-    yield line(("Hosts  ", "dim"), hosts(runs))
+        who = f"{target_of(run)}: " if len(runs) > 1 else ""
+        user = f"; simulated user {spend(run.bill.user)}" if run.user or run.bill.user else ""
+        yield line(("Cost   ", "dim"), f"{who}target {spend(run.bill.target)}; judge {spend(run.bill.judge)}{user}")
+    yield line(("Hosts  ", "dim"), brief(hosts(runs), 2000))
     remarks = list(notes(runs))
     yield from (line(("Note   ", "yellow"), brief(remark, 600)) for remark in remarks[:MOST_SHOWN])
     yield from more(len(remarks), "notes")
+    yield from perimeter_lines(runs)
 
 
-def comparison_lines(comparison: Comparison) -> Iterator[Text]:
-    """The answer, each regression, what could not be compared or changed, then what could have been detected."""
-    run = comparison.run
-    word, rest = comparison_headline(comparison)
-    title = brief(run.suite) + (f" on {run.spec}" if run.spec else "")
-    yield line((f"{title}: {word}.", f"bold {_COMPARISON_STYLES[comparison.status]}"), f" {rest}")
-    for label, style, shifts in (
-        ("WORSE", "bold red", comparison.regressions),
-        ("NOISE", "bold", comparison.within_noise),
-    ):
-        for shift in shifts[:MOST_SHOWN]:
-            place = brief(shift.case_id or "whole run")
-            scores = f"{shift.before or 0:.3g} → {shift.after:.3g}"
-            yield line((f"{label} ", style), (place, "bold"), f"  {brief(shift.assertion)} {scores}: {shift.finding}")
-            if shift.reason:
-                yield line(f"  {brief(shift.reason, 500)}")
-        yield from more(len(shifts), "regressions" if label == "WORSE" else "within noise")
-    for gap in comparison.gaps:
-        yield line(("NOT COMPARED ", "bold yellow"), brief(gap, 600))
-    if run.status == "error" or run.counts["error"]:
-        yield from unjudged_lines(run)
-    if run.audit and run.status == "fail":
-        yield from whole_run_lines(run)
-    for change in comparison.changes:
-        yield line(("CHANGED ", "bold"), brief(change, 600))
-    if comparison.sensitivity:
-        yield from heading("The smallest drop that this suite could have detected")
-        yield from (line(f"  {brief(detectable(item))}") for item in comparison.sensitivity)
-        yield from (line((f"  {brief(note, 600)}", "dim")) for note in noise_note(comparison))
+def perimeter_lines(runs: Sequence[Run]) -> Iterator[Text]:
+    """The statement of each run that had a perimeter."""
+    found = statements([run for run in runs if run.perimeter is not None])
+    for own, item in found:
+        record = own[0].perimeter
+        is_clean = record is not None and not record.outside and not record.blocked
+        yield from heading("Perimeter" if len(own) == len(runs) else f"Perimeter of {few(list(map(target_of, own)))}")
+        yield line(f"  {brief(item.terms, 2000)}")
+        yield line((f"  {item.finding}", "" if is_clean else "bold red"))
+        for host, connections, place in item.hosts[:MOST_SHOWN]:
+            yield line(("  Reached       ", "dim"), f"{host} ({place}), connections: {connections}")
+        yield from more(len(item.hosts), "hosts")
+        yield from (line(("  Blocked       ", "dim"), brief(sentence)) for sentence in item.blocked[:MOST_SHOWN])
+        yield from more(len(item.blocked), "refusals")
+        yield from (line(("  Not observed  ", "dim"), brief(text, 600)) for text in item.unobserved[:MOST_SHOWN])
+        yield from more(len(item.unobserved), "things that were not observed")

@@ -1,0 +1,235 @@
+"""The answer about one run or one comparison, and the sentences that go with it. All of it is plain text."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from digline.analysis import Comparison
+from digline.analysis._shifts import Sensitivity, Shift
+from digline.core import Run
+from digline.report._language import tr, tr_n
+from digline.report._perimeter import alarms, was_crossed
+from digline.report._words import few, shown_counts, tally, too_many_errors
+
+
+class Headline(NamedTuple):
+    """The `answer` in a few words, and its `detail` in sentences. It is `qualified` if it is a green with a but."""
+
+    answer: str
+    detail: str
+    qualified: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.answer}. {self.detail}"
+
+
+def gates_comparison(run: Run) -> bool:
+    """An audit's minimum accuracy was asked for in so many words, so it holds under `--compare` too."""
+    return bool(run.audit and run.verdicts)
+
+
+def run_headline(run: Run, most: int | None = 5) -> Headline:
+    """`most` is how many names a list may hold."""
+    status, size = run.status, len(run.outline)
+    answers = {
+        "pass": tr("Passed"),
+        "fail": tr("Failed"),
+        "error": tr("Incomplete"),
+        "ungraded": tr("Nothing was graded"),
+    }
+    sentences = [tr_n("Of {n} case, {tally}.", "Of {n} cases, {tally}.", size, tally=tally(run))]
+    if not size:
+        sentences = [tr("The suite has no cases.")]
+    counts = shown_counts(run)
+    if both := run.counts["error"] - counts["error"]:
+        sentences.append(
+            tr_n(
+                "{n} failed case also has a check that could not be judged.",
+                "{n} failed cases also have a check that could not be judged.",
+                both,
+            )
+        )
+    if missed := [verdict.name for verdict in run.verdicts if verdict.status == "fail"]:
+        sentences.append(tr("Over the whole run, {names} fell short.", names=few(missed, most)))
+    elif status == "pass" and counts["fail"] and run.verdicts:
+        names = few([verdict.name for verdict in run.verdicts], most)
+        sentences.append(tr("The run is gated on {names}, not on single cases.", names=names))
+    sentences += too_many_errors(run)
+    if run.partial:
+        sentences.append(tr("This is a partial run, of only some of the suite's cases."))
+    detail = " ".join([*sentences, *alarms(run, most)])
+    if status == "pass" and was_crossed(run):
+        return Headline(tr("Passed, but the perimeter was crossed"), detail, qualified=True)
+    return Headline(answers[status], detail)
+
+
+def comparison_headline(comparison: Comparison, most: int | None = 5) -> Headline:
+    """`most` is how many names a list may hold."""
+    run = comparison.run
+    sentences = [*_verdict(comparison, most), *_still_wrong(comparison, most), *_scope(comparison), *alarms(run, most)]
+    detail = " ".join(sentences)
+    if any(shift.kind != "strict" for shift in comparison.regressions):
+        return Headline(tr("Worse"), detail)
+    if comparison.status == "worse" or (gates_comparison(run) and run.status == "fail"):
+        return Headline(tr("Failed"), detail)
+    if comparison.status == "incomplete":
+        return Headline(tr("Cannot tell"), detail)
+    if was_crossed(run):
+        return Headline(tr("Not worse, but the perimeter was crossed"), detail, qualified=True)
+    if comparison.new_checks_failing or _newly_short(comparison):
+        return Headline(tr("Not worse, but a new check fails"), detail, qualified=True)
+    if comparison.with_itself:
+        return Headline(tr("Not worse, but compared with itself"), detail, qualified=True)
+    return Headline(tr("Not worse"), detail)
+
+
+def _verdict(comparison: Comparison, most: int | None) -> Iterator[str]:
+    compared = comparison.compared
+    worse = [shift for shift in comparison.regressions if shift.kind != "strict"]
+    single = f"{len({shift.case_id for shift in worse} - {None}):,}"
+    overall = [shift.assertion for shift in worse if shift.case_id is None]
+    if len(overall) < len(worse):
+        yield tr_n(
+            "{worse} of {n} case compared got worse.",
+            "{worse} of {n} cases compared got worse.",
+            compared,
+            worse=single,
+        )
+    if overall:
+        yield tr_n(
+            "The run as a whole got worse on {names}, over {n} case compared.",
+            "The run as a whole got worse on {names}, over {n} cases compared.",
+            compared,
+            names=few(overall, most),
+        )
+    if not worse:
+        yield tr_n("No regressions in {n} case compared.", "No regressions in {n} cases compared.", compared)
+    yield from _strict([shift for shift in comparison.regressions if shift.kind == "strict"], most)
+    if comparison.gaps:
+        yield tr("Part of the suite could not be compared.")
+
+
+def _strict(shifts: Sequence[Shift], most: int | None) -> Iterator[str]:
+    if in_cases := [shift for shift in shifts if shift.case_id is not None]:
+        yield tr_n(
+            "{n} case fails a strict check ({names}), which gates whatever the baseline did.",
+            "{n} cases fail a strict check ({names}), which gates whatever the baseline did.",
+            len({shift.case_id for shift in in_cases}),
+            names=few(list(dict.fromkeys(shift.assertion for shift in in_cases)), most),
+        )
+    for shift in shifts:
+        if shift.case_id is None:
+            yield tr("{name} falls short and is strict, so it gates whatever the baseline did.", name=shift.assertion)
+
+
+def _newly_short(comparison: Comparison) -> list[str]:
+    """The run-level assertions that fail, and that the baseline lacks."""
+    known = {rule.name for rule in comparison.baseline.run_assertions}
+    return [item.name for item in comparison.run.verdicts if item.status == "fail" and item.name not in known]
+
+
+def _still_wrong(comparison: Comparison, most: int | None) -> Iterator[str]:
+    """What fails without being a regression."""
+    new_checks = list(comparison.new_checks_failing.items())
+    for name, number in new_checks[:most]:
+        yield tr_n(
+            "The new check {name} fails in {n} case.", "The new check {name} fails in {n} cases.", number, name=name
+        )
+    if rest := len(new_checks) - len(new_checks[:most]):
+        yield tr_n("{n} more new check fails.", "{n} more new checks fail.", rest)
+    regressed = {shift.assertion for shift in comparison.regressions if shift.case_id is None}
+    short = [item.name for item in comparison.run.verdicts if item.status == "fail" and item.name not in regressed]
+    if short:
+        yield tr("Over the whole run, {names} fell short.", names=few(short, most))
+    if number := len(comparison.still_failing):
+        yield tr_n("{n} case failing in both runs.", "{n} cases failing in both runs.", number)
+    if number := len({shift.case_id for shift in comparison.within_noise} - {None}):
+        yield tr_n("{n} case failing now, within noise.", "{n} cases failing now, each within noise.", number)
+    if number := len(comparison.new_failing):
+        yield tr_n(
+            "{n} case failing with no baseline to compare.", "{n} cases failing with no baseline to compare.", number
+        )
+    if number := len(comparison.newly_passing):
+        yield tr_n("{n} case passing now.", "{n} cases passing now.", number)
+
+
+def _scope(comparison: Comparison) -> Iterator[str]:
+    run, baseline = comparison.run, comparison.baseline
+    if comparison.with_itself:
+        yield tr("The baseline is this same run, so it was compared with itself and nothing could differ.")
+    if comparison.unpaired:
+        yield tr(
+            "Rates were compared, not case with case. This run: {now}. The baseline: {before}.",
+            now=tally(run),
+            before=tally(baseline),
+        )
+    elif run.partial:
+        yield tr(
+            "This is a partial run, compared on its own cases: {size} against the baseline's {whole}.",
+            size=f"{len(run.outline):,}",
+            whole=f"{len(baseline.outline):,}",
+        )
+    if baseline.partial:
+        yield tr("The baseline is a partial run.")
+
+
+def baseline_note(comparison: Comparison) -> str:
+    """Which run the baseline is, and its date and commit, as far as they are known. Empty if none is."""
+    baseline, facts = comparison.baseline, []
+    if baseline.id:
+        facts.append(tr("run {run}", run=baseline.id))
+    if baseline.started:
+        facts.append(f"{baseline.started:%Y-%m-%d %H:%M %Z}".strip())
+    if baseline.commit:
+        facts.append(tr("commit {commit}", commit=short_commit(baseline.commit)))
+    return ", ".join(facts)
+
+
+def short_commit(commit: str) -> str:
+    """The start of a commit's hash, with its `-dirty` if it has one."""
+    name, dash, state = commit.partition("-")
+    return name[:12] + dash + state
+
+
+def detectable(item: Sensitivity, unpaired: bool = False) -> str:
+    """The smallest drop that one assertion could have shown."""
+    name, mean, one = item.assertion, f"{item.mean or 0:.2g}", f"{item.one_case or 0:.2g}"
+    if unpaired and item.mean is None:
+        return tr("{name}: none, with so few cases.", name=name)
+    if unpaired:
+        return tr("{name}: a drop of about {mean} in the mean.", name=name, mean=mean)
+    if not item.repeats and item.one_case:
+        limit = f"{item.one_case:g}"
+        return tr("{name}: a pass that becomes a fail, or any drop beyond {limit} in one case.", name=name, limit=limit)
+    if not item.repeats:
+        return tr("{name}: a pass that becomes a fail, or any drop at all in one case.", name=name)
+    if item.one_case == 0:
+        return tr(
+            "{name}: any drop in every repeat of a case, since its repeats showed no noise. "
+            "A failure in only some repeats takes several cases, or strict=True.",
+            name=name,
+        )
+    if item.mean is None and item.one_case is None:
+        return tr("{name}: no drop in the mean; one broken case would be lost in the noise.", name=name)
+    if item.mean is None:
+        return tr("{name}: no drop in the mean, but {one} in one case.", name=name, one=one)
+    if item.one_case is None:
+        return tr(
+            "{name}: a drop of {mean} in the mean; one broken case would be lost in the noise.", name=name, mean=mean
+        )
+    return tr("{name}: a drop of {mean} in the mean, or {one} in one case.", name=name, mean=mean, one=one)
+
+
+def noise_note(comparison: Comparison) -> Iterator[str]:
+    """What the detectable drops rest on."""
+    if any(item.repeats for item in comparison.sensitivity):
+        yield tr(
+            "An unchanged suite is called worse at most about {rate} of the time; "
+            "these drops are caught four times in five.",
+            rate=f"{comparison.false_alarm_rate * 100:g}%",
+        )
+    if single := [item.assertion for item in comparison.sensitivity if not item.repeats]:
+        yield tr(
+            "Without repeats, noise cannot be measured for {names}. "
+            "Repeats (`samples` or `Repeated`) would tell noise from a real drop.",
+            names=few(single, 10),
+        )

@@ -1,0 +1,171 @@
+"""A run or a comparison as a list of tests, whose failures and errors match the exit code."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from digline.analysis import Comparison
+from digline.analysis._shifts import Shift
+from digline.core import CaseResult, Run, Verdict
+from digline.core._values.rule import Rule
+from digline.report._evidence import evidence
+from digline.report._findings import (
+    findings,
+    movements,
+    rules_of,
+    shifted,
+    shifts_by_case,
+    status_word,
+    unsupported,
+    verdict_heading,
+    why_unfolded,
+)
+from digline.report._headlines import gates_comparison
+from digline.report._language import tr
+from digline.report._perimeter import alarms, statement
+from digline.report._words import brief, few, said, too_many_errors
+
+Kind = Literal["failure", "error", "skipped", "system-out"]
+
+_KINDS: dict[str, Kind] = {"fail": "failure", "error": "error", "ungraded": "skipped", "pass": "system-out"}
+_MOST_SAMPLES = 5
+_MOST_STEPS = 40
+
+
+class Test(NamedTuple):
+    """A test of kind `system-out` passes, with a note if it has a `message`."""
+
+    name: str
+    kind: Kind = "system-out"
+    message: str = ""
+    detail: str = ""
+    seconds: float | None = None
+    whole_run: bool = False
+
+
+def tests_of(subject: Run | Comparison) -> Iterator[Test]:
+    """One for each case and each run-level assertion, and one for each other thing that can fail the run."""
+    run = subject.run if isinstance(subject, Comparison) else subject
+    yield from _compared(subject) if isinstance(subject, Comparison) else _alone(run)
+    if run.perimeter is not None:
+        kind: Kind = "failure" if run.perimeter.breached else "system-out"
+        found = statement(run)
+        message = " ".join(alarms(run)) or found.finding
+        yield Test(tr("The perimeter"), kind, message, "\n".join(perimeter_lines(run)), whole_run=True)
+
+
+def perimeter_lines(run: Run) -> Iterator[str]:
+    """The perimeter's statement as lines of text."""
+    found = statement(run)
+    yield f"{found.terms} {found.finding}"
+    for host, connections, place in found.hosts:
+        if run.perimeter is None:
+            yield tr("Called: {host}", host=host)
+        else:
+            yield tr("Reached: {host} ({place}), connections: {n}", host=host, place=place, n=connections)
+    yield from (tr("Blocked: {what}", what=sentence) for sentence in found.blocked)
+    yield from (tr("Not observed: {what}", what=sentence) for sentence in found.unobserved)
+
+
+def _alone(run: Run) -> Iterator[Test]:
+    excuse = tr("Counted by a run-level assertion instead")
+    if not run.failures_gate:
+        excuse = tr("A wrong answer does not fail an audit")
+    for result in run.results:
+        gates = any(verdict.status == "fail" and run.gates(result, verdict) for verdict in result.verdicts)
+        yield _case(run, result, None if gates else excuse)
+    rules = rules_of(run)
+    yield from (_run_level(verdict, rules.get(verdict.name)) for verdict in run.verdicts)
+    if sentences := list(too_many_errors(run)):
+        yield Test(tr("Few enough repeats were errors"), "error", " ".join(sentences), whole_run=True)
+    if run.stopped:
+        yield Test(tr("The run finished"), "error", run.stopped, whole_run=True)
+    elif run.status == "ungraded":
+        yield Test(tr("The run graded something"), "error", tr("Nothing was graded."), whole_run=True)
+
+
+def _compared(comparison: Comparison) -> Iterator[Test]:
+    run, moved, worse = comparison.run, movements(comparison), shifts_by_case(comparison.regressions)
+    for result in run.results:
+        test = _case(run, result, moved.get(result.case_id, tr("Not a regression")))
+        if result.case_id in worse:
+            shifts = worse[result.case_id]
+            test = _regressed(test._replace(detail=_detail(run, result, {item.assertion for item in shifts})), shifts)
+        yield test
+    rules, overall = rules_of(run), list(worse.get(None, ()))
+    for verdict in run.verdicts:
+        test = _run_level(verdict, rules.get(verdict.name))
+        if shifts := [shift for shift in overall if shift.assertion == verdict.name]:
+            overall = [shift for shift in overall if shift.assertion != verdict.name]
+            test = _regressed(test._replace(detail=verdict.reason), shifts)
+        elif test.kind == "failure" and not gates_comparison(run):
+            test = _noted(test, tr("Not a regression"))
+        elif test.kind == "error" and run.partial and not gates_comparison(run):
+            test = _noted(test, tr("Not compared in a partial run"))
+        yield test
+    for shift in overall:
+        yield _regressed(Test(shift.assertion, detail=said(shift.reason), whole_run=True), [shift])
+    if comparison.gaps:
+        message, detail = " ".join(map(said, comparison.gaps)), "\n".join(said(gap, None) for gap in comparison.gaps)
+        yield Test(tr("Everything could be compared"), "error", message, detail, whole_run=True)
+
+
+def _noted(test: Test, why: str) -> Test:
+    return test._replace(kind="system-out", message=f"{why}: {brief(test.message, 500)}")
+
+
+def _regressed(test: Test, shifts: Sequence[Shift]) -> Test:
+    message = " ".join(map(shifted, shifts))
+    if any(shift.kind != "strict" for shift in shifts):
+        message = tr("Worse than the baseline: {shifts}", shifts=message)
+    lines = [message, *(tr("Cases to look at: {ids}.", ids=few(item.cases, 50)) for item in shifts if item.cases)]
+    return test._replace(kind="failure", message=message, detail="\n".join([*lines, test.detail]).strip())
+
+
+def _run_level(verdict: Verdict, rule: Rule | None) -> Test:
+    return Test(verdict.name, _KINDS[verdict.status], _summary(verdict, rule), whole_run=True)
+
+
+def _case(run: Run, result: CaseResult, excuse: str | None) -> Test:
+    """`excuse` says why a failure of this case does not fail the run. Without one, it does."""
+    times = [item.latency_ms for item in result.responses if item and item.latency_ms is not None]
+    test, status = Test(result.case_id, seconds=sum(times) / 1000 if times else None), result.status
+    if status == "pass":
+        return test
+    if status == "ungraded":
+        reasons = " ".join(dict.fromkeys(verdict.reason for verdict in result.verdicts if verdict.reason))
+        silent = tr("Suspended.") if result.skipped else tr("Not graded.")
+        return test._replace(kind="skipped", message=reasons or silent)
+    wrong = [verdict for kind in ("fail", "error") for verdict in result.verdicts if verdict.status == kind]
+    message = " | ".join(_summary(verdict, run.rule_of(result, verdict)) for verdict in wrong)
+    test = test._replace(message=message, detail=_detail(run, result, {verdict.name for verdict in wrong}))
+    if wrong[0].status == "fail" and excuse is None:
+        return test._replace(kind="failure")
+    return test._replace(kind="error") if status == "error" else _noted(test, excuse or "")
+
+
+def _summary(verdict: Verdict, rule: Rule | None) -> str:
+    heading = verdict_heading(verdict, rule)
+    return f"{heading}: {verdict.reason}" if verdict.reason else f"{heading}."
+
+
+def _detail(run: Run, result: CaseResult, names: set[str]) -> str:
+    """The samples that went wrong on the assertions with these `names`, and then every verdict."""
+    lines = []
+    for fact in evidence(result, [item for item in result.verdicts if item.name in names], _MOST_SAMPLES, _MOST_STEPS):
+        is_label = fact.kind in ("heading", "remark")
+        lines.append(fact.label if is_label else f"{fact.label}: {brief(fact.text, 2000)}")
+    for verdict in result.verdicts:
+        if verdict.status != "ungraded":
+            lines.append(f"{verdict_heading(verdict, run.rule_of(result, verdict))}. {why_unfolded(verdict)}".strip())
+        if verdict.status in ("fail", "error") or verdict.name in names:
+            lines += _reasons(verdict, run.samples)
+    return "\n".join(lines)
+
+
+def _reasons(verdict: Verdict, samples: int) -> Iterator[str]:
+    for label, item in findings(verdict, samples):
+        if label:
+            yield f"  {label} ({status_word(item.status).lower()}): {brief(item.reason, 2000)}"
+        elif item.reason:
+            yield f"  {brief(item.reason, 2000)}"
+        yield from (f"    {tr('Unsupported')}: {brief(claim)}" for claim in unsupported(item))
