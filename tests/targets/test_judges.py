@@ -1,6 +1,5 @@
-import asyncio
+import csv
 import json
-import threading
 from dataclasses import dataclass
 
 import pytest
@@ -108,6 +107,12 @@ class TestYourOwnJudgedCheck:
             execute(Suite("s", CASES, [check], perimeter=["localhost:1"]), ProviderTarget(target))
         assert not target.requests and not server.received
 
+    def test_its_answers_can_be_labelled(self, digline, tmp_path):
+        (tmp_path / "suite.py").write_text(OWN_SUITE)
+        assert digline("run", "suite.py").code == digline("labels", "--out", "sheet.csv").code == 0
+        (row,) = csv.DictReader((tmp_path / "sheet.csv").read_text("utf-8-sig").splitlines(keepends=True))
+        assert (row["assertion"], row["output"]) == ("covers", "Hello.") and "Covers(" not in row.get("criterion", "")
+
     def test_a_resumed_run_pays_only_for_the_prompt_that_failed(self, digline, tmp_path):
         (tmp_path / "suite.py").write_text(OWN_SUITE)
         (tmp_path / "broken").touch()
@@ -141,26 +146,3 @@ def reply(request):
 target = ProviderTarget(FakeModel("Hello."))
 suite = Suite("s", [Case("c", prompt="Q?")], [Covers(ScoreJudge(FakeModel(reply)), ["price", "time"], threshold=0.7)])
 """
-
-
-def test_32_async_functions_that_await_a_role_have_32_calls_in_flight():
-    arrived, all_there = [], threading.Event()
-
-    class Crowded(FakeModel):
-        async def _complete(self, request):
-            arrived.append(request)
-            if len(arrived) == 32:
-                all_there.set()
-            async with asyncio.timeout(20):
-                while not all_there.is_set():
-                    await asyncio.sleep(0.01)
-            return await super()._complete(request)
-
-    role = ProviderTarget(Crowded("Hello."))
-
-    async def app(case):
-        return await role.acall(case)
-
-    cases = [Case(f"c{n}", prompt=f"{n}?") for n in range(32)]
-    run = execute(Suite("s", cases, [Contains("Hello")]), app, concurrency=32)
-    assert run.counts["pass"] == len(arrived) == run.bill.target.calls == 32

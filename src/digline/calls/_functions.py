@@ -85,7 +85,12 @@ class Functions:
         if not inspect.isawaitable(first.value):
             return first
         future = asyncio.run_coroutine_threadsafe(_awaited(first.value), self._loop or USER_LOOP.loop)
-        outcome = await asyncio.wrap_future(future)
+        try:
+            outcome = await asyncio.wrap_future(future)
+        except asyncio.CancelledError:
+            if _is_being_cancelled():
+                raise
+            raise FunctionFailed("The function's task was cancelled, and not by digline.") from None
         if isinstance(outcome, Returned):
             return Returned(outcome.value, first.milliseconds + outcome.milliseconds)
         if self._loop is None and _is_about_the_loop(outcome):
@@ -149,10 +154,14 @@ async def _awaited(result: Awaitable[Any]) -> Returned | Exception:
     try:
         return Returned(await result, (time.perf_counter() - start) * 1000)
     except BaseException as error:
-        task = asyncio.current_task()
-        if isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling():
+        if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
             raise
         return _ordinary(error)
+
+
+def _is_being_cancelled() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
 
 
 def _ordinary(error: BaseException) -> Exception:

@@ -87,7 +87,10 @@ class Judged(Assertion):
 
     def _criterion(self) -> str | None:
         """What the judge looks for, in words, for the reports and for a person who labels answers."""
-        return (type(self).__doc__ or "").partition("\n")[0] or None
+        kind = type(self)
+        summary = (kind.__doc__ or "").strip().partition("\n")[0]
+        is_a_signature = summary.startswith(f"{kind.__name__}(")  # `dataclass` writes one in place of a docstring.
+        return None if is_a_signature else summary or None
 
     def _checking(self, response: Response, case: Case | None) -> Grading:
         is_ours = is_built_in(type(self).check)
