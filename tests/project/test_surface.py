@@ -27,7 +27,7 @@ EXPORTS = {
     "digline.mcp": "serve",
     "digline.workspace": "Checked Runs StoredRun SuiteFile Workspace",
     "digline.report": "printable status_of to_html to_json to_junit to_markdown to_terminal",
-    "digline.store": "AssertionFigures Pruned Recording Store StoredRun check_promotable run_chunks write_atomically",
+    "digline.store": "AssertionFigures Pruned Recording Store StoredRun run_chunks write_atomically",
     **{f"digline{private}": "" for private in ("", ".calls", ".pytest_plugin")},
     **{
         f"digline_{prefix.lower()}": f"{prefix}ClaimJudge {prefix}DecisionTarget {prefix}Judge {prefix}Target"
@@ -45,6 +45,10 @@ FLAGS = {
     "diff": "suite tenant json",
     "mcp": "",
     "list": "suite tenant json",
+    "history": "suite tenant json",
+    "show": "suite tenant json case",
+    "export": "suite tenant out",
+    "prune": "suite tenant json keep dry-run",
     "promote": "suite tenant json",
     "compare": "suite tenant json false-alarm-rate unpaired",
     "report": "suite tenant out format compare against false-alarm-rate unpaired redacted",

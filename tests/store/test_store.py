@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 import sqlite3
 from base64 import b64encode
 from contextlib import closing
@@ -136,6 +137,11 @@ class TestAttempts:
 
 
 class TestDamage:
+    @pytest.fixture(autouse=True)
+    def warnings_reach_the_log(self, monkeypatch):
+        """A command that ran in this process has turned them into its own notes."""
+        monkeypatch.setattr(logging.getLogger("digline"), "filters", [])
+
     @pytest.mark.parametrize("content", [b"", b"{", b"[]", b"\xff\xfe", b'{"kind":"about","format":1}'])
     def test_a_damaged_summary_is_named_and_blocks_nothing(self, store, summary, record, caplog, content):
         record(summary(1)), record(summary(2))

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from digline.analysis import Audit, Comparison, Diff
 from digline.core import Run
+from digline.core._values.stored import History, Pruned, StoredRun
 from digline.report._agreement import MarkedSheet, sheet_json, sheet_lines
+from digline.report._case import CaseDetail
 from digline.report._outcome import outcome, tone_of
 from digline.report._words import inert
 
@@ -71,6 +73,7 @@ def _json_of(subject: object) -> dict[str, Any]:
     from digline.report._audit_json import audit_json
     from digline.report._diff_json import diff_json
     from digline.report._json import comparison_json, run_json
+    from digline.report._stored_json import cases_json, listing_json, pruned_json
 
     match subject:
         case Run():
@@ -83,6 +86,14 @@ def _json_of(subject: object) -> dict[str, Any]:
             return diff_json(subject)
         case MarkedSheet():
             return sheet_json(subject)
+        case [] | [StoredRun(), *_]:
+            return listing_json(subject)
+        case History():
+            return listing_json(subject.runs)
+        case Pruned():
+            return pruned_json(subject)
+        case [CaseDetail(), *_]:
+            return cases_json(subject)
     raise TypeError(f"There is no JSON form of a {type(subject).__name__}.")
 
 
@@ -107,11 +118,13 @@ def to_terminal(subject: object, comparisons: Sequence[Comparison] = ()) -> Iter
 
 def _lines_of(subject: object) -> Iterator["RenderableType"]:
     from digline.report._terminal.audit import audit_lines
+    from digline.report._terminal.case import cases_lines
     from digline.report._terminal.comparison import comparison_lines
     from digline.report._terminal.diff import diff_lines
     from digline.report._terminal.experiment import experiment_lines
     from digline.report._terminal.results import run_lines
     from digline.report._terminal.run import line, perimeter_lines
+    from digline.report._terminal.stored import history_lines, listing_lines, pruned_lines
 
     match subject:
         case Run():
@@ -126,4 +139,12 @@ def _lines_of(subject: object) -> Iterator["RenderableType"]:
             return diff_lines(subject)
         case MarkedSheet():
             return map(line, sheet_lines(subject))
+        case [] | [StoredRun(), *_]:
+            return listing_lines(subject)
+        case History():
+            return history_lines(subject)
+        case Pruned():
+            return pruned_lines(subject)
+        case [CaseDetail(), *_]:
+            return cases_lines(subject)
     raise TypeError(f"There is no terminal form of a {type(subject).__name__}.")

@@ -1,9 +1,7 @@
 """Runs and baselines on disk, under `.digline/<tenant>/`. Not public: `digline.workspace` is the way in."""
 
-from digline.store._about import AssertionFigures, StoredRun
-from digline.store._baselines import check_promotable
+from digline.core._values.stored import AssertionFigures, Pruned, StoredRun
 from digline.store._files import write_atomically
-from digline.store._pruning import Pruned
 from digline.store._recording import Recording
 from digline.store._single_file import run_chunks
 from digline.store._store import Store
@@ -14,7 +12,6 @@ __all__ = [
     "Recording",
     "Store",
     "StoredRun",
-    "check_promotable",
     "run_chunks",
     "write_atomically",
 ]

@@ -3,6 +3,7 @@
 import errno
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -68,12 +69,20 @@ def check_replaceable(path: Path, run: Run) -> None:
         )
 
 
-def write_baseline(run: Run, path: Path, scratch: Path) -> None:
-    """Write it in `scratch` first, so that a killed process leaves nothing in a folder that git tracks."""
+@contextmanager
+def new_baseline(run: Run, path: Path, scratch: Path) -> Iterator[Path]:
+    """Gives the baseline's file while it is still in `scratch`, and then moves it to `path`.
+
+    A killed process thus leaves nothing in a folder that git tracks.
+    """
     for leftover in (*scratch.glob(".*.part"), *path.parent.glob(".*.json.*.part")):
         leftover.unlink(missing_ok=True)
+    draft = scratch / "baseline.json"
+    write_atomically(draft, _chunks(run))
+    yield draft
+    path.parent.mkdir(exist_ok=True)
     try:
-        write_atomically(path, _chunks(run), scratch)
+        draft.replace(path)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise

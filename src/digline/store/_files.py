@@ -21,19 +21,13 @@ class NewerFormat(InputError):
     """A file is from a newer digline."""
 
 
-def write_atomically(path: Path, chunks: Iterable[bytes], scratch: Path | None = None) -> None:
-    """Write a file so that a reader sees the old one or the new one, even after a crash or a full disk.
-
-    Args:
-        path: The file.
-        chunks: Its content.
-        scratch: The folder in which it is written before it is moved. By default, its own.
-    """
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """Write a file so that a reader sees the old one or the new one, even after a crash or a full disk."""
     if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
         with path.open("wb") as file:
             return file.writelines(chunks)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = (scratch or path.parent) / f".{path.name[:100]}.{secrets.token_hex(4)}.part"
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
         with partial.open("wb") as file:
             file.writelines(chunks)

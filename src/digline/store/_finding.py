@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from digline.core import InputError
 from digline.core._values.errors import did_you_mean
-from digline.store._about import StoredRun
+from digline.core._values.stored import StoredRun
 
 
 def named(runs: Sequence[StoredRun], name: str) -> list[StoredRun]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from digline.core import InputError, Run
-from digline.store._about import StoredRun
+from digline.core._values.stored import StoredRun
 from digline.store._baselines import baseline_name
 from digline.store._files import write_atomically
 
@@ -30,6 +30,10 @@ class Layout:
         if run.experiment is None:
             return self.run_folder(run) / "texts.jsonl"
         return self.home / run.tenant / "texts" / f"{run.experiment}.jsonl"
+
+    def shared_texts(self, tenant: str) -> list[Path]:
+        """The file of each of a tenant's experiments, which is named after it."""
+        return list((self.home / tenant / "texts").glob("*.jsonl"))
 
     def baseline(self, tenant: str, suite: str, spec: str | None) -> Path:
         return self.home / tenant / "baselines" / baseline_name(suite, spec)

@@ -17,7 +17,7 @@ from digline.calls._packing import json_line
 from digline.core import CaseResult, InputError, Run
 from digline.core._values.plain import plain
 from digline.core._values.rule import WITHHELD, Rule
-from digline.store._about import StoredRun
+from digline.core._values.stored import StoredRun
 from digline.store._files import read, write_atomically
 from digline.store._single_file import read_single_file, results_in
 

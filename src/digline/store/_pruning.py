@@ -4,53 +4,30 @@ import secrets
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from digline.store._about import STOPPED, UNFINISHED, StoredRun
+from digline.core._values.stored import STOPPED, UNFINISHED, Pruned, Reason, StoredRun
 from digline.store._layout import Layout
 
-Reason = Literal["baseline", "running", "unfinished", "resumable", "rejudging"]
 
-
-@dataclass(frozen=True)
-class Pruned:
-    """What `prune` removed, or would remove.
-
-    Attributes:
-        removed: The runs, oldest first.
-        freed_bytes: The size of their files.
-        spared: The older runs that stay, each with the reason: it is the `baseline`'s, `running`, `unfinished`,
-            stopped and still `resumable`, or its answers are needed for a `rejudging` that is not finished. An
-            experiment stays whole if one of its runs has such a reason.
-        dry_run: Whether nothing was in fact removed.
-    """
-
-    removed: tuple[StoredRun, ...] = ()
-    freed_bytes: int = 0
-    spared: tuple[tuple[StoredRun, Reason], ...] = ()
-    dry_run: bool = False
-
-    def __add__(self, other: "Pruned") -> "Pruned":
-        return Pruned(
-            self.removed + other.removed, self.freed_bytes + other.freed_bytes, self.spared + other.spared, self.dry_run
-        )
-
-
-def prune(layout: Layout, runs: Sequence[StoredRun], suites: Set[str], keep: int, scratch: Path | None) -> Pruned:
+def prune(
+    layout: Layout, tenant: str, runs: Sequence[StoredRun], suites: Set[str], keep: int, scratch: Path | None
+) -> Pruned:
     """Prune one tenant, in which no other process may start a run meanwhile.
 
     Args:
         layout: Where the runs are.
-        runs: All the tenant's runs, oldest first.
+        tenant: Whose runs to prune.
+        runs: All of them, oldest first.
         suites: The suites to prune.
         keep: How many finished experiments of each to keep.
         scratch: Where a run is moved before it is deleted, so that none is ever seen in part. `None` removes nothing.
     """
     doomed, spared = _choose(runs, keep, {run.id for run in runs if layout.is_claimed(run)})
     doomed = [members for members in doomed if members[0].suite in suites]
-    paths = [path for members in doomed for path in _held_only_by(layout, members)]
+    removed = tuple(run for members in doomed for run in members)
+    paths = [layout.run_folder(run) for run in removed]
+    paths += _unused_texts(layout, tenant, paths, runs)
     freed = sum(file.stat().st_size for path in paths for file in (path, *path.rglob("*")) if file.is_file())
     if scratch is not None:
         trash = scratch / "pruned"
@@ -58,18 +35,18 @@ def prune(layout: Layout, runs: Sequence[StoredRun], suites: Set[str], keep: int
         for path in paths:
             path.rename(trash / secrets.token_hex(8))
         shutil.rmtree(trash)
-    removed = tuple(run for members in doomed for run in members)
     return Pruned(removed, freed, tuple(item for item in spared if item[0].suite in suites), scratch is None)
 
 
-def _held_only_by(layout: Layout, members: Sequence[StoredRun]) -> list[Path]:
-    """An experiment's folders, and its texts unless a run that could not be listed may still need them."""
-    folders, experiment = [layout.run_folder(run) for run in members], members[0].experiment
-    if experiment is None:
-        return folders
-    others = [path for path in folders[0].parent.iterdir() if path.name.startswith(experiment) and path not in folders]
-    texts = layout.texts(members[0])
-    return [*folders, texts] if texts.exists() and not others else folders
+def _unused_texts(layout: Layout, tenant: str, leaving: Sequence[Path], runs: Sequence[StoredRun]) -> list[Path]:
+    """The texts of experiments with no folder left, which includes any that a killed `prune` did not get to.
+
+    It also goes by the folders' names, since a run whose summary is damaged still needs its texts.
+    """
+    folders = set(layout.run_folders(tenant)) - set(leaving)
+    staying = {run.experiment for run in runs if layout.run_folder(run) in folders}
+    staying |= {folder.name.rpartition("-")[0] for folder in folders}
+    return [file for file in layout.shared_texts(tenant) if file.stem not in staying]
 
 
 def _choose(

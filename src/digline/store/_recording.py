@@ -10,7 +10,8 @@ from digline.calls._lines import LineFile
 from digline.calls._record import Call, Entry
 from digline.core import Case, CaseResult, InputError, Run
 from digline.core._values.result import LazyResults
-from digline.store._about import UNFINISHED, StoredRun, as_begun, as_finished, read_about, write_about
+from digline.core._values.stored import UNFINISHED, StoredRun
+from digline.store._about import as_begun, as_finished, read_about, write_about
 from digline.store._results import ResultWriter
 from digline.store._run_folder import write_run
 

@@ -35,12 +35,13 @@ def run_chunks(
     yield b"\n ]\n}\n"
 
 
-def read_single_file(path: Path) -> Run:
-    """The run or baseline in a file."""
+def read_single_file(path: Path, outline_only: bool = False) -> Run:
+    """The run or baseline in a file. With `outline_only`, its results may lack their payload."""
+    keep = Outliner().outline if outline_only else Outliner().compact
     try:
         with path.open("rb") as file:
             run = read(path, Run, "run", "baseline", content=_head(file))
-            return replace(run, results=tuple(map(Outliner().compact, _results(file))))
+            return replace(run, results=tuple(map(keep, _results(file))))
     except (OSError, ValueError, TypeError, RecursionError):
         # Reading it by lines takes far less memory. This reads any layout, and says where a damaged file is wrong.
         return read(path, Run, "run", "baseline")

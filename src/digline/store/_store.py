@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from digline.calls._journal import JournalReader
 from digline.calls._lines import LineFile
 from digline.core import Case, InputError, Run
+from digline.core._values.stored import UNFINISHED, Pruned, StoredRun
 from digline.store import _finding
-from digline.store._about import UNFINISHED, StoredRun, read_about, write_about
-from digline.store._baselines import check_promotable, check_replaceable, write_baseline
+from digline.store._about import as_finished, read_about, write_about
+from digline.store._baselines import check_promotable, check_replaceable, new_baseline
 from digline.store._files import NewerFormat
 from digline.store._layout import FOLDER, Layout
 from digline.store._promotions import mark_promoted, promotion_of, run_behind
-from digline.store._pruning import Pruned, prune
+from digline.store._pruning import prune
 from digline.store._recording import JOURNAL, Recording
 from digline.store._run_folder import is_single_file, read_run
 from digline.store._single_file import read_single_file
@@ -103,6 +104,16 @@ class Store:
             )
         return self.read_file(self.folder(stored) / "run.json")
 
+    def with_figures(self, stored: StoredRun) -> StoredRun:
+        """A summary with the model and the assertions' figures, which the first release kept only in the run."""
+        if stored.model or stored.status == UNFINISHED:
+            return stored
+        try:
+            run = read_single_file(self.folder(stored) / "run.json", outline_only=True)
+        except InputError:
+            return stored
+        return replace(as_finished(stored, run), gate=stored.gate)
+
     def read_file(self, path: Path | str) -> Run:
         """The run in a redacted run's or a baseline's file, or in a stored run's `run.json`."""
         path = self.root / path
@@ -146,10 +157,9 @@ class Store:
         """Make a run the baseline of its suite and target, and give the baseline's file."""
         self.check_promotable(run)
         path, folder = self.baseline_path(run.tenant, run.suite, run.spec), self._layout.run_folder(run)
-        with self._layout.alone(run.tenant) as scratch:
-            write_baseline(run, path, scratch)
+        with self._layout.alone(run.tenant) as scratch, new_baseline(run, path, scratch) as draft:
             if run.id and folder.is_dir():
-                mark_promoted(folder, run, path)
+                mark_promoted(folder, run, draft)
         return path
 
     @contextmanager
@@ -189,11 +199,16 @@ class Store:
         with closing(texts):
             yield texts
 
-    def note_gate(self, run: Run, verdict: str) -> None:
-        """As `Recording.note_gate`, for a run whose recording has ended. One that is not stored here is ignored."""
+    def note_gate(self, run: Run, verdict: str, *, overwrite: bool = True) -> None:
+        """As `Recording.note_gate`, for a run whose recording has ended. One that is not stored here is ignored.
+
+        Without `overwrite`, a verdict that the run has already stands.
+        """
         folder = self._layout.run_folder(run)
-        if run.id and (stored := self._about(folder)):
-            write_about(folder, replace(stored, gate=verdict))
+        stored = self._about(folder) if run.id else None
+        if stored is not None and stored.status != UNFINISHED and (overwrite or stored.gate is None):
+            with suppress(OSError):  # The verdict stands, also where it cannot be written down.
+                write_about(folder, replace(stored, gate=verdict))
 
     def prune(self, keep: int, tenant: str | None = None, suite: str | None = None, dry_run: bool = False) -> Pruned:
         """Remove all but the newest runs of each suite, and what only they hold. `Pruned.spared` says what else stays.
@@ -213,7 +228,7 @@ class Store:
         for name in sorted({run.tenant for run in wanted}):
             suites = {run.suite for run in wanted if run.tenant == name}
             with self._layout.alone(name) as scratch:
-                pruned += prune(self._layout, self.runs(name), suites, keep, None if dry_run else scratch)
+                pruned += prune(self._layout, name, self.runs(name), suites, keep, None if dry_run else scratch)
         return pruned
 
     def no_runs_here(self) -> str:

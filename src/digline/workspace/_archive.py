@@ -108,7 +108,11 @@ class Archive:
     ) -> list[Comparison]:
         """As `compare`, for each target of an experiment or an audit."""
         found = self.load_all(runs)
-        return _compared(found, self._baselines(found, against), false_alarm_rate, unpaired)
+        comparisons = _compared(found, self._baselines(found, against), false_alarm_rate, unpaired)
+        for comparison in comparisons:
+            if against is None and comparison.baseline.id != comparison.run.id:
+                self._store.note_gate(comparison.run, comparison.status, overwrite=False)
+        return comparisons
 
     @overload
     def report(self, *runs: RunLike, out: File, **options: object) -> Path: ...

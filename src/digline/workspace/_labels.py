@@ -11,7 +11,8 @@ from digline.core import InputError, Run
 from digline.report._agreement import Marked, MarkedSheet
 from digline.report._label_sheet import Item, judged_items, to_sheet
 from digline.report._words import brief, plural
-from digline.workspace._archive import Archive, File, RunLike
+from digline.workspace._archive import File, RunLike
+from digline.workspace._browsing import Browsing
 
 if TYPE_CHECKING:
     from digline.datasets._formats.table import Table
@@ -22,7 +23,7 @@ _MARKS = dict.fromkeys(("pass", "passed", "p", "yes", "y", "true", "1", "ok"), T
 _ITEM = re.compile(r"run/([^/]+)/\w+")
 
 
-class Labelling(Archive):
+class Labelling(Browsing):
     """Sheets of answers for a person to mark."""
 
     def labels(

@@ -44,6 +44,10 @@ app.command()(baselines.compare)
 app.command()(baselines.diff)
 
 app.command("list")(listing.list_runs)
+app.command()(listing.history)
+app.command()(listing.show)
+app.command()(listing.export)
+app.command()(listing.prune)
 
 app.command()(reporting.report)
 app.command()(reporting.redact)

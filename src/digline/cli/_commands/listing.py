@@ -1,30 +1,78 @@
-"""`digline list`."""
+"""`digline list`, `history`, `show`, `export` and `prune`."""
 
-from digline.cli._commands.options import Json, SuiteName, Tenant
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from digline.cli._commands.options import Json, RunName, SuiteName, Tenant
 from digline.cli._exit_codes import FINE
 
 
 def list_runs(suite: SuiteName = None, tenant: Tenant = None, json: Json = False) -> int:
-    """List the stored runs."""
+    """List the stored runs, newest first."""
     from digline.cli._client import workspace
-    from digline.cli._output import show, show_json
-    from digline.report._json import cost_json
-    from digline.report._terminal.tables import filled
-    from digline.report._words import brief, money, without_urls
+    from digline.cli._output import present
 
-    runs = workspace().runs(suite=suite, tenant=tenant)
-    if json:
-        entries = [
-            {"run": run.id, "suite": run.suite, "tenant": run.tenant, "target": run.spec, "status": run.status}
-            | {"started": run.started.isoformat(), "counts": run.counts, "cost": cost_json(run.bill)}
-            for run in runs
-        ]
-        show_json({"runs": entries})
-    elif runs:
-        names = without_urls([run.spec or "" for run in runs])
-        rows = [
-            [run.id, run.tenant, brief(run.suite, 60), name, run.status, money(run.bill.usd)]
-            for run, name in zip(runs, names, strict=True)
-        ]
-        show([filled([["Run", "Tenant", "Suite", "Target", "Status", "Cost"], *rows])])
+    present(workspace().runs(suite=suite, tenant=tenant), json)
+    return FINE
+
+
+def history(suite: SuiteName = None, tenant: Tenant = None, json: Json = False) -> int:
+    """Show each suite's scores, cost and gate over time."""
+    from digline.cli._client import workspace
+    from digline.cli._output import present
+
+    present(workspace().history(suite=suite, tenant=tenant), json)
+    return FINE
+
+
+def show(
+    case: Annotated[str, Option(metavar="ID", help="The case to show.")],
+    run: RunName = None,
+    suite: SuiteName = None,
+    tenant: Tenant = None,
+    json: Json = False,
+) -> int:
+    """Show one case of a run in full."""
+    from digline.cli._client import workspace
+    from digline.cli._output import present
+
+    space = workspace()
+    present(space.show(space.load_all(run, suite=suite, tenant=tenant), case=case), json)
+    return FINE
+
+
+def export(
+    out: Annotated[Path, Option(metavar="FILE", help="The .csv, .jsonl or .parquet file to write.")],
+    run: RunName = None,
+    suite: SuiteName = None,
+    tenant: Tenant = None,
+) -> int:
+    """Write a run as a table, with a row for each case and assertion."""
+    from digline.cli._client import workspace
+    from digline.cli._output import say
+
+    space = workspace()
+    runs = space.load_all(run, suite=suite, tenant=tenant)
+    space.export(runs, out=out)
+    if all(found.redacted for found in runs):
+        say(f"Wrote {out}.")
+    else:
+        say(f"Wrote {out}. It holds the inputs and outputs of run {runs[0].experiment or runs[0].id}.")
+    return FINE
+
+
+def prune(
+    keep: Annotated[int, Option(min=0, metavar="N", help="How many finished runs of each suite to keep.")],
+    suite: SuiteName = None,
+    tenant: Tenant = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be removed, and remove nothing.")] = False,
+    json: Json = False,
+) -> int:
+    """Remove older runs, but never a baseline's or an unfinished one."""
+    from digline.cli._client import workspace
+    from digline.cli._output import present
+
+    present(workspace().prune(keep, suite=suite, tenant=tenant, dry_run=dry_run), json)
     return FINE

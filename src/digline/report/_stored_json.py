@@ -1,0 +1,104 @@
+"""What `list`, `history`, `prune` and `show` print with `--json`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from math import isfinite
+from typing import Any
+
+from digline.core import Response, Verdict
+from digline.core._values.plain import plain
+from digline.core._values.stored import Pruned, StoredRun
+from digline.report._case import CaseDetail, Sample
+from digline.report._json import cost_json
+
+
+def listing_json(runs: Sequence[StoredRun]) -> dict[str, Any]:
+    return {"runs": [_summary(run) for run in runs]}
+
+
+def _summary(run: StoredRun) -> dict[str, Any]:
+    return {
+        "run": run.id,
+        "suite": run.suite,
+        "tenant": run.tenant,
+        "target": run.spec,
+        "status": run.status,
+        "started": run.started.isoformat(),
+        "counts": run.counts,
+        "cost": cost_json(run.bill),
+        "environment": run.environment,
+        "experiment": run.experiment,
+        "model": run.model or None,
+        "commit": run.commit,
+        "partial": run.partial,
+        "rejudged_from": run.rejudged_from,
+        "gate": run.gate,
+        "is_baseline": run.is_baseline,
+        "score": run.score,
+        "assertions": [asdict(figures) for figures in run.assertions],
+    }
+
+
+def pruned_json(pruned: Pruned) -> dict[str, Any]:
+    return {
+        "removed": [run.id for run in pruned.removed],
+        "freed_bytes": pruned.freed_bytes,
+        "spared": [{"run": run.id, "reason": reason} for run, reason in pruned.spared],
+        "dry_run": pruned.dry_run,
+    }
+
+
+def cases_json(details: Sequence[CaseDetail]) -> dict[str, Any]:
+    """One case's object or, for an experiment's runs, one under `targets` for each."""
+    entries = [_finite(plain(_case(detail))) for detail in details]
+    return entries[0] if len(entries) == 1 else {"targets": entries}
+
+
+def _case(detail: CaseDetail) -> dict[str, Any]:
+    result = detail.result
+    return {
+        "run": detail.run.id,
+        "target": detail.run.spec,
+        "model": detail.run.target.name,
+        "case_id": result.case_id,
+        "status": result.status,
+        "skipped": result.skipped,
+        "case": result.case,
+        "verdicts": [_verdict(verdict) for verdict in result.verdicts],
+        "samples": [_sample(sample) for sample in detail.samples],
+        "shuffled": result.shuffled,
+    }
+
+
+def _sample(sample: Sample) -> dict[str, Any]:
+    response = sample.response or Response("")
+    fields = {name: getattr(response, name) for name in response.__dataclass_fields__}
+    return {
+        "sample": sample.number,
+        **fields,
+        "input": sample.input,
+        "output": sample.response and sample.response.output,
+        "context": sample.context,
+        "verdicts": [_verdict(verdict) for verdict in sample.verdicts],
+    }
+
+
+def _verdict(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "assertion": verdict.name,
+        "status": verdict.status,
+        "score": verdict.score,
+        "reason": verdict.reason,
+        "metadata": verdict.metadata,
+        "errored": verdict.errored,
+        "repeats": [_verdict(repeat) for repeat in verdict.repeats],
+    }
+
+
+def _finite(data: Any) -> Any:
+    """JSON has no NaN or infinity, which a case's own values may hold. They become `null`."""
+    if isinstance(data, dict):
+        return {key: _finite(item) for key, item in data.items()}
+    if isinstance(data, list):
+        return [_finite(item) for item in data]
+    return None if isinstance(data, float) and not isfinite(data) else data
