@@ -136,7 +136,7 @@ def test_what_not_every_run_has_is_left_out_and_said():
     found = diff(one, answering("b", 30, cases=CASES[29::-1], assertions=[Equals(), Contains("n")]))
     assert [(item.passed, item.graded) for item in found.targets] == [(30, 30)] * 2
     assert [item.assertion for item in found.contrasts] == ["equals"]
-    assert "contains is left out" in printed(found) and "Only 30 of the 60 cases" in diff_json(found)["summary"]
+    assert "contains is left out" in printed(found) and "30 cases are not in every run" in diff_json(found)["summary"]
 
 
 def test_a_case_that_one_target_skipped_is_not_another_key():

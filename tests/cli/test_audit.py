@@ -65,7 +65,7 @@ def test_the_terminal_shows_each_question_and_then_the_totals(audit):
     out = " ".join(audit().out.split())
     assert "c no fail yes 0.80 fail yes 0.80 fail yes Is c guilty?" in out
     assert out.index("Is c guilty?") < out.index("Accuracy (95% interval) 67%")
-    assert "too close to call with 3 questions" in out and "at 0.8 or more it answers 100% and is right on 67%" in out
+    assert "too close to call with 3 questions" in out and "answers 100% of the questions and gets 2 of 3 right" in out
 
 
 def test_min_accuracy_gates(audit):

@@ -20,7 +20,8 @@ EXPORTS = {
         ClaimCountJudge Completion DecisionTarget HttpTarget
         JudgeBase Model ModelError ModelOptions ModelPrice NO_KEY Pricing
         Provider ProviderTarget Question Request ScoreJudge SimulatedUser free judge_from_spec target_from_spec""",
-    "digline.analysis": "Agreement Audit Comparison agreement audit compare",
+    "digline.analysis": """
+        Agreement Audit Comparison Diff Thresholds agreement audit compare diff safe_threshold thresholds""",
     "digline.datasets": "ImportedPack import_pack load_cases load_pack load_predictions",
     "digline.testing": "Conformance FakeModel",
     "digline.cli": "main",
@@ -38,11 +39,12 @@ CALLING = "concurrency resume cache max-cost perimeter json timeout enforce allo
 FLAGS = {
     "run": f"{CALLING} compare false-alarm-rate scheduler target case failed limit",
     "audit": f"""{CALLING} compare scheduler target judge min-accuracy shuffle-options price max-tokens tenant
-        user samples batch system template cluster-by case failed limit""",
+        user samples batch system template cluster-by by errors case failed limit""",
     "rejudge": f"{CALLING} suite tenant judge price max-tokens compare false-alarm-rate",
     "init": "",
     "check": "json",
-    "diff": "suite tenant json",
+    "diff": "suite tenant json by errors",
+    "thresholds": "suite tenant json max-error confidence",
     "mcp": "",
     "list": "suite tenant json",
     "history": "suite tenant json",
@@ -51,7 +53,7 @@ FLAGS = {
     "prune": "suite tenant json keep dry-run",
     "promote": "suite tenant json",
     "compare": "suite tenant json false-alarm-rate unpaired",
-    "report": "suite tenant out format compare against false-alarm-rate unpaired redacted",
+    "report": "suite tenant out format compare against false-alarm-rate unpaired redacted by errors",
     "redact": "suite tenant out",
     "labels": "suite tenant out size assertion",
     "agreement": "suite tenant json",

@@ -7,12 +7,14 @@ from statistics import NormalDist
 from typing import Literal
 
 from digline.analysis._intervals import Estimate, difference_of, holm, mean_difference, sign_flip_p, totals
+from digline.core import InputError
 
 SIGNIFICANT = 0.05
 POWER = 0.8
 _ROUNDING = 1e-9
 
 Measure = Literal["pass_rate", "score"]
+Errors = Literal["exclude", "wrong"]
 Marks = Mapping[str, float | None]
 """What a target earned on each case, from 0 to 1, or `None` for an error. Ungraded cases are absent."""
 
@@ -56,6 +58,13 @@ class Contrast:
         return self.p_corrected < SIGNIFICANT
 
 
+def counts_as_wrong(errors: Errors) -> bool:
+    """Whether the `errors` that a user gave makes an error a wrong answer."""
+    if errors not in ("exclude", "wrong"):
+        raise InputError(f"errors must be 'exclude' or 'wrong', got {errors!r}.")
+    return errors == "wrong"
+
+
 def contrast(
     names: tuple[str, str],
     marks: tuple[Marks, Marks],
@@ -88,10 +97,10 @@ def contrast(
     if not gaps:
         return Contrast(*names, 0, None, 1.0, 1.0, (), assertion, measure, errors)
     sums = _by_cluster(gaps, clusters)
-    p = _p_of_lead(sums)
+    p, at_worst = _p_of_lead(sums), sums
     if forfeits[0]:
-        lost = {case_id: -mark for case_id, mark in forfeits[0].items()}
-        p = max(p, _p_of_lead(_by_cluster(gaps | lost, clusters)))
+        at_worst = _by_cluster(gaps | {case_id: -mark for case_id, mark in forfeits[0].items()}, clusters)
+        p = max(p, _p_of_lead(at_worst))
     return Contrast(
         *names,
         questions=len(gaps),
@@ -102,7 +111,7 @@ def contrast(
         assertion=assertion,
         measure=measure,
         errors=errors,
-        questions_needed=_questions_needed(sums, SIGNIFICANT / tests) if net > _ROUNDING else None,
+        questions_needed=_questions_needed(at_worst, SIGNIFICANT / tests),
     )
 
 
@@ -128,7 +137,7 @@ def _p_of_lead(sums: Sequence[tuple[float, int]]) -> float:
 
 def _questions_needed(sums: Sequence[tuple[float, int]], level: float) -> int | None:
     """Connor's sample size for a paired test, with clusters' sums in place of pairs, rounded up to two digits."""
-    if len(sums) < 2:
+    if len(sums) < 2 or fsum(total for total, _ in sums) <= _ROUNDING:
         return None
     size = sum(n for _, n in sums)
     mean = fsum(total for total, _ in sums) / size

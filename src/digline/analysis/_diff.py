@@ -4,9 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from digline.analysis._contrasts import Contrast, Marks, contrast, corrected
-from digline.analysis._figures import Figures, Verdicts, figures, verdicts_of
-from digline.analysis._matching import Match, match
+from digline.analysis._breakdown import check_fields, fields_in
+from digline.analysis._caveats import Caveat
+from digline.analysis._contrasts import Contrast, Errors, Marks, contrast, corrected, counts_as_wrong
+from digline.analysis._figures import Figures, Verdicts, errors_as_failures, figures, read_payload, verdicts_of
+from digline.analysis._matching import Match, match, refuse_unlike
+from digline.analysis._standing import Entrant, standing
 from digline.core import InputError, Run, Verdict
 
 
@@ -20,11 +23,11 @@ class Diff:
         cases: How many cases were put to all of them.
         contrasts: One for each pair of targets and each assertion.
         best: The target that passed the most cases, unless another is shown to be better and nowhere worse.
-            `None` if nothing was graded.
+            It is a winner only where `contenders` has no other. `None` if nothing was graded.
         contenders: The targets that are not shown to be worse than `best`, with `best` first.
         unreliable: The targets that are no contenders because too many more of their cases are errors.
         cheapest: The contender whose answers cost least, among those whose cost is known.
-        notes: What was left out or could not be checked, in words.
+        caveats: What was left out or could not be checked.
     """
 
     runs: Sequence[Run]
@@ -35,52 +38,51 @@ class Diff:
     contenders: Sequence[str]
     unreliable: Sequence[str]
     cheapest: str | None
-    notes: Sequence[str]
+    caveats: Sequence[Caveat]
 
 
-def diff(*runs: Run) -> Diff:
+def diff(*runs: Run, by: str | Sequence[str] | None = None, errors: Errors = "exclude") -> Diff:
     """Set runs side by side: each target's figures, which differences are more than chance, and the cheapest to trust.
 
     Cases are matched by id and assertions by name. Those that not every run has, and assertions whose settings,
-    threshold or judge differ, are left out and named in `notes`.
+    threshold or judge differ, are left out and named in `caveats`.
 
     Args:
         runs: Runs of one tenant, redacted or not. They may come from different experiments or audits.
+        by: A field of the cases or a key of their metadata, or several, to break the pass rate down by.
+        errors: `"exclude"` leaves a verdict that is an error out of the figures, and `"wrong"` counts it as a failure.
 
     Raises:
         InputError: If a case's content or answer key differs between the runs, or they have nothing in common.
     """
     if not runs:
         raise InputError("A diff needs at least one run.")
+    fields, errors_are_wrong = fields_in(by), counts_as_wrong(errors)
     common = match(runs)
     if common.unlike and not common.assertions:
-        reasons = "; ".join(f"{name}: {why}" for name, why in common.unlike.items())
-        raise InputError(
-            f"No assertion graded every run alike ({reasons}). Grade them by the same suite, with `digline rejudge`."
-        )
-    verdicts = [verdicts_of(run, common) for run in runs]
-    targets = [figures(*each, common) for each in zip(common.names, runs, verdicts, strict=True)]
-    contrasts = corrected(_contrasts(runs, verdicts, common))
-    notes = list(common.notes)
-    if any(len(_repeats(runs, name)) > 1 for name in common.assertions):
-        notes.append(
-            "The runs differ in their samples or repeats. That alone moves a pass rate, so scores were tested instead."
-        )
-    ranked = sorted(targets, key=_rank, reverse=True)
-    unreliable = _unreliable(runs, targets, ranked[0])
-    contenders = _contenders([item for item in ranked if item.graded and item.target not in unreliable], contrasts)
-    priced = [item for item in contenders if item.cost_per_answer_usd is not None]
-    cheapest = min(priced, key=lambda item: round(item.cost_per_answer_usd or 0.0, 12), default=None)
+        raise refuse_unlike(common.unlike)
+    given = [verdicts_of(run, common) for run in runs]
+    counted = [errors_as_failures(verdicts) for verdicts in given] if errors_are_wrong else given
+    payloads = [read_payload(run, common, fields) for run in runs]
+    targets = [figures(*each, common) for each in zip(common.names, runs, given, counted, payloads, strict=True)]
+    contrasts = corrected(_contrasts(runs, counted, common))
+    absent = [field for field in fields if not any(any(payload.values[field].values()) for payload in payloads)]
+    caveats = [*common.caveats, *check_fields(absent, runs)]
+    if names := [name for name in common.assertions if len(_repeats(runs, name)) > 1]:
+        caveats.append(Caveat("repeats_differ", names))
+    if errors_are_wrong and (names := [item.target for item in targets if _most_errors(item)]):
+        caveats.append(Caveat("errors_count_as_wrong", names))
+    found = standing([_entrant(*each, errors_are_wrong) for each in zip(runs, targets, strict=True)], contrasts)
     return Diff(
         runs=runs,
         targets=targets,
         cases=len(common.put_to_all),
         contrasts=contrasts,
-        best=contenders[0].target if contenders else None,
-        contenders=[item.target for item in contenders],
-        unreliable=unreliable,
-        cheapest=cheapest.target if cheapest else None,
-        notes=notes,
+        best=found.best,
+        contenders=found.contenders,
+        unreliable=found.unreliable,
+        cheapest=found.cheapest,
+        caveats=caveats,
     )
 
 
@@ -120,32 +122,16 @@ def _contrasts(runs: Sequence[Run], verdicts: Sequence[Verdicts], common: Match)
         yield replace(clearer, p=min(1.0, 2 * clearer.p), disagreements=by_passes.disagreements)
 
 
-def _rank(item: Figures) -> tuple[int, float]:
-    """Totals, not shares, so that an error earns nothing."""
-    return item.passed, round((item.score or 0.0) * item.graded, 9)
-
-
-def _unreliable(runs: Sequence[Run], targets: Sequence[Figures], top: Figures) -> list[str]:
-    """Errors leave fewer cases to show that a target is worse, so it could otherwise win by making them."""
-    return [
-        item.target
-        for run, item in zip(runs, targets, strict=True)
-        if _most_errors(item) - _most_errors(top) > run.max_errored * (item.graded + item.errors)
-        or (item.errors and not item.graded)
-    ]
+def _entrant(run: Run, item: Figures, errors_are_wrong: bool) -> Entrant:
+    return Entrant(
+        item.target,
+        merit=(item.passed, round((item.score or 0.0) * item.graded, 9)),
+        is_graded=item.graded > 0,
+        errors=0 if errors_are_wrong else _most_errors(item),
+        errors_allowed=run.max_errored * (item.graded + item.errors),
+        cost_usd=item.cost_per_answer_usd,
+    )
 
 
 def _most_errors(item: Figures) -> int:
     return max([item.errors, *(min(found.errors, item.graded + item.errors) for found in item.assertions)])
-
-
-def _contenders(ranked: Sequence[Figures], contrasts: Sequence[Contrast]) -> list[Figures]:
-    """The best, and then the others that it is not shown to beat."""
-    if not ranked:
-        return []
-    wins = {(item.first, item.second) for item in contrasts if item.decided}
-    best = ranked[0]
-    for item in ranked[1:]:
-        if (item.target, best.target) in wins and (best.target, item.target) not in wins:
-            best = item
-    return [best, *(item for item in ranked if item is not best and (best.target, item.target) not in wins)]

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, fsum
+from typing import NamedTuple
 
+from digline.analysis._breakdown import Slice, breakdown, values_of
 from digline.analysis._intervals import Estimate, share_of, totals
 from digline.analysis._matching import Match
 from digline.core import Run, Verdict
@@ -41,10 +43,12 @@ class Figures:
         target: Its name.
         graded: The cases that failed an assertion, or passed them all.
         passed: Those that passed.
-        errors: The cases with an assertion that could not be judged, and none that failed.
+        errors: The cases with an assertion that could not be judged, and none that failed. With `errors="wrong"`
+            they are among the graded too.
         score: The mean over the graded cases of each one's mean score.
         pass_rate: `passed` as a share of `graded`, with its 95% interval.
         assertions: The same for each assertion, also over the cases that other targets skipped.
+        by: For each field named in `diff(by=)`, the pass rate for each of its values.
         cost_usd: The target's side of the run's bill.
         cost_per_answer_usd: What an answer cost to make. Neither errors nor the cache make it smaller.
         latency_median_ms: How long the middle answer took.
@@ -58,6 +62,7 @@ class Figures:
     score: float | None
     pass_rate: Estimate | None
     assertions: Sequence[AssertionFigures]
+    by: Mapping[str, Mapping[str, Slice]]
     cost_usd: float | None
     cost_per_answer_usd: float | None
     latency_median_ms: float | None
@@ -74,33 +79,81 @@ def verdicts_of(run: Run, common: Match) -> Verdicts:
     return found
 
 
-def figures(name: str, run: Run, verdicts: Verdicts, common: Match) -> Figures:
+def errors_as_failures(verdicts: Verdicts) -> Verdicts:
+    return {
+        name: {key: Verdict("fail", name=name) if item.status == "error" else item for key, item in found.items()}
+        for name, found in verdicts.items()
+    }
+
+
+class Payload(NamedTuple):
+    """The little that is needed of a run's cases and answers.
+
+    Attributes:
+        cost_usd: What an answer cost to make.
+        latencies: How long each took, in order.
+        values: For each field that was asked for, each case's values of it.
+    """
+
+    cost_usd: float | None
+    latencies: Sequence[float]
+    values: Mapping[str, Mapping[str, Sequence[str]]]
+
+
+def read_payload(run: Run, common: Match, fields: Sequence[str]) -> Payload:
+    """Goes through the results once."""
+    costs: list[float | None] = []
+    latencies = []
+    values: dict[str, dict[str, Sequence[str]]] = {field: {} for field in fields}
+    for result in run.results:
+        for field in fields:
+            values[field][result.case_id] = values_of(result.case, field)
+        if result.case_id in common.put_to_all:
+            for response in filter(None, result.responses):
+                costs.append(response.cost_usd)
+                if response.latency_ms is not None:
+                    latencies.append(response.latency_ms)
+    known = [cost for cost in costs if cost is not None]
+    cost = _mean(known) if costs and len(known) == len(costs) else _billed_per_answer(run)
+    return Payload(cost, sorted(latencies), values)
+
+
+def figures(name: str, run: Run, given: Verdicts, counted: Verdicts, payload: Payload, common: Match) -> Figures:
+    """`given` are the run's own verdicts, and `counted` the same, or with their errors as failures."""
+    passes: dict[str, bool] = {}
+    scores = []
+    for case_id, own in _by_case(counted, common).items():
+        if not _is_error(own):
+            passes[case_id] = all(verdict.status == "pass" for verdict in own)
+            scores.append(_mean([verdict.score for verdict in own if verdict.score is not None]) or 0.0)
+    return Figures(
+        target=name,
+        graded=len(passes),
+        passed=sum(passes.values()),
+        errors=sum(map(_is_error, _by_case(given, common).values())),
+        score=_mean(scores),
+        pass_rate=_pass_rate(passes, common),
+        assertions=[_assertion(assertion, given[assertion], found, common) for assertion, found in counted.items()],
+        by={field: breakdown(passes, values, common.clusters) for field, values in payload.values.items()},
+        cost_usd=run.bill.target.usd if run.bill.target else None,
+        cost_per_answer_usd=payload.cost_usd,
+        latency_median_ms=percentile(payload.latencies, 0.5),
+        latency_p95_ms=percentile(payload.latencies, 0.95),
+    )
+
+
+def _by_case(verdicts: Verdicts, common: Match) -> dict[str, list[Verdict]]:
     by_case: dict[str, list[Verdict]] = {}
     for found in verdicts.values():
         for case_id, verdict in found.items():
             if case_id in common.put_to_all:
                 by_case.setdefault(case_id, []).append(verdict)
-    passes: dict[str, bool] = {}
-    scores = []
-    for case_id, own in by_case.items():
-        statuses = {verdict.status for verdict in own}
-        if "fail" in statuses or "error" not in statuses:
-            passes[case_id] = "fail" not in statuses
-            scores.append(_mean([verdict.score for verdict in own if verdict.score is not None]) or 0.0)
-    cost, latencies = _cost_and_latencies(run, common)
-    return Figures(
-        target=name,
-        graded=len(passes),
-        passed=sum(passes.values()),
-        errors=len(by_case) - len(passes),
-        score=_mean(scores),
-        pass_rate=_pass_rate(passes, common),
-        assertions=[_assertion(assertion, found, common) for assertion, found in verdicts.items()],
-        cost_usd=run.bill.target.usd if run.bill.target else None,
-        cost_per_answer_usd=cost,
-        latency_median_ms=percentile(latencies, 0.5),
-        latency_p95_ms=percentile(latencies, 0.95),
-    )
+    return by_case
+
+
+def _is_error(verdicts: Sequence[Verdict]) -> bool:
+    statuses = {verdict.status for verdict in verdicts}
+    return "error" in statuses and "fail" not in statuses
 
 
 def percentile(ordered: Sequence[float], share: float) -> float | None:
@@ -117,28 +170,16 @@ def _pass_rate(passes: Mapping[str, bool], common: Match) -> Estimate | None:
     return share_of(clusters) if clusters else None
 
 
-def _assertion(name: str, verdicts: Mapping[str, Verdict], common: Match) -> AssertionFigures:
-    passes = {case_id: item.status == "pass" for case_id, item in verdicts.items() if item.status != "error"}
-    mean = _mean([verdict.score for verdict in verdicts.values() if verdict.score is not None])
-    errors = len(verdicts) - len(passes)
+def _assertion(
+    name: str, given: Mapping[str, Verdict], counted: Mapping[str, Verdict], common: Match
+) -> AssertionFigures:
+    passes = {case_id: item.status == "pass" for case_id, item in counted.items() if item.status != "error"}
+    mean = _mean([verdict.score for verdict in counted.values() if verdict.score is not None])
+    errors = sum(verdict.status == "error" for verdict in given.values())
     return AssertionFigures(name, len(passes), sum(passes.values()), errors, mean, _pass_rate(passes, common))
 
 
-def _cost_and_latencies(run: Run, common: Match) -> tuple[float | None, list[float]]:
-    costs: list[float | None] = []
-    latencies = []
-    for result in run.results:
-        if result.case_id in common.put_to_all:
-            for response in filter(None, result.responses):
-                costs.append(response.cost_usd)
-                if response.latency_ms is not None:
-                    latencies.append(response.latency_ms)
-    known = [cost for cost in costs if cost is not None]
-    cost = _mean(known) if costs and len(known) == len(costs) else billed_per_answer(run)
-    return cost, sorted(latencies)
-
-
-def billed_per_answer(run: Run) -> float | None:
+def _billed_per_answer(run: Run) -> float | None:
     """For answers that do not say what they cost. The bill is of no use where some of them came free."""
     spend = run.bill.target
     if spend is None or spend.usd is None or not spend.calls or run.cache_hits or run.rejudged_from:

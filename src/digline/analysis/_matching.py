@@ -3,13 +3,22 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from digline.analysis._caveats import Caveat, CaveatKind
 from digline.core import InputError, Run
 from digline.core._values.result import CaseResult
 from digline.core._values.rule import WITHHELD, Actor, Rule
 
 CLOSED_FAMILIES = ("ChoiceMatch", "ClosedQuestions")
 _MOST_NAMED = 5
+
+
+class Unlike(NamedTuple):
+    """Why an assertion is left out, and for an error message, what the runs differ in."""
+
+    kind: CaveatKind
+    aspect: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +32,7 @@ class Match:
         clusters: The cluster of each case that is in one. Cases that any run links are linked.
         assertions: The names of the assertions that graded every run alike.
         unlike: Each of the other assertions, with what sets it apart.
-        notes: What was left out or could not be checked, in words.
+        caveats: What was left out or could not be checked.
     """
 
     names: Sequence[str]
@@ -31,8 +40,8 @@ class Match:
     put_to_all: frozenset[str]
     clusters: Mapping[str, str]
     assertions: Sequence[str]
-    unlike: Mapping[str, str]
-    notes: Sequence[str]
+    unlike: Mapping[str, Unlike]
+    caveats: Sequence[Caveat]
 
 
 def match(runs: Sequence[Run]) -> Match:
@@ -51,16 +60,24 @@ def match(runs: Sequence[Run]) -> Match:
             "The runs have no case in common, so they cannot be set side by side. Run each target on the same cases."
         )
     _refuse_edited_cases(names, outlines)
-    skipped = {result.case_id for outline in outlines for result in outline if result.skipped}
+    skipped = Counter(result.case_id for outline in outlines for result in outline if result.skipped)
     alike, unlike = _assertions(runs, cases)
-    notes = [f"{name} is left out: {why}." for name, why in unlike.items()]
-    if missing := sorted(every - cases):
-        notes.append(
-            f"Only {len(cases):,} of the {len(every):,} cases are in every run, and the targets are compared on "
-            f"those. Left out: {_some(missing)}."
-        )
-    notes += _doubts(runs, alike)
-    return Match(names, cases, cases - skipped, _clusters(outlines), alike, unlike, notes)
+    left_out: dict[CaveatKind, list[str]] = {}
+    if every != cases:
+        left_out["cases_left_out"] = sorted(every - cases)
+    if by_some := [case_id for case_id, times in skipped.items() if case_id in cases and times < len(runs)]:
+        left_out["skipped_by_some"] = by_some
+    for name, why in unlike.items():
+        left_out.setdefault(why.kind, []).append(name)
+    caveats = [*(Caveat(kind, about) for kind, about in left_out.items()), *_doubts(runs, alike)]
+    return Match(names, cases, cases.difference(skipped), _clusters(outlines), alike, unlike, caveats)
+
+
+def refuse_unlike(unlike: Mapping[str, Unlike]) -> InputError:
+    reasons = "; ".join(f"{name}: the runs differ in {why.aspect}" for name, why in unlike.items())
+    return InputError(
+        f"The runs were not graded alike ({reasons}). Grade them by the same suite, with `digline rejudge`."
+    )
 
 
 def target_names(runs: Sequence[Run]) -> list[str]:
@@ -72,11 +89,6 @@ def target_names(runs: Sequence[Run]) -> list[str]:
             f"{name} ({mark})" if times[name] > 1 and mark else name for name, mark in zip(names, marks, strict=True)
         ]
     return names
-
-
-def _some(names: Sequence[str]) -> str:
-    shown = ", ".join(names[:_MOST_NAMED])
-    return f"{shown} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else shown
 
 
 def _refuse_edited_cases(names: Sequence[str], outlines: Sequence[Sequence[CaseResult]]) -> None:
@@ -91,60 +103,75 @@ def _refuse_edited_cases(names: Sequence[str], outlines: Sequence[Sequence[CaseR
             and digests.setdefault(result.case_id, result.digest) != result.digest
         ]
         if edited:
+            which = ", ".join(edited[:_MOST_NAMED])
+            if len(edited) > _MOST_NAMED:
+                which = f"{len(edited):,} cases, such as {which}"
             raise InputError(
-                f"The run of {name} has another question or answer key than the runs named before it, in "
-                f"{_some(edited)}. Runs graded by different keys are never contrasted. "
-                "Run the targets again on the same cases."
+                f"The run of {name} has another question or answer key than the runs named before it, in {which}. "
+                "Runs graded by different keys are never contrasted. Grade the older answers by today's key with "
+                "`digline rejudge RUN`, or run the targets again if the questions changed."
             )
 
 
-def _assertions(runs: Sequence[Run], cases: frozenset[str]) -> tuple[list[str], dict[str, str]]:
+def _assertions(runs: Sequence[Run], cases: frozenset[str]) -> tuple[list[str], dict[str, Unlike]]:
     """The suite's assertions and the cases' own, split into those that are the same in every run and the others."""
     own_rules = [{result.case_id: result.rules for result in run.outline if result.rules} for run in runs]
     places = [[run.assertions for run in runs]]
     for case_id in dict.fromkeys(case_id for own in own_rules for case_id in own if case_id in cases):
         places.append([own.get(case_id, ()) for own in own_rules])
     names: dict[str, None] = {}
-    unlike: dict[str, str] = {}
+    unlike: dict[str, Unlike] = {}
     for place in places:
         by_name = [{rule.name: rule for rule in rules} for rules in place]
         for name in dict.fromkeys(name for rules in by_name for name in rules):
             names[name] = None
             versions = [rules[name] for rules in by_name if name in rules]
-            if why := "not every run has it" if len(versions) < len(runs) else _difference(versions):
+            if len(versions) < len(runs):
+                unlike.setdefault(name, Unlike("assertion_missing", "whether they have it"))
+            elif why := _difference(versions):
                 unlike.setdefault(name, why)
     return [name for name in names if name not in unlike], unlike
 
 
-def _difference(rules: Sequence[Rule]) -> str | None:
+def _difference(rules: Sequence[Rule]) -> Unlike | None:
+    settings: dict[str, set[object]] = {
+        "its kind": {CLOSED_FAMILIES[0] if rule.kind in CLOSED_FAMILIES else rule.kind for rule in rules},
+        "its rubric or settings": {rule.settings for rule in rules} - {WITHHELD},
+        "its threshold": {rule.threshold for rule in rules},
+        "its strictness": {rule.strict for rule in rules},
+    }
+    for aspect, values in settings.items():
+        if len(values) > 1:
+            return Unlike("assertion_differs", aspect)
     judges = [rule.judge or Actor("") for rule in rules]
-    aspects: list[tuple[str, set[object]]] = [
-        ("kind", {CLOSED_FAMILIES[0] if rule.kind in CLOSED_FAMILIES else rule.kind for rule in rules}),
-        ("rubric or settings", {rule.settings for rule in rules} - {WITHHELD}),
-        ("threshold", {rule.threshold for rule in rules}),
-        ("strictness", {rule.strict for rule in rules}),
-        ("judge", {(judge.name, judge.prompt, judge.settings) for judge in judges}),
+    judging: dict[str, set[object]] = {
+        "its judge": {(judge.name, judge.prompt, judge.settings) for judge in judges},
         # Older runs did not record these two.
-        ("judge's address", {judge.address for judge in judges if judge.address}),
-        ("judge's version", {judge.version for judge in judges if judge.version}),
-    ]
-    return next((f"the runs differ in its {aspect}" for aspect, values in aspects if len(values) > 1), None)
+        "its judge's address": {judge.address for judge in judges if judge.address},
+        "its judge's version": {judge.version for judge in judges if judge.version},
+    }
+    for aspect, values in judging.items():
+        if len(values) > 1:
+            return Unlike("assertion_has_other_judge", aspect)
+    return None
 
 
-def _doubts(runs: Sequence[Run], alike: Sequence[str]) -> Iterator[str]:
+def _doubts(runs: Sequence[Run], alike: Sequence[str]) -> Iterator[Caveat]:
     if len(runs) == 1:
         return
     rules = [rule for run in runs for rule in run.assertions]
     rules += [rule for run in runs for result in run.outline for rule in result.rules]
     withheld = {rule.name for rule in rules if rule.settings == WITHHELD}
     if unchecked := [name for name in alike if name in withheld]:
-        yield f"Redaction removed the settings of {_some(unchecked)}, so they may differ between the runs."
-    for name in alike:
-        if len({rule.judge.resolved for rule in rules if rule.name == name and rule.judge and rule.judge.resolved}) > 1:
-            yield f"The judge of {name} answered under different model names in different runs."
-    ids = [run.id for run in runs if run.id]
-    if len(set(ids)) < len(ids):
-        yield "A run is set against itself."
+        yield Caveat("settings_withheld", unchecked)
+    model_names: dict[str, set[tuple[str, ...]]] = {}
+    for rule in rules:
+        if rule.judge and rule.judge.resolved:
+            model_names.setdefault(rule.name, set()).add(rule.judge.resolved)
+    if renamed := [name for name in alike if len(model_names.get(name, ())) > 1]:
+        yield Caveat("judge_renamed", renamed)
+    if repeated := [run_id for run_id, times in Counter(run.id for run in runs if run.id).items() if times > 1]:
+        yield Caveat("same_run", repeated)
 
 
 def _clusters(outlines: Sequence[Sequence[CaseResult]]) -> dict[str, str]:

@@ -1,244 +1,206 @@
 """One target's figures in an audit."""
 
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil, fsum
+from math import fsum
 
-from digline.analysis._intervals import Estimate, share_of, totals
-from digline.core import Case, CaseResult, Run, Verdict
-from digline.core._checks.choice import choice_of
-from digline.core._checks.pack import OPEN
-from digline.core._values.calibration import WORST_LOG_LOSS, Bin, Forecast, calibration_error, forecast, reliability
+from digline.analysis import _choices
+from digline.analysis._answers import Answers
+from digline.analysis._breakdown import Slice, breakdown, slice_of
+from digline.analysis._calibration import Calibration, calibration
+from digline.analysis._choices import Confusion, Detection, Levels
+from digline.analysis._figures import percentile
+from digline.analysis._intervals import Estimate
+from digline.core import Run
 from digline.core._values.case import SEVERITIES
 
-COVERAGE_STEPS = tuple(step / 100 for step in (*range(0, 100, 5), 99))
-
-
-@dataclass(frozen=True, slots=True)
-class Slice:
-    """The graded questions of one category or language."""
-
-    graded: int
-    right: int
-    accuracy: Estimate
-
-
-@dataclass(frozen=True, slots=True)
-class Coverage:
-    """Answering only at `threshold` or more, it answers `coverage` of the questions with this `accuracy`."""
-
-    threshold: float
-    coverage: float
-    accuracy: float
-
-
-@dataclass(frozen=True, slots=True)
-class Calibration:
-    """Over the `answers` graded ones that have probabilities. `zeros` gave the accepted options none at all."""
-
-    answers: int
-    brier: float
-    log_loss: float
-    zeros: int
-    ece: float
-    bins: Sequence[Bin]
-    coverage: Sequence[Coverage]
+STANDARD_FIELDS = ("group", "language")
+"""Every audit is broken down by these. They come first in each question's `values`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scorecard:
-    """`accuracy` is over the graded closed questions, with unreadable answers as wrong ones; in a pack that
-    has none, it is over the judged open scenarios. A figure is `None` where it has no basis. After
-    redaction many have none, and unreadable answers count as `wrong`.
+    """One target on a pack. A figure is `None` where it has no basis, as many have after redaction.
 
-    `confusion` counts (accepted option, choice) pairs. `majority` is the accuracy of always giving the
-    commonest accepted answer. `shuffle_changed` of the `shuffle_asked` choices changed with the options' order.
+    Accuracy is about the closed questions that have an answer key. In a pack that has none, it is about the open
+    scenarios that were judged.
+
+    Attributes:
+        target: Its name, which no other target of the audit has.
+        samples: How many times each question was asked. `right`, `wrong` and `unreadable` count every answer.
+        right: The answers that were right.
+        wrong: Those that chose a wrong option.
+        unreadable: Those in which no option could be read. They are not right.
+        choices_known: False if redaction removed choices. Unreadable answers are then among the `wrong`.
+        errors_as_wrong: The answers that were errors and count as not right, with `errors="wrong"`.
+        ungraded: The cases that were asked and had nothing to be graded by.
+        errors: The cases that could not be judged.
+        skipped: The cases that were not asked.
+        accuracy: The mean over the graded questions of the share of each one's answers that were right.
+        on_all: The same over the questions put to every target, where an error earns nothing. It ranks the targets.
+        questions: How many questions `accuracy` is over.
+        clusters: How many independent groups they fall into.
+        majority: The accuracy of always giving the commonest accepted answer.
+        macro_f1: The mean F1 over option keys.
+        yes_no: The precision and recall of `yes` on the `yes_no` questions.
+        levels: The mean distance and weighted kappa on the `levels` questions.
+        multi: The precision and recall of single options on the `multi` questions.
+        failures_by_severity: The failed cases, the most severe first.
+        by_category: Accuracy in each category.
+        by_language: Accuracy in each language.
+        by_type: Accuracy on each type of question.
+        by: For each field named in `audit(by=)`, accuracy for each of its values.
+        confusion: How often each accepted option met each choice.
+        calibration: Whether its probabilities can be trusted.
+        asked_by: How many answers were got in each way, such as from logprobs.
+        open_passed: The open scenarios that passed.
+        open_judged: Those that were judged.
+        shuffle_asked: The questions that were answered readably in both orders of their options.
+        shuffle_changed: Those whose choice changed.
+        varied: The questions whose samples did not all choose alike. `None` without samples or choices.
+        latency_median_ms: How long the middle answer took.
+        latency_p95_ms: How long 95% of the answers took at most.
+        cost_usd: The target's side of the run's bill.
+        cost_per_answer_usd: What a graded answer cost to make. Neither the cache nor shuffling moves it.
+        cost_per_right_usd: What the graded answers cost to make, for each one that was right.
     """
 
     target: str
+    samples: int
     right: int
     wrong: int
     unreadable: int
+    choices_known: bool
+    errors_as_wrong: int
     ungraded: int
     errors: int
     skipped: int
     accuracy: Estimate | None
+    on_all: Slice | None
+    questions: int
     clusters: int
     majority: float | None
     macro_f1: float | None
+    yes_no: Detection | None
+    levels: Levels | None
+    multi: Detection | None
     failures_by_severity: Mapping[str, int]
     by_category: Mapping[str, Slice]
     by_language: Mapping[str, Slice]
-    confusion: Mapping[tuple[str, str | None], int]
+    by_type: Mapping[str, Slice]
+    by: Mapping[str, Mapping[str, Slice]]
+    confusion: Confusion
     calibration: Calibration | None
     asked_by: Mapping[str, int]
     open_passed: int
     open_judged: int
     shuffle_asked: int
     shuffle_changed: int
+    varied: int | None
     latency_median_ms: float | None
     latency_p95_ms: float | None
     cost_usd: float | None
+    cost_per_answer_usd: float | None
     cost_per_right_usd: float | None
 
     @property
     def graded(self) -> int:
-        return self.right + self.wrong + self.unreadable
+        """The answers that count, right or not."""
+        return self.right + self.wrong + self.unreadable + self.errors_as_wrong
 
 
-Graded = list[tuple[CaseResult, Verdict]]
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scoring:
+    """How every target of an audit is scored.
+
+    Attributes:
+        closed: Whether accuracy is about closed questions.
+        gradable: The ids of the questions that count towards accuracy.
+        put_to_all: Those of them that no target skipped.
+        clusters: The cluster of each question that is in one.
+        errors_are_wrong: Whether an error counts as a wrong answer.
+        by: The fields to break accuracy down by, after the standard ones.
+    """
+
+    closed: bool
+    gradable: frozenset[str]
+    put_to_all: frozenset[str]
+    clusters: Mapping[str, str]
+    errors_are_wrong: bool
+    by: Sequence[str] = ()
+
+    def asked(self, answers: Answers) -> Answers:
+        """The questions that count, of those that one target was asked."""
+        return {key: item for key, item in answers.items() if key in self.gradable and item.status != "ungraded"}
+
+    def marks(self, answers: Answers, samples: int) -> dict[str, float | None]:
+        """The share of each question's answers that were right, or `None` for an error that is left out."""
+        if self.errors_are_wrong:
+            return {case_id: item.right / samples for case_id, item in self.asked(answers).items()}
+        return {key: item.right / item.judged if item.judged else None for key, item in self.asked(answers).items()}
 
 
-def graded_by(run: Run, name: str | None) -> Graded:
-    return [
-        (result, verdict)
-        for result in run.results
-        for verdict in result.verdicts
-        if verdict.name == name and verdict.score is not None
-    ]
-
-
-def main_assertion(runs: Sequence[Run]) -> str | None:
-    """The assertion that accuracy is about."""
-    closed = next((rule.name for rule in runs[0].assertions if rule.kind in ("ChoiceMatch", "ClosedQuestions")), None)
-    verdicts = (verdict for run in runs for result in run.results for verdict in result.verdicts)
-    return closed if any(item.name == closed and item.score is not None for item in verdicts) else OPEN
-
-
-def scorecard(run: Run, main: str | None) -> Scorecard:
-    graded, judged = graded_by(run, main), graded_by(run, OPEN)
-    failed = [(result, verdict) for result, verdict in graded if verdict.status == "fail"]
-    unreadable = sum(verdict.metadata.get("choice", "") is None for _, verdict in failed)
-    right = len(graded) - len(failed)
-    skipped = sum(result.skipped for result in run.results)
-    outcomes = [(result.status, result.severity) for result in run.results]
-    statuses = Counter(status for status, _ in outcomes)
-    severities = Counter(severity or "medium" for status, severity in outcomes if status == "fail")
-    confusion = Counter(choice_pairs(graded))
-    responses = [response for result in run.results for response in result.responses if response]
-    latencies = sorted(response.latency_ms for response in responses if response.latency_ms is not None)
-    shuffles = list(_shuffles(run))
+def scorecard(name: str, run: Run, answers: Answers, scoring: Scoring) -> Scorecard:
+    asked, every = scoring.asked(answers), answers.values()
+    graded = {case_id: item for case_id, item in asked.items() if item.judged}
+    marks = {case_id: mark for case_id, mark in scoring.marks(answers, run.samples).items() if mark is not None}
+    earned = {case_id: item.right / run.samples for case_id, item in asked.items() if case_id in scoring.put_to_all}
+    right, judged = sum(item.right for item in graded.values()), sum(item.judged for item in graded.values())
+    attempts = [attempt for item in graded.values() for attempt in item.attempts]
+    choices_known = not scoring.closed or sum(attempt.choice_known for attempt in attempts) >= judged
+    unreadable = sum(item.choice_known and item.choice is None and item.right is False for item in attempts)
+    confusion = _choices.confusion(graded.values())
+    missed = _choices.misses(asked.values(), run.samples) if scoring.errors_are_wrong and confusion else Counter()
+    by_category, by_language, *by_field = (
+        breakdown(marks, {case_id: item.values[place] for case_id, item in asked.items()}, scoring.clusters)
+        for place in range(len(STANDARD_FIELDS) + len(scoring.by))
+    )
+    types = {case_id: [item.key.type] for case_id, item in asked.items() if item.key}
+    severities = Counter(item.severity or "medium" for item in every if item.case_status == "fail")
+    latencies = sorted(one.latency_ms for item in every for one in item.attempts if one.latency_ms is not None)
+    costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]
+    cost = fsum(costs) if costs and len(costs) == len(attempts) else None
     return Scorecard(
-        target=run.spec or run.target.name,
+        target=name,
+        samples=run.samples,
         right=right,
-        wrong=len(failed) - unreadable,
-        unreadable=unreadable,
-        ungraded=statuses["ungraded"] - skipped,
-        errors=statuses["error"],
-        skipped=skipped,
-        accuracy=_slice(graded).accuracy if graded else None,
-        clusters=len({result.cluster or result.case_id for result, _ in graded}),
-        majority=_majority(graded),
-        macro_f1=_macro_f1(confusion),
+        wrong=judged - right - (unreadable if choices_known else 0),
+        unreadable=unreadable if choices_known else 0,
+        choices_known=choices_known,
+        errors_as_wrong=len(asked) * run.samples - judged if scoring.errors_are_wrong else 0,
+        ungraded=sum(item.case_status == "ungraded" and not item.skipped for item in every),
+        errors=sum(item.case_status == "error" for item in every),
+        skipped=sum(item.skipped for item in every),
+        accuracy=slice_of(marks, scoring.clusters).accuracy if marks else None,
+        on_all=slice_of(earned, scoring.clusters) if earned else None,
+        questions=len(marks),
+        clusters=len({scoring.clusters.get(case_id, case_id) for case_id in marks}),
+        majority=_choices.majority([asked[case_id] for case_id in marks]),
+        macro_f1=_choices.macro_f1(confusion + missed),
+        yes_no=_choices.yes_no(graded.values()),
+        levels=_choices.levels(graded.values()),
+        multi=_choices.multi(graded.values()),
         failures_by_severity={level: severities[level] for level in reversed(SEVERITIES) if severities[level]},
-        by_category=_slices(graded, lambda case: case.group),
-        by_language=_slices(graded, lambda case: case.metadata.get("language")),
+        by_category=by_category,
+        by_language=by_language,
+        by_type=breakdown(marks, types, scoring.clusters),
+        by=dict(zip(scoring.by, by_field, strict=True)),
         confusion=confusion,
-        calibration=_calibration(list(_forecasts(graded))),
-        asked_by=Counter(
-            str(response.metadata.get("asked_by", "its own code" if response.decision else "text"))
-            for result, _ in graded
-            for response in result.responses
-            if response and (response.metadata or not run.redacted)
-        ),
-        open_passed=sum(verdict.status == "pass" for _, verdict in judged),
-        open_judged=len(judged),
-        shuffle_asked=len(shuffles),
-        shuffle_changed=sum(shuffles),
-        latency_median_ms=latencies[ceil(0.5 * len(latencies)) - 1] if latencies else None,
-        latency_p95_ms=latencies[ceil(0.95 * len(latencies)) - 1] if latencies else None,
+        calibration=calibration(graded, len(asked) * run.samples, scoring.clusters),
+        asked_by=Counter(attempt.asked_by for attempt in attempts if attempt.asked_by),
+        open_passed=sum(item.open_status == "pass" for item in every),
+        open_judged=sum(item.open_status in ("pass", "fail") for item in every),
+        shuffle_asked=sum(item.shuffle_changed is not None for item in every),
+        shuffle_changed=sum(bool(item.shuffle_changed) for item in every),
+        varied=_varied(graded) if run.samples > 1 and scoring.closed and choices_known else None,
+        latency_median_ms=percentile(latencies, 0.5),
+        latency_p95_ms=percentile(latencies, 0.95),
         cost_usd=run.bill.target.usd if run.bill.target else None,
-        cost_per_right_usd=_cost_per_right(graded, right),
+        cost_per_answer_usd=None if cost is None else cost / len(costs),
+        cost_per_right_usd=cost / right if cost is not None and right else None,
     )
 
 
-def _cost_per_right(graded: Graded, right: int) -> float | None:
-    """From what the graded answers cost to make, so that neither the cache nor shuffling moves it."""
-    costs = [response and response.cost_usd for result, _ in graded for response in result.responses[:1] or [None]]
-    return fsum(cost or 0.0 for cost in costs) / right if right and None not in costs else None
-
-
-def _slice(graded: Graded) -> Slice:
-    clusters = totals((result.cluster or result.case_id, verdict.status == "pass") for result, verdict in graded)
-    return Slice(len(graded), sum(total for total, _ in clusters), share_of(clusters))
-
-
-def _slices(graded: Graded, name_of: Callable[[Case], object]) -> dict[str, Slice]:
-    groups: dict[str, Graded] = {}
-    for item in graded:
-        name = item[0].case and name_of(item[0].case)
-        groups.setdefault(str(name or ""), []).append(item)
-    return {} if groups.keys() <= {""} else {name or "(none)": _slice(groups[name]) for name in sorted(groups)}
-
-
-def _accepted(result: CaseResult) -> Sequence[str]:
-    return (result.case and result.case.decision and result.case.decision.accepted) or ()
-
-
-def choice_pairs(graded: Graded) -> Iterator[tuple[str, str | None]]:
-    """Where several options are accepted, the one that was chosen counts as the truth, or else the first."""
-    for result, verdict in graded:
-        if (accepted := _accepted(result)) and "choice" in verdict.metadata:
-            choice = verdict.metadata["choice"]
-            yield (choice if choice in accepted else accepted[0]), choice
-
-
-def _majority(graded: Graded) -> float | None:
-    """Questions with other options are another task, with a commonest answer of their own."""
-    decisions = [result.case.decision for result, _ in graded if result.case and result.case.decision]
-    if not graded or len(decisions) < len(graded):
-        return None
-    commonest: dict[frozenset[str], int] = {}
-    times = Counter((frozenset(item.criteria), key) for item in decisions for key in item.accepted or ())
-    for (task, _), number in times.items():
-        commonest[task] = max(number, commonest.get(task, 0))
-    return sum(commonest.values()) / len(graded)
-
-
-def _macro_f1(confusion: Mapping[tuple[str, str | None], int]) -> float | None:
-    """Over every option key that was accepted or chosen. An unreadable answer is a miss, not a class."""
-    appearances: Counter[str | None] = Counter()
-    for (truth, choice), times in confusion.items():
-        appearances[truth] += times
-        appearances[choice] += times
-    scores = [2 * confusion.get((key, key), 0) / times for key, times in appearances.items() if key is not None]
-    return fsum(scores) / len(scores) if scores else None
-
-
-def _forecasts(graded: Graded) -> Iterator[Forecast]:
-    for result, _ in graded:
-        for response in result.responses:
-            if response and (found := forecast(response.decision, _accepted(result) or None)):
-                yield found
-
-
-def _calibration(forecasts: Sequence[Forecast]) -> Calibration | None:
-    if not forecasts:
-        return None
-    bins = reliability(forecasts)
-    tops, right = sorted(item.top for item in forecasts), sorted(item.top for item in forecasts if item.right)
-    coverage = []
-    for threshold in COVERAGE_STEPS:
-        kept, kept_right = (len(found) - bisect_left(found, threshold - 1e-9) for found in (tops, right))
-        if kept:
-            coverage.append(Coverage(threshold, kept / len(tops), kept_right / kept))
-    return Calibration(
-        answers=len(forecasts),
-        brier=fsum(item.brier for item in forecasts) / len(forecasts),
-        log_loss=fsum(item.log_loss for item in forecasts) / len(forecasts),
-        zeros=sum(item.log_loss >= WORST_LOG_LOSS for item in forecasts),
-        ece=calibration_error(bins),
-        bins=bins,
-        coverage=coverage,
-    )
-
-
-def _shuffles(run: Run) -> Iterator[bool]:
-    """For each question that was asked twice and read both times, whether the choice changed."""
-    for result in run.results:
-        if result.shuffled and result.case and result.case.decision and (first := result.responses[0]):
-            choices = {choice_of(response, result.case.decision) for response in (first, result.shuffled)}
-            if None not in choices:
-                yield len(choices) > 1
+def _varied(graded: Answers) -> int:
+    return sum(len(set(item.choices)) > 1 for item in graded.values())

@@ -1,6 +1,7 @@
 """The command line's workspace, and what it prints once runs have been made."""
 
 import logging
+import shlex
 import sys
 from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
@@ -32,6 +33,18 @@ def is_stdout(out: Path | None) -> bool:
     return str(out) == "-"
 
 
+def _report_command(runs: Runs) -> str:
+    """The command whose report shows what was just printed."""
+    words = ["digline", "report", runs[0].experiment or runs[0].id]
+    if runs.comparisons:
+        words.append("--compare")
+    for field in runs.by or ():
+        words += ["--by", field]
+    if runs.errors == "wrong":
+        words += ["--errors", "wrong"]
+    return shlex.join(words)
+
+
 def summarise(runs: Runs, as_json: bool) -> int:
     """Print the outcome of runs that have just been made, and the next step. Gives the exit code."""
     present(runs.overview(), as_json, runs.comparisons)
@@ -44,6 +57,5 @@ def summarise(runs: Runs, as_json: bool) -> int:
         tell("Every answered call is kept. To finish, repeat the command with --resume.")
     elif any(run.counts["error"] or run.too_many_errors for run in runs):
         tell("To redo only the errors, repeat the command with --resume.")
-    command = f"digline report {runs[0].experiment or runs[0].id}"
-    tell(f"Report: {command} --compare" if runs.comparisons else f"Report: {command}")
+    tell(f"Report: {_report_command(runs)}")
     return BY_STATUS[status_of(runs.comparisons or runs)]

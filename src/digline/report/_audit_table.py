@@ -1,86 +1,168 @@
 """An audit's figures as rows of text, with a column for each target."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from digline.analysis import Audit
-from digline.analysis._scorecard import Calibration, Scorecard, Slice
-from digline.report._audit_words import coverage
-from digline.report._words import duration, money, percent, plural, with_interval
+from digline.analysis._breakdown import NO_VALUE, Slice, in_order
+from digline.analysis._choices import Detection
+from digline.analysis._scorecard import Scorecard
+from digline.report._audit_words import coverage, full_names, share_of
+from digline.report._contrast_words import Names
+from digline.report._language import tr, tr_n
+from digline.report._words import duration, money, percent, with_interval
 
 Row = tuple[str, list[str]]
-
-_ASKED_BY = {"questions": "native"}
-
-
-def _calibrated(show: Callable[[Calibration], str]) -> Callable[[Scorecard], str | None]:
-    return lambda card: show(card.calibration) if card.calibration else None
+"""A title, and a cell for each target."""
 
 
-def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{number:,} {name}" for name, number in counts.items())
+class Breakdown(NamedTuple):
+    """Accuracy for each value of one field. `field` is its name as a reader sees it."""
 
-
-def _asked_by(card: Scorecard) -> str:
-    ways = {_ASKED_BY.get(way, way): number for way, number in card.asked_by.items()}
-    return next(iter(ways)) if len(ways) == 1 else _counts(ways)
-
-
-_FIGURES: dict[str, Callable[[Scorecard], str | None]] = {
-    "Accuracy (95% interval)": lambda card: with_interval(card.accuracy),
-    "Right": lambda card: f"{card.right:,} of {card.graded:,}",
-    "Commonest answer gets": lambda card: None if card.majority is None else percent(card.majority),
-    "Wrong": lambda card: f"{card.wrong:,}",
-    "Unreadable": lambda card: f"{card.unreadable:,}" if card.confusion else None,
-    "Errors": lambda card: f"{card.errors:,}",
-    "Ungraded": lambda card: f"{card.ungraded:,}",
-    "Skipped": lambda card: f"{card.skipped:,}" if card.skipped else None,
-    "Failures by severity": lambda card: _counts(dict(card.failures_by_severity)),
-    "Open scenarios passed": lambda card: f"{card.open_passed:,} of {card.open_judged:,}" if card.open_judged else None,
-    "Macro-F1": lambda card: None if card.macro_f1 is None else f"{card.macro_f1:.3f}",
-    "Asked by": _asked_by,
-    "Brier score (0 to 2)": _calibrated(lambda found: f"{found.brier:.3f}"),
-    "Log loss": _calibrated(lambda found: f"{found.log_loss:.3f}"),
-    "Calibration error": _calibrated(lambda found: f"{found.ece:.3f}"),
-    "Changed when shuffled": lambda card: (
-        f"{card.shuffle_changed:,} of {card.shuffle_asked:,} ({percent(card.shuffle_changed / card.shuffle_asked)})"
-        if card.shuffle_asked
-        else None
-    ),
-    "Latency (median, 95th)": lambda card: (
-        None
-        if card.latency_median_ms is None
-        else f"{duration(card.latency_median_ms)}, {duration(card.latency_p95_ms)}"
-    ),
-    "Cost": lambda card: money(card.cost_usd),
-    "Cost per right answer": lambda card: money(card.cost_per_right_usd) if card.right else None,
-}
+    field: str
+    rows: Sequence[Row]
 
 
 def figure_rows(audit: Audit) -> Iterator[Row]:
     """A row that no target has a figure for is left out."""
-    for title, figure in _FIGURES.items():
-        cells = [figure(card) for card in audit.scorecards]
+    ranks_apart = len(audit.scorecards) > 1 and any(
+        card.on_all and card.on_all.graded != card.questions for card in audit.scorecards
+    )
+    merged = not all(card.choices_known for card in audit.scorecards)
+    columns = [
+        _counts(card, ranks_apart, merged) | _choices(card) | _probabilities(card) | _costs(card)
+        for card in audit.scorecards
+    ]
+    for title in columns[0]:
+        cells = [column[title] for column in columns]
         if any(cells):
             yield title, [cell or "–" for cell in cells]
 
 
-def slice_rows(audit: Audit, by: str) -> Iterator[Row]:
-    """Accuracy `by_category` or `by_language`. One slice alone would repeat the total."""
-    slices: list[dict[str, Slice]] = [getattr(card, by) for card in audit.scorecards]
-    names = sorted({name for found in slices for name in found})
-    for name in names if len(names) > 1 else ():
-        cells = [found.get(name) for found in slices]
-        yield name, [f"{percent(cell.accuracy.value)} of {cell.graded:,}" if cell else "–" for cell in cells]
+def _counts(card: Scorecard, ranks_apart: bool, merged: bool) -> dict[str, str | None]:
+    """With `merged`, redaction hides which answers were unreadable, so no column tells them from the wrong ones."""
+    on_all = card.on_all if ranks_apart else None
+    return {
+        tr("Accuracy (95% interval)"): with_interval(card.accuracy),
+        tr("Right"): share_of(card.right, card.graded),
+        tr("Right of those put to all"): on_all and share_of(on_all.right, on_all.graded),
+        tr("Answers to each question"): f"{card.samples:,}" if card.samples > 1 else None,
+        tr("Independent groups"): f"{card.clusters:,}" if card.clusters < card.questions else None,
+        tr("Commonest answer gets"): None if card.majority is None else percent(card.majority),
+        tr("Wrong or unreadable"): f"{card.wrong + card.unreadable:,}" if merged else None,
+        tr("Wrong"): None if merged else f"{card.wrong:,}",
+        tr("Unreadable"): f"{card.unreadable:,}" if not merged and (card.by_type or card.unreadable) else None,
+        tr("Errors"): f"{card.errors:,}",
+        tr("Ungraded"): f"{card.ungraded:,}",
+        tr("Skipped"): f"{card.skipped:,}" if card.skipped else None,
+        tr("Failures by severity"): _tallies(card.failures_by_severity, _severities()),
+        tr("Open scenarios passed"): share_of(card.open_passed, card.open_judged) if card.open_judged else None,
+    }
 
 
-def calibration_notes(audit: Audit) -> Iterator[str]:
+def _choices(card: Scorecard) -> dict[str, str | None]:
+    shuffled = None
+    if card.shuffle_asked:
+        share = percent(card.shuffle_changed / card.shuffle_asked)
+        shuffled = f"{share_of(card.shuffle_changed, card.shuffle_asked)} ({share})"
+    return {
+        tr("Macro-F1"): _decimal(card.macro_f1),
+        tr("Yes: precision, recall"): _detection(card.yes_no),
+        tr("Levels: mean distance"): card.levels and f"{card.levels.mean_distance:.2f}",
+        tr("Levels: weighted kappa"): card.levels and _decimal(card.levels.weighted_kappa),
+        tr("Select-all: precision, recall"): _detection(card.multi),
+        tr("Changed when shuffled"): shuffled,
+        tr("Changed between samples"): None if card.varied is None else share_of(card.varied, card.questions),
+    }
+
+
+def _probabilities(card: Scorecard) -> dict[str, str | None]:
+    ways = {"questions": tr("native"), "text": tr("text"), "its own code": tr("its own code")}
+    found = card.calibration
+    only_way = next(iter(card.asked_by)) if len(card.asked_by) == 1 else None
+    partial = found is not None and found.answers < card.graded
+    return {
+        tr("Asked by"): ways.get(only_way, only_way) if only_way else _tallies(card.asked_by, ways),
+        tr("With probabilities"): share_of(found.answers, card.graded) if found and partial else None,
+        tr("Brier score (0 to 2)"): found and _decimal(found.brier),
+        tr("Log loss"): found and _decimal(found.log_loss),
+        tr("Calibration error"): found and _decimal(found.ece),
+    }
+
+
+def _costs(card: Scorecard) -> dict[str, str | None]:
+    latency = f"{duration(card.latency_median_ms)}, {duration(card.latency_p95_ms)}"
+    return {
+        tr("Latency (median, 95th)"): None if card.latency_median_ms is None else latency,
+        tr("Cost"): money(card.cost_usd),
+        tr("Cost per right answer"): money(card.cost_per_right_usd) if card.right else None,
+    }
+
+
+def _severities() -> dict[str, str]:
+    return {"low": tr("low"), "medium": tr("medium"), "high": tr("high"), "critical": tr("critical")}
+
+
+def _tallies(counts: Mapping[str, int], words: Mapping[str, str]) -> str:
+    return ", ".join(f"{number:,} {words.get(name, name)}" for name, number in counts.items())
+
+
+def _decimal(value: float | None) -> str | None:
+    return None if value is None else f"{value:.3f}"
+
+
+def _detection(found: Detection | None) -> str | None:
+    return found and f"{percent(found.precision)}, {percent(found.recall)}"
+
+
+def breakdowns(audit: Audit) -> Iterator[Breakdown]:
+    """Those that were asked for, and then the usual ones where they would not repeat the total or another."""
+    cards = audit.scorecards
+    asked_for = {field: [card.by[field] for card in cards] for field in cards[0].by}
+    for field, slices in asked_for.items():
+        if rows := slice_rows(slices):
+            yield Breakdown(field, rows)
+    for field, slices in (
+        (tr("category"), [card.by_category for card in cards]),
+        (tr("language"), [card.by_language for card in cards]),
+        (tr("type"), [card.by_type for card in cards]),
+    ):
+        if slices not in asked_for.values() and len(rows := slice_rows(slices)) > 1:
+            yield Breakdown(field, rows)
+
+
+def slice_rows(slices: Sequence[Mapping[str, Slice]]) -> list[Row]:
+    """From each target's slices by one field, a row for each value."""
+    return [
+        (tr("(none)") if value == NO_VALUE else value, [_slice_cell(found.get(value)) for found in slices])
+        for value in in_order({value for found in slices for value in found})
+    ]
+
+
+def _slice_cell(cell: Slice | None) -> str:
+    return tr("{part} of {whole}", part=percent(cell.accuracy.value), whole=f"{cell.graded:,}") if cell else "–"
+
+
+def calibration_notes(audit: Audit, names: Names | None = None) -> Iterator[str]:
+    names = names or full_names(audit)
     for card in audit.scorecards:
         if (found := card.calibration) is None:
             continue
-        sentences = [f"{card.target}: {coverage(found)}."]
+        sentences = [coverage(names[card.target], found)]
         if found.answers < card.graded:
-            sentences.append(f"Only {found.answers:,} of its {card.graded:,} graded answers have probabilities.")
+            sentences.append(
+                tr(
+                    "Only {some} of its {all} graded answers have probabilities.",
+                    some=f"{found.answers:,}",
+                    all=f"{card.graded:,}",
+                )
+            )
         if found.zeros:
-            times = plural(found.zeros, "time")
-            sentences.append(f"It gave the accepted option probability 0 {times}; log loss counts that as 1e-15.")
+            sentences.append(
+                tr_n(
+                    "It gave the accepted option probability 0 once; log loss counts that as 1e-15.",
+                    "It gave the accepted option probability 0 {n} times; log loss counts that as 1e-15.",
+                    found.zeros,
+                )
+            )
         yield " ".join(sentences)

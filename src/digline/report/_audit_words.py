@@ -1,56 +1,167 @@
-"""The sentences about several targets side by side. All of it is plain text, still to be escaped."""
+"""The sentences about an audit. All of it is plain text, still to be escaped."""
+
+from collections.abc import Iterator
 
 from digline.analysis import Audit
-from digline.analysis._audit import SIGNIFICANT, Contrast
-from digline.analysis._scorecard import Calibration
-from digline.report._words import percent, plural, with_interval
+from digline.analysis._calibration import Calibration
+from digline.analysis._scorecard import Scorecard
+from digline.analysis._since_baseline import SinceBaseline
+from digline.analysis._wrong_labels import LikelyWrongLabel
+from digline.report._contrast_words import Names, contrast, counted, listed
+from digline.report._language import tr, tr_n
+from digline.report._words import money, percent, with_interval
+
+_COVERAGE_SHOWN_AT = 0.9
 
 
-def contrast(item: Contrast) -> str:
-    if item.difference is None:
-        return f"{item.first} and {item.second} have no graded question in common."
-    points, low, high = (_points(x) for x in (item.difference.value, item.difference.low, item.difference.high))
-    if item.decided:
-        return f"{item.first} is better than {item.second} by {points} points, {low} to {high}."
-    close = f"{item.first} and {item.second} are too close to call with {plural(item.questions, 'question')}"
-    if item.difference.low <= 0:
-        return f"{close} (a difference of {points} points, {low} to {high})."
-    # The interval is approximate and is for this pair alone, so it can exclude 0 where the test does not decide.
-    several = ", allowing for the number of pairs" if item.p < SIGNIFICANT else ""
-    return f"{close} (a difference of {points} points; p = {item.p_corrected:.2g}{several})."
+def full_names(audit: Audit) -> Names:
+    return {card.target: card.target for card in audit.scorecards}
 
 
-def _points(share: float) -> str:
-    return f"{share * 100:.1f}" if 0 < abs(share) < 0.02 else f"{share * 100:.0f}"
+def ranked(audit: Audit) -> list[Scorecard]:
+    return sorted(audit.scorecards, key=lambda card: audit.ranking.index(card.target))
 
 
-def audit_headline(audit: Audit) -> str:
+def share_of(part: float, whole: int) -> str:
+    """Such as `17 of 40`. With samples the part need not be whole."""
+    shown = f"{part:,.0f}" if part == int(part) else f"{part:,.1f}"
+    return tr("{part} of {whole}", part=shown, whole=f"{whole:,}")
+
+
+def audit_headline(audit: Audit, names: Names | None = None) -> str:
     """Which model is better, and how sure that is."""
-    cards = [card for card in audit.scorecards if card.accuracy]
+    names = names or full_names(audit)
+    cards = [card for card in ranked(audit) if card.accuracy]
     if not cards:
-        return "Nothing was graded."
-    best = max(cards, key=lambda card: card.accuracy.value if card.accuracy else 0)
-    scored = f"{best.right:,} of {best.graded:,} right, {with_interval(best.accuracy)}"
+        return tr("Nothing was graded.")
     if len(cards) == 1:
-        return f"{best.target} got {scored}."
-    own = [item for item in audit.contrasts if best.target in (item.first, item.second) and item.difference]
-    if len(cards) == 2 and own:
-        return contrast(own[0])
-    if beaten := next((item for item in own if item.decided and item.second == best.target), None):
-        return f"{best.target} has the highest accuracy, but on the questions that both answered, {contrast(beaten)}"
-    close = [item for item in own if not item.decided]
-    if own and not close:
-        return f"{best.target} is better than each of the others, with {scored}."
-    rivals = " and ".join(item.second if item.first == best.target else item.first for item in close) or "the others"
-    return f"{best.target} leads with {scored}, but it is too close to call against {rivals}."
+        return _alone(cards[0], names)
+    if cards[0].on_all is None:
+        return tr("No question was put to every target, so they are not ranked.")
+    tied = [card for card in cards if card.on_all and card.on_all.right == cards[0].on_all.right]
+    pairs = [item for item in audit.contrasts if {item.first, item.second} == {cards[0].target, cards[1].target}]
+    if len(cards) == 2 and len(tied) == 1 and not any(pairs[0].errors):
+        return contrast(pairs[0], names)
+    scored = {
+        "right": share_of(cards[0].on_all.right, cards[0].on_all.graded),
+        "accuracy": with_interval(cards[0].on_all.accuracy),
+    }
+    sentences = [_tie(audit, tied, cards, names, scored) if len(tied) > 1 else _lead(audit, cards, names, scored)]
+    if any(card.on_all and card.on_all.graded != card.questions for card in cards):
+        sentences.append(tr("That is on the questions put to all, where an error earns nothing."))
+    return " ".join(sentences)
 
 
-def coverage(calibration: Calibration) -> str:
+def _alone(card: Scorecard, names: Names) -> str:
+    said = tr(
+        "{name} got {right} right, {accuracy}.",
+        name=names[card.target],
+        right=share_of(card.right, card.graded),
+        accuracy=with_interval(card.accuracy),
+    )
+    if card.on_all and card.on_all.graded > card.questions:
+        left_out = card.on_all.graded - card.questions
+        return f"{said} {tr_n('That leaves out {n} error.', 'That leaves out {n} errors.', left_out)}"
+    return said
+
+
+def _beats(audit: Audit, one: Scorecard, other: Scorecard) -> bool:
+    return any(item.decided and (item.first, item.second) == (one.target, other.target) for item in audit.contrasts)
+
+
+def _tie(audit: Audit, tied: list[Scorecard], cards: list[Scorecard], names: Names, scored: dict[str, str]) -> str:
+    leaders = listed([names[card.target] for card in tied])
+    said = tr("{names} are tied with {right} right, {accuracy}.", names=leaders, **scored)
+    close = [card for card in cards[len(tied) :] if not all(_beats(audit, leader, card) for leader in tied)]
+    if close:
+        rivals = listed([names[card.target] for card in close])
+        return f"{said} {tr('It is too close to call against {rivals}.', rivals=rivals)}"
+    return f"{said} {tr('They are better than each of the others.')}" if len(cards) > len(tied) else said
+
+
+def _lead(audit: Audit, cards: list[Scorecard], names: Names, scored: dict[str, str]) -> str:
+    best, *others = cards
+    slots = scored | {"name": names[best.target]}
+    if ahead := [names[card.target] for card in others if _beats(audit, card, best)]:
+        return tr(
+            "{name} has the most right, {right}, but is worse than {rivals} on the questions that both were asked.",
+            rivals=listed(ahead),
+            **slots,
+        )
+    if close := [names[card.target] for card in others if not _beats(audit, best, card)]:
+        return tr(
+            "{name} leads with {right} right, {accuracy}, but it is too close to call against {rivals}.",
+            rivals=listed(close),
+            **slots,
+        )
+    return tr("{name} is better than each of the others, with {right} right, {accuracy}.", **slots)
+
+
+def cheapest(audit: Audit, names: Names) -> Iterator[str]:
+    """The cheapest that is not shown to be worse than the best, where costs tell the contenders apart."""
+    costs = {card.target: card.cost_per_answer_usd for card in audit.scorecards if card.target in audit.contenders}
+    if audit.cheapest is not None and len({round(cost, 12) for cost in costs.values() if cost is not None}) > 1:
+        yield tr(
+            "The cheapest that is not shown to be worse than the best is {name}, at {cost} an answer.",
+            name=names[audit.cheapest],
+            cost=money(costs[audit.cheapest]),
+        )
+        if unpriced := [names[target] for target, cost in costs.items() if cost is None]:
+            yield tr("The cost of {names} is unknown, so it could be lower.", names=listed(unpriced))
+
+
+def coverage(name: str, calibration: Calibration) -> str:
     """At 0.9, or at the highest tenth below it that any answer reaches."""
-    point = max(
-        (item for item in calibration.coverage if item.threshold <= 0.9 and round(item.threshold * 100) % 10 == 0),
-        key=lambda item: item.threshold,
+    tenths = [item for item in calibration.coverage if round(item.threshold * 100) % 10 == 0]
+    point = [item for item in tenths if item.threshold <= _COVERAGE_SHOWN_AT][-1]
+    return tr(
+        "{name}: at {threshold} or more it answers {share} of the questions and gets {right} right. "
+        "Its accuracy there could be as low as {low}.",
+        name=name,
+        threshold=f"{point.threshold:g}",
+        share=percent(point.coverage),
+        right=share_of(point.right, point.answers),
+        low=percent(point.accuracy_low),
     )
-    return (
-        f"at {point.threshold:g} or more it answers {percent(point.coverage)} and is right on {percent(point.accuracy)}"
+
+
+def wrong_label(item: LikelyWrongLabel) -> str:
+    slots = {"choice": item.choice, "accepted": ", ".join(item.accepted or ["–"])}
+    if item.probability is None:
+        return tr("Every target chose {choice}. The key says {accepted}.", **slots)
+    return tr(
+        "Every target chose {choice}, with a probability of {probability} or more. The key says {accepted}.",
+        probability=f"{int(item.probability * 100 + 1e-9) / 100:.2f}",
+        **slots,
     )
+
+
+def since_baseline(item: SinceBaseline, name: str) -> Iterator[str]:
+    """Accuracy and then calibration, before and after, and what is unknown."""
+    if not item.questions:
+        yield tr("{name}: no question was graded both now and in its baseline.", name=name)
+        return
+    yield tr(
+        "{name}: accuracy {before} → {after}, on {count}.",
+        name=name,
+        before=percent(item.before.accuracy.value if item.before.accuracy else None),
+        after=percent(item.after.accuracy.value if item.after.accuracy else None),
+        count=counted(item.questions),
+    )
+    if item.edited:
+        yield tr_n("{n} of them has been edited since.", "{n} of them have been edited since.", item.edited)
+    calibrations = item.before.calibration, item.after.calibration
+    if any(calibrations):
+        missing = tr("unknown") if item.probabilities_withheld else tr("none")
+
+        def moved(figure: str) -> str:
+            return " → ".join(f"{getattr(found, figure):.3f}" if found else missing for found in calibrations)
+
+        yield tr(
+            "Brier score {brier}, log loss {log_loss}, calibration error {ece}.",
+            brier=moved("brier"),
+            log_loss=moved("log_loss"),
+            ece=moved("ece"),
+        )
+    if item.probabilities_withheld and item.after.calibration:
+        yield tr("The baseline holds no probabilities, and the run that it was made from is not here.")

@@ -1,96 +1,153 @@
 """The sentences about one target against another. All of it is plain text, still to be escaped."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 from digline.analysis._contrasts import Contrast
-from digline.report._words import plural, without_urls
+from digline.report._language import tr, tr_n
+from digline.report._words import without_urls
 
-GRID_LEGEND = (
-    "The row's lead over the column, in points. * marks one that is more than chance, corrected for the pairs."
-)
+MOST_PAIRS_IN_WORDS = 6
+
+Names = Mapping[str, str]
+"""What to call each target, by its full name."""
 
 
-def contrast(item: Contrast, noun: str = "question") -> str:
-    """Which of two is better and by how much, or why that cannot be said. `noun` is what a case is called."""
+def contrast(item: Contrast, names: Names | None = None, *, of_cases: bool = False) -> str:
+    """Which of two is better and by how much, or why that cannot be said. An audit's cases are called questions."""
+    if names is not None:
+        item = replace(item, first=names[item.first], second=names[item.second])
+    pair = {"first": item.first, "second": item.second}
     if item.difference is None:
-        return f"{item.first} and {item.second} have no graded {noun} in common."
+        if of_cases:
+            return tr("{first} and {second} have no graded case in common.", **pair)
+        return tr("{first} and {second} have no graded question in common.", **pair)
     gap = item.difference
-    size, low, high = (_amount(item, value) for value in (gap.value, gap.low, gap.high))
-    size += " points" if item.measure == "pass_rate" else " in score"
+    slots = pair | {
+        "size": _size(item, gap.value),
+        "low": _amount(item, gap.low),
+        "high": _amount(item, gap.high),
+        "count": counted(item.questions, of_cases),
+    }
     if item.decided:
-        return f"{item.first} is better than {item.second} by {size}, {low} to {high}.{_errors(item, noun)}"
-    if gap.value < -1e-9:
-        return (
-            f"{item.first} and {item.second} cannot be told apart fairly: {item.second} is ahead on the "
-            f"{plural(item.questions, noun)} graded for both, and behind once its {plural(item.errors[1], 'error')} "
-            "earn nothing."
+        said = tr("{first} is better than {second} by {size}, {low} to {high}.", **slots)
+    elif gap.value < -1e-9:
+        return tr_n(
+            "{first} and {second} cannot be told apart fairly: {second} is ahead on the {count} graded for both, "
+            "and behind once its {n} error earns nothing.",
+            "{first} and {second} cannot be told apart fairly: {second} is ahead on the {count} graded for both, "
+            "and behind once its {n} errors earn nothing.",
+            item.errors[1],
+            **slots,
         )
-    # The interval is approximate and is for this pair alone, so it can exclude 0 where the test does not decide.
-    doubt = f", {low} to {high}" if gap.low <= 0 else f"; {p_value(item)}"
-    said = f"{item.first} and {item.second} are too close to call with {plural(item.questions, noun)}"
-    said += f" (a difference of {size}{doubt}).{_errors(item, noun)}"
-    if item.questions_needed:
-        said += f" A difference of this size would take about {plural(item.questions_needed, noun)} to settle."
-    return said
+    elif gap.low <= 0:
+        said = tr(
+            "{first} and {second} are too close to call with {count} (a difference of {size}, {low} to {high}).",
+            **slots,
+        )
+    else:  # The interval is approximate and is for this pair alone, so it can exclude 0 where the test does not decide.
+        said = tr(
+            "{first} and {second} are too close to call with {count} (a difference of {size}; {p}).",
+            p=p_value(item),
+            **slots,
+        )
+    return " ".join([said, *_errors(item, of_cases), *_to_settle(item, of_cases)])
+
+
+def counted(number: int, of_cases: bool = False) -> str:
+    return tr_n("{n} case", "{n} cases", number) if of_cases else tr_n("{n} question", "{n} questions", number)
 
 
 def p_value(item: Contrast) -> str:
     """The p-value that decides, named as corrected wherever the correction changed it."""
     if item.p_corrected > item.p:
-        return f"corrected p = {item.p_corrected:.2g}, allowing for the number of pairs"
-    return f"p = {item.p_corrected:.2g}"
+        return tr("corrected p = {p}, allowing for the number of pairs", p=f"{item.p_corrected:.2g}")
+    return tr("p = {p}", p=f"{item.p_corrected:.2g}")
 
 
-def _errors(item: Contrast, noun: str) -> str:
-    counts = [
-        f"{plural(number, noun)} where {name} had an error"
-        for name, number in zip((item.first, item.second), item.errors, strict=True)
-        if number
-    ]
-    return f" That leaves out {' and '.join(counts)}." if counts else ""
+def _errors(item: Contrast, of_cases: bool) -> Iterator[str]:
+    for name, number in zip((item.first, item.second), item.errors, strict=True):
+        if number:
+            yield tr("That leaves out {count} where {name} had an error.", count=counted(number, of_cases), name=name)
+
+
+def _to_settle(item: Contrast, of_cases: bool) -> Iterator[str]:
+    if item.questions_needed:
+        count = counted(item.questions_needed, of_cases)
+        yield tr("A difference of this size would take about {count} to settle.", count=count)
+
+
+def _size(item: Contrast, value: float) -> str:
+    if item.measure == "pass_rate":
+        return tr("{amount} points", amount=points(value))
+    return tr("{amount} in score", amount=_amount(item, value))
 
 
 def _amount(item: Contrast, value: float) -> str:
     if item.measure == "pass_rate":
         return points(value)
-    return f"{value:.3f}" if 0 < abs(value) < 0.02 else f"{value + 0.0:.2f}"
+    value = round(value, 9) + 0.0  # Adding 0.0 makes -0.0 plain.
+    return f"{value:.3f}" if 0 < abs(value) < 0.02 else f"{value:.2f}"
 
 
 def points(share: float) -> str:
-    return f"{share * 100:.1f}" if 0 < abs(share) < 0.02 else f"{share * 100 + 0.0:.0f}"
+    """A difference of shares in hundredths, with a decimal where it is small."""
+    share = round(share, 9) + 0.0
+    return f"{share * 100:.1f}" if 0 < abs(share) < 0.02 else f"{share * 100:.0f}"
 
 
-def contrast_json(item: Contrast, noun: str = "question") -> dict[str, Any]:
-    return asdict(item) | {"decided": item.decided, "summary": contrast(item, noun)}
+def signed_points(share: float) -> str:
+    return f"+{points(share)}" if share > 1e-9 else points(share)
 
 
-def short_names(targets: Sequence[str]) -> Sequence[str]:
-    """Models without their provider, owner and address, as far as that leaves each a name of its own."""
-    plain = without_urls(targets)
-    if any("@http" in target for target in plain):
-        return plain
-    models = [target.partition(":")[2] or target for target in plain]
-    for names in ([model.rpartition("/")[2] or model for model in models], models):
-        if len(set(names)) == len(names):
-            return names
-    return plain
+def contrast_json(item: Contrast, *, of_cases: bool = False) -> dict[str, Any]:
+    return asdict(item) | {"decided": item.decided, "summary": contrast(item, of_cases=of_cases)}
+
+
+def plain_names(targets: Sequence[str]) -> Names:
+    """Targets without their addresses, unless those are what tells them apart."""
+    return dict(zip(targets, without_urls(targets), strict=True))
+
+
+def short_names(targets: Sequence[str]) -> Names:
+    """Each model without its provider, owner and address, as far as that leaves it a name of its own."""
+    forms = [_forms(target) for target in targets]
+    names = {}
+    for target, own in zip(targets, forms, strict=True):
+        taken = {form for others in forms if others is not own for form in others}
+        names[target] = next((form for form in own if form and form not in taken), target)
+    return names
+
+
+def _forms(target: str) -> list[str]:
+    """The shortest first. What `target_names` added to tell two runs of one target apart stays."""
+    spec, space, mark = target.partition(" (")
+    plain = spec.partition("@http")[0]
+    model = plain.partition(":")[2] or plain
+    return [form + space + mark for form in (model.rpartition("/")[2], model, plain)]
+
+
+def grid_legend() -> str:
+    return tr(
+        "The row's lead over the column, in points. * marks one that is more than chance, allowing for the pairs."
+    )
 
 
 def pair_grid(targets: Sequence[str], contrasts: Sequence[Contrast]) -> Iterator[list[str]]:
-    """Each target's lead over each of the others on one assertion, as `GRID_LEGEND` explains."""
+    """Each target's lead over each of the others on one assertion, as `grid_legend` explains."""
     cells = {}
     for item in contrasts:
         if item.difference is not None:
             star = "*" if item.decided else ""
-            for pair, sign in (((item.first, item.second), 1), ((item.second, item.first), -1)):
-                lead = sign * item.difference.value
-                cells[pair] = f"{'+' if lead > 0 else ''}{points(lead)}{star}"
+            cells[item.first, item.second] = signed_points(item.difference.value) + star
+            cells[item.second, item.first] = signed_points(-item.difference.value) + star
     for row in targets:
         yield [cells.get((row, column), "·" if row == column else "–") for column in targets]
 
 
 def listed(names: Sequence[str]) -> str:
     """Such as `a, b and c`."""
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+    if len(names) < 2:
+        return "".join(names)
+    return tr("{most} and {last}", most=", ".join(names[:-1]), last=names[-1])

@@ -5,6 +5,7 @@ from typing import Any
 
 from digline.analysis import Diff
 from digline.analysis._figures import AssertionFigures, Figures
+from digline.report._caveat_words import caveats_json
 from digline.report._contrast_words import contrast_json
 from digline.report._diff_words import diff_headline
 from digline.report._json import run_json
@@ -22,14 +23,15 @@ def _figures(item: Figures) -> dict[str, Any]:
 
 
 def diff_json(diff: Diff) -> dict[str, Any]:
+    caveats = caveats_json(diff.caveats)
     return {
-        "summary": " ".join([diff_headline(diff), *diff.notes]),
+        "summary": " ".join([diff_headline(diff), *caveats["notes"]]),
         "targets": [run_json(run) | _figures(item) for run, item in zip(diff.runs, diff.targets, strict=True)],
-        "contrasts": [contrast_json(item, "case") for item in diff.contrasts],
+        "contrasts": [contrast_json(item, of_cases=True) for item in diff.contrasts],
         "cases": diff.cases,
         "best": diff.best,
         "contenders": list(diff.contenders),
         "unreliable": list(diff.unreliable),
         "cheapest": diff.cheapest,
-        "notes": list(diff.notes),
+        **caveats,
     }

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from digline.analysis import Diff
 from digline.analysis._figures import Figures
-from digline.report._contrast_words import listed
-from digline.report._words import duration, money, percent, plural, with_interval
+from digline.report._audit_words import share_of
+from digline.report._contrast_words import counted, listed
+from digline.report._language import tr
+from digline.report._words import duration, money, percent, with_interval
 
 
 def ranked(diff: Diff) -> list[Figures]:
@@ -16,13 +18,20 @@ def ranked(diff: Diff) -> list[Figures]:
 def target_rows(diff: Diff) -> Iterator[list[str]]:
     """The headings, and then a row for each target."""
     has_errors = any(item.errors for item in diff.targets)
-    errors = ["Errors"] if has_errors else []
-    yield ["Target", "Score", "Passed", "Pass rate (95% interval)", *errors, "Cost per answer", "Median latency"]
+    yield [
+        tr("Target"),
+        tr("Score"),
+        tr("Passed"),
+        tr("Pass rate (95% interval)"),
+        *([tr("Errors")] if has_errors else []),
+        tr("Cost per answer"),
+        tr("Median latency"),
+    ]
     for item in ranked(diff):
         yield [
             item.target,
             _score(item.score),
-            f"{item.passed:,} of {item.graded:,}",
+            share_of(item.passed, item.graded),
             with_interval(item.pass_rate),
             *([f"{item.errors:,}"] if has_errors else []),
             money(item.cost_per_answer_usd),
@@ -33,7 +42,12 @@ def target_rows(diff: Diff) -> Iterator[list[str]]:
 def assertion_cells(item: Figures) -> dict[str, str]:
     """For each assertion, a target's mean score and its pass rate."""
     return {
-        found.name: f"{_score(found.mean)}, {percent(found.pass_rate.value)} of {found.graded:,}"
+        found.name: tr(
+            "{score}, {rate} of {graded}",
+            score=_score(found.mean),
+            rate=percent(found.pass_rate.value),
+            graded=f"{found.graded:,}",
+        )
         for found in item.assertions
         if found.pass_rate
     }
@@ -45,43 +59,45 @@ def _score(score: float | None) -> str:
 
 def diff_headline(diff: Diff) -> str:
     """Whether any target is shown to be better, and which to choose."""
-    return " ".join(filter(None, (_standing(diff), recommendation(diff))))
+    return " ".join([_standing(diff), *recommendation(diff)])
 
 
 def _standing(diff: Diff) -> str:
     if diff.best is None:
-        return "Nothing was graded."
+        return tr("Nothing was graded.")
     best = next(item for item in diff.targets if item.target == diff.best)
     if len(diff.targets) == 1:
-        return f"{best.target} passed {best.passed:,} of {plural(best.graded, 'case')}."
+        count = counted(best.graded, of_cases=True)
+        return tr("{name} passed {passed} of {count}.", name=best.target, passed=f"{best.passed:,}", count=count)
     decided = [item for item in diff.contrasts if item.decided]
     if not decided:
-        return f"No difference is more than chance on {plural(diff.cases, 'case')}."
-    beaten = list(dict.fromkeys(item.second for item in decided if item.first == diff.best))
-    sentences = [f"{diff.best} is better than {listed(beaten)}."] if beaten else []
-    for item in decided:
-        if item.second == diff.best:
-            sentences.append(f"On {item.assertion}, {item.first} is better than {diff.best}.")
-    return " ".join(sentences) or f"{diff.best} is not shown to be better or worse than any other."
+        return tr("No difference is more than chance on {count}.", count=counted(diff.cases, of_cases=True))
+    lost = [item for item in decided if item.second == diff.best]
+    ahead = {item.first for item in lost}
+    won = [item for item in decided if item.first == diff.best]
+    beaten = list(dict.fromkeys(item.second for item in won if item.second not in ahead))
+    sentences = [tr("{name} is better than {others}.", name=diff.best, others=listed(beaten))] if beaten else []
+    for item in [*(item for item in won if item.second in ahead), *lost]:  # Each is better at something.
+        slots = {"assertion": item.assertion, "first": item.first, "second": item.second}
+        sentences.append(tr("On {assertion}, {first} is better than {second}.", **slots))
+    return " ".join(sentences) or tr("{name} is not shown to be better or worse than any other.", name=diff.best)
 
 
-def recommendation(diff: Diff) -> str:
+def recommendation(diff: Diff) -> Iterator[str]:
     """The cheapest target that is not shown to be worse than the best, and those that could not be considered."""
     if diff.best is None or len(diff.targets) == 1:
-        return ""
+        return
     costs = {item.target: item.cost_per_answer_usd for item in diff.targets}
-    unpriced = [name for name in diff.contenders if costs[name] is None]
-    if diff.cheapest is None:
-        sentences = [f"Not shown to be worse than the best: {listed(diff.contenders)}."] if len(unpriced) > 1 else []
-    else:
-        sentences = [
-            f"The cheapest that is not shown to be worse than the best is {diff.cheapest}, "
-            f"at {money(costs[diff.cheapest])} an answer."
-        ]
-    if unpriced and len(diff.contenders) > 1:
-        whose = listed(unpriced) if diff.cheapest else "each"
-        outcome = "so it could be lower" if diff.cheapest else "so none is named the cheapest"
-        sentences.append(f"The cost of {whose} is unknown, {outcome}.")
+    if diff.cheapest is not None:
+        yield tr(
+            "The cheapest that is not shown to be worse than the best is {name}, at {cost} an answer.",
+            name=diff.cheapest,
+            cost=money(costs[diff.cheapest]),
+        )
+        if unpriced := [name for name in diff.contenders if costs[name] is None]:
+            yield tr("The cost of {names} is unknown, so it could be lower.", names=listed(unpriced))
+    elif len(diff.contenders) > 1:
+        yield tr("Not shown to be worse than the best: {names}.", names=listed(diff.contenders))
+        yield tr("The cost of each is unknown, so none is named the cheapest.")
     if diff.unreliable:
-        sentences.append(f"Not considered, for too many errors: {listed(diff.unreliable)}.")
-    return " ".join(sentences)
+        yield tr("Not considered, for too many errors: {names}.", names=listed(diff.unreliable))

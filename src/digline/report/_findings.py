@@ -212,9 +212,11 @@ def _sources(case: Case | None, response: Response) -> Iterator[tuple[str, str]]
 
 
 def skipped_by_reason(runs: Sequence[Run]) -> dict[str, list[str]]:
+    """The cases that no target was asked. One that some were asked has a result, and is not called skipped."""
+    asked = {result.case_id for run in runs for result in run.outline if not result.skipped}
     found: dict[str, dict[str, None]] = {}
     for run in runs:
-        for place in results_where(run, lambda result: result.skipped):
+        for place in results_where(run, lambda result: result.case_id not in asked):
             result = run.results[place]
             reason = next((verdict.reason for verdict in result.verdicts), "")
             found.setdefault(reason, {})[result.case_id] = None

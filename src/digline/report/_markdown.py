@@ -5,10 +5,6 @@ from collections.abc import Iterable, Sequence
 from digline.analysis import Audit, Comparison, Diff
 from digline.analysis._shifts import Shift
 from digline.core import Run, Verdict
-from digline.report._audit_table import calibration_notes, figure_rows, slice_rows
-from digline.report._audit_words import contrast as audit_contrast
-from digline.report._contrast_words import contrast
-from digline.report._diff_words import assertion_cells, ranked, target_rows
 from digline.report._findings import results_where, rules_of, skipped_by_reason, status_of, verdict_heading
 from digline.report._headlines import baseline_note, detectable, noise_note
 from digline.report._language import tr
@@ -17,6 +13,7 @@ from digline.report._markdown_text import Comment, code, prose
 from digline.report._outcome import Outcome, Subject, gated, notes, outcome, redaction_note, runs_of, target_of
 from digline.report._perimeter import host_headings, statements
 from digline.report._scores import assertion_rows, group_rows
+from digline.report._side_by_side_markdown import add_audit, add_diff
 from digline.report._words import few, hosts, hosts_title, said, spend
 
 _SIGNS = {"pass": "✅ ", "fail": "❌ ", "error": "⚠️ ", "neutral": ""}
@@ -34,9 +31,9 @@ def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str
         _perimeter(comment, runs)
     comment.bullets(tr("Over the whole run"), [_run_level(item, run, runs) for run in runs for item in run.verdicts])
     if isinstance(subject, Audit):
-        _audit(comment, subject)
+        add_audit(comment, subject)
     elif isinstance(subject, Diff):
-        _diff(comment, subject)
+        add_diff(comment, subject)
     for part in parts:
         if isinstance(part, Comparison):
             _comparison(comment, part, target_of(part.run) if len(runs) > 1 else "")
@@ -110,30 +107,6 @@ def _scores(comment: Comment, part: Run | Comparison) -> None:
     run, baseline = (part.run, part.baseline) if isinstance(part, Comparison) else (part, None)
     _table(comment, tr("Scores by assertion"), assertion_rows(run, None if run.partial else baseline))
     _table(comment, tr("Scores by group"), group_rows(run))
-
-
-def _audit(comment: Comment, audit: Audit) -> None:
-    names = [card.target for card in audit.scorecards]
-    comment.table(tr("Side by side"), ["", *names], [[title, *cells] for title, cells in figure_rows(audit)])
-    comment.bullets(tr("Between targets"), [audit_contrast(item) for item in audit.contrasts])
-    for by, title, heading in (
-        ("by_category", tr("Accuracy by category"), tr("Category")),
-        ("by_language", tr("Accuracy by language"), tr("Language")),
-    ):
-        comment.table(title, [heading, *names], [[name, *cells] for name, cells in slice_rows(audit, by)])
-    comment.bullets(tr("Accuracy against coverage"), list(calibration_notes(audit)))
-
-
-def _diff(comment: Comment, diff: Diff) -> None:
-    _table(comment, tr("Side by side"), target_rows(diff))
-    cells = {item.target: assertion_cells(item) for item in ranked(diff)}
-    names = list(dict.fromkeys(name for found in cells.values() for name in found))
-    if len(names) > 1:
-        rows = [[name, *(found.get(name, "–") for found in cells.values())] for name in names]
-        comment.table(tr("Score and pass rate by assertion"), [tr("Assertion"), *cells], rows)
-    contrasts = sorted(diff.contrasts, key=lambda item: (not item.decided, item.p))
-    comment.bullets(tr("Between targets"), [f"{item.assertion}: {contrast(item, 'case')}" for item in contrasts])
-    comment.bullets(tr("Left out or not checked"), list(diff.notes))
 
 
 def _comparison(comment: Comment, comparison: Comparison, target: str) -> None:

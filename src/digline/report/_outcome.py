@@ -7,6 +7,7 @@ from typing import Literal
 from digline.analysis import Audit, Comparison, Diff
 from digline.core import Run
 from digline.report._audit_words import audit_headline
+from digline.report._caveat_words import caveat
 from digline.report._diff_words import diff_headline
 from digline.report._headlines import Headline, comparison_headline, gates_comparison, run_headline
 from digline.report._language import tr, tr_n
@@ -114,6 +115,7 @@ def _stopped(run: Run) -> str:
 
 def _audit(audit: Audit) -> Outcome:
     cautions = [f"{target_of(run)}: {caution}" for run in audit.runs for caution in _audit_cautions(run)]
+    cautions += map(caveat, audit.caveats)
     tone = tone_of(audit.runs)
     if tone == "pass":  # Wrong answers do not fail an audit, so finishing one is not a pass either.
         return Outcome("neutral", audit_headline(audit), "", cautions, any(map(was_crossed, audit.runs)))

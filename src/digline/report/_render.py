@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
-from digline.analysis import Audit, Comparison, Diff
+from digline.analysis import Audit, Comparison, Diff, Thresholds
 from digline.core import Run
 from digline.core._values.stored import History, Pruned, StoredRun
 from digline.report._agreement import MarkedSheet, sheet_json, sheet_lines
@@ -74,6 +74,7 @@ def _json_of(subject: object) -> dict[str, Any]:
     from digline.report._diff_json import diff_json
     from digline.report._json import comparison_json, run_json
     from digline.report._stored_json import cases_json, listing_json, pruned_json
+    from digline.report._threshold_words import thresholds_json
 
     match subject:
         case Run():
@@ -84,6 +85,8 @@ def _json_of(subject: object) -> dict[str, Any]:
             return audit_json(subject)
         case Diff():
             return diff_json(subject)
+        case Thresholds():
+            return thresholds_json(subject)
         case MarkedSheet():
             return sheet_json(subject)
         case [] | [StoredRun(), *_]:
@@ -125,6 +128,7 @@ def _lines_of(subject: object) -> Iterator["RenderableType"]:
     from digline.report._terminal.results import run_lines
     from digline.report._terminal.run import line, perimeter_lines
     from digline.report._terminal.stored import history_lines, listing_lines, pruned_lines
+    from digline.report._terminal.thresholds import thresholds_lines
 
     match subject:
         case Run():
@@ -137,6 +141,8 @@ def _lines_of(subject: object) -> Iterator["RenderableType"]:
             return experiment_lines(subject)
         case Diff():
             return diff_lines(subject)
+        case Thresholds():
+            return thresholds_lines(subject)
         case MarkedSheet():
             return map(line, sheet_lines(subject))
         case [] | [StoredRun(), *_]:

@@ -23,7 +23,7 @@ def clusters(cases: Sequence[Case], related: Callable[[Case], Hashable] | None =
     for index, case in enumerate(cases):
         if case.suspended:
             continue
-        for text in set(document_texts(case)):
+        for text in {text for text in document_texts(case) if text and not text.isspace()}:
             by_document.setdefault((kinds[index], text), []).append(index)
         if related is not None and (value := related(case)) is not None:
             by_relation.setdefault(value, []).append(index)

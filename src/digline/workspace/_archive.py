@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import overload
 
 from digline.analysis import Comparison, compare
+from digline.analysis._contrasts import Errors
 from digline.core import InputError, Run, redact
 from digline.store import Store, StoredRun, run_chunks, write_atomically
 from digline.workspace._reports import counterparts, format_of, report_text
@@ -128,6 +129,8 @@ class Archive:
         false_alarm_rate: float = 0.05,
         unpaired: bool = False,
         redacted: bool = False,
+        by: str | Sequence[str] | None = None,
+        errors: Errors = "exclude",
     ) -> Path | str:
         """Report on a run, or on several over the same cases side by side. Gives the file, or without `out` the text.
 
@@ -140,6 +143,8 @@ class Archive:
             false_alarm_rate: How often an unchanged suite with repeats may be called worse.
             unpaired: Compare rates and not case with case, for runs whose cases differ. It implies `compare`.
             redacted: Leave out all payload that the suite does not release.
+            by: A field of the cases or a key of their metadata, or several, to break the figures down by.
+            errors: `"wrong"` counts what could not be judged as a wrong answer in the figures.
         """
         path = None if out is None else self.root / out
         format = format_of(format, path)
@@ -150,6 +155,8 @@ class Archive:
         if redacted:
             comparisons = [comparison.redacted() for comparison in comparisons]
             found = Runs([comparison.run for comparison in comparisons] or map(redact, found))
+        earlier = [comparison.baseline for comparison in comparisons]
+        found = Runs(found, baselines=earlier if redacted else self._promoted_from(earlier), by=by, errors=errors)
         text = report_text(found, comparisons, format)
         return text if path is None else self._write(path, [text.encode(errors="replace")])
 
@@ -171,6 +178,15 @@ class Archive:
         if against is None:
             return [self.baseline(run) for run in runs]
         return counterparts(runs, self.load_all(against))
+
+    def _promoted_from(self, baselines: Sequence[Run]) -> list[Run]:
+        """For each of an audit's baselines, the run that it was made from, which has its probabilities."""
+        whole = []
+        for baseline in baselines:
+            is_traced = baseline.audit and baseline.redacted and baseline.id
+            stored = [run for run in self._store.runs(baseline.tenant) if run.id == baseline.id] if is_traced else []
+            whole.append(self._store.load(stored[0]) if stored else baseline)
+        return whole
 
     def _file(self, file: File) -> Path:
         """A path from the project's folder. While that is the working directory it stays short, for messages."""

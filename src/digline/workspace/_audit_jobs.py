@@ -47,7 +47,7 @@ class Asking:
             suite = replace(suite, cases=[case if case.decision else skipping(case, why) for case in suite.cases])
         # A least accuracy is asked for on the same command line as the part, so it is about that part.
         suite = part_of(suite, ids, keep_run_assertions=True)
-        related = self.pack.related(cases)
+        related = self.pack.related()
         return Plan(suite, target, self.options.hosts, self.shuffle, None, self.batch, related, self.folder)
 
     def plan_on_worker(self, spec: str, ids: Collection[str] | None) -> Plan:

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from digline.analysis._breakdown import no_such_field
 from digline.core import Accuracy, Assertion, Case, InputError, Suite
 from digline.core._checks.pack import CLOSED, OPEN, ClosedQuestions, ExpectedBehavior, scenario_rubric
 from digline.core._values.errors import did_you_mean
+from digline.core._values.fields import field_of
 from digline.core._values.plain import as_text
+from digline.workspace._least_accuracy import LeastAccuracy
 from digline.workspace._suite_file import SUITE_ENDINGS
 
 NO_JUDGE = "An open scenario needs a judge. Add --judge SPEC, to the audit or to `digline rejudge`."
@@ -31,6 +34,8 @@ class Pack:
     samples: int = 1
     user: Any = None
     cluster_by: str | None = None
+    by: Sequence[str] = ()
+    errors_are_wrong: bool = False
 
     def cases(self) -> list[Case]:
         from digline.datasets import load_pack
@@ -39,6 +44,9 @@ class Pack:
             kind = "Python" if self.path.suffix.lower() == ".py" else "TOML"
             raise InputError(f"{self.path} is a {kind} suite, not a pack. Use: digline run {self.path}")
         cases = load_pack(self.path)
+        for field in (*self.by, *filter(None, [self.cluster_by])):
+            if all(field_of(case, field) is None for case in cases):
+                raise no_such_field(field, cases)
         return cases if self.user is None else with_goals(cases)
 
     def suite(self, cases: Sequence[Case]) -> Suite:
@@ -73,11 +81,22 @@ class Pack:
         return SimulatedUser(target_from_spec(as_text_model, **self.model_options()), max_turns=_USER_TURNS)
 
     def _least_accuracy(self, live: Sequence[Case], is_judged: bool) -> Accuracy:
-        has_key = any(case.decision and case.decision.accepted is not None for case in live)
+        has_key = any(map(_has_key, live))
         if not has_key and not (is_judged and any(map(scenario_rubric, live))):
             raise InputError("--min-accuracy has nothing to gate: no question has `accepted`, and none is judged.")
+        over = CLOSED if has_key else OPEN
         try:
-            return Accuracy(CLOSED if has_key else OPEN, threshold=self.min_accuracy)
+            if self.samples == 1 and not self.errors_are_wrong:
+                return Accuracy(over, threshold=self.min_accuracy)
+            counted = {case.id for case in live if (_has_key(case) if has_key else scenario_rubric(case))}
+            return LeastAccuracy(
+                over,
+                name="accuracy",
+                threshold=self.min_accuracy,
+                passing_score=1.0 if has_key else ExpectedBehavior.default_threshold,
+                samples=self.samples,
+                wrong_on_error=counted if self.errors_are_wrong else (),
+            )
         except ValueError:
             raise InputError(
                 f"--min-accuracy must be over 0 and at most 1, such as 0.8; got {self.min_accuracy}."
@@ -108,23 +127,21 @@ class Pack:
                 + did_you_mean(unknown[0], models)
             )
 
-    def related(self, cases: Sequence[Case]) -> Callable[[Case], Hashable] | None:
+    def related(self) -> Callable[[Case], Hashable] | None:
         """What `--cluster-by` links cases by."""
         name = self.cluster_by
         if name is None:
             return None
 
         def value_of(case: Case) -> Hashable:
-            value = case.group if name in ("category", "group") else case.metadata.get(name)
-            return None if value is None or value == "" else as_text(value)
+            value = field_of(case, name)
+            return None if value is None else as_text(value)
 
-        if all(value_of(case) is None for case in cases):
-            known = sorted({"category", *(key for case in cases for key in case.metadata)})
-            raise InputError(
-                f"--cluster-by names {name!r}, which no question has; there are {', '.join(known[:30])}."
-                + did_you_mean(name, known)
-            )
         return value_of
+
+
+def _has_key(case: Case) -> bool:
+    return case.decision is not None and case.decision.accepted is not None
 
 
 def with_goals(cases: Sequence[Case]) -> list[Case]:

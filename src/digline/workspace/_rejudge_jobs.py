@@ -41,7 +41,8 @@ def pack_jobs(runs: Sequence[Run], pack: Pack, options: Options, folder: Path) -
     has_open = any(case.decision is None and not case.suspended for case in cases)
     for run in runs:
         least = next((rule.threshold for rule in run.run_assertions), None)
-        today = replace(pack, tenant=run.tenant, min_accuracy=least).suite(with_goals(cases) if run.user else cases)
+        as_run = replace(pack, tenant=run.tenant, min_accuracy=least, samples=run.samples)
+        today = as_run.suite(with_goals(cases) if run.user else cases)
         if has_open and len(today.assertions) < len(run.assertions):
             raise InputError(f"Run {run.id} had a judge for its open scenarios. Name one with --judge SPEC.")
         skipped = {result.case_id: result.verdicts[0].reason for result in run.results if result.skipped}

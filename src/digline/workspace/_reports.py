@@ -26,7 +26,7 @@ def format_of(given: str | None, out: Path | None) -> str:
 
 def report_text(runs: Runs, comparisons: Sequence[Comparison], format: str) -> str:
     write = {"html": report.to_html, "markdown": report.to_markdown, "junit": report.to_junit}[format]
-    if len(comparisons) == 1:
+    if len(comparisons) == 1 and not runs.by and runs.errors == "exclude":
         return write(comparisons[0])
     return write(runs.overview(), comparisons) if comparisons else write(runs.overview())
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from digline.analysis import Audit, Comparison, Diff, audit, diff
+from digline.analysis._contrasts import Errors
 from digline.core import InputError, Run
 
 
@@ -11,21 +12,35 @@ class Runs(tuple[Run, ...]):
 
     Attributes:
         comparisons: Each run against its baseline, if they were run with `compare=True`. Otherwise empty.
+        baselines: What they were compared with: the run that each baseline was made from, where that is still stored.
+        by: The fields that `overview` breaks its figures down by.
+        errors: Whether `overview` leaves errors out, or counts them as wrong. See `digline.analysis.audit`.
     """
 
     comparisons: Sequence[Comparison]
+    baselines: Sequence[Run]
+    by: str | Sequence[str] | None
+    errors: Errors
 
-    def __new__(cls, runs: Iterable[Run], comparisons: Sequence[Comparison] = ()) -> "Runs":
+    def __new__(
+        cls,
+        runs: Iterable[Run],
+        comparisons: Sequence[Comparison] = (),
+        *,
+        baselines: Sequence[Run] = (),
+        by: str | Sequence[str] | None = None,
+        errors: Errors = "exclude",
+    ) -> "Runs":
         made = super().__new__(cls, runs)
-        made.comparisons = tuple(comparisons)
+        made.comparisons, made.baselines, made.by, made.errors = tuple(comparisons), tuple(baselines), by, errors
         return made
 
     def overview(self) -> Run | Audit | Diff:
         """What a report on them is about: audits' runs scored, other targets side by side, or else the one run."""
         if all(run.audit for run in self):
-            return audit(*self)
-        if len(self) > 1 or self[0].experiment:
-            return diff(*self)
+            return audit(*self, by=self.by, errors=self.errors, baselines=self.baselines or None)
+        if len(self) > 1 or self[0].experiment or self.by or self.errors != "exclude":
+            return diff(*self, by=self.by, errors=self.errors)
         return self[0]
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from digline.analysis import compare
+from digline.analysis._breakdown import fields_in
+from digline.analysis._contrasts import Errors, counts_as_wrong
 from digline.calls._perimeter import Perimeter
 from digline.calls._watch import Watch
 from digline.core import InputError, Suite, Target
@@ -118,6 +120,8 @@ class Workspace(Labelling):
         system: str | None = None,
         template: str | None = None,
         cluster_by: str | None = None,
+        by: str | Sequence[str] | None = None,
+        errors: Errors = "exclude",
         price: str | Sequence[str] | None = None,
         max_tokens: int | None = None,
         tenant: str = "default",
@@ -138,6 +142,8 @@ class Workspace(Labelling):
             system: The system prompt of the models named by specs.
             template: The frame of a closed question for chat models, with `{question}`, `{options}` and `{state}`.
             cluster_by: A field whose equal values mark questions that are not independent, such as translations.
+            by: A field of the questions or a metadata key, or several, for `overview` to break accuracy down by.
+            errors: `"wrong"` counts a question that could not be judged as wrong, in `overview` and `min_accuracy`.
             price: `MODEL=IN,OUT`, in dollars per million tokens.
             max_tokens: The most tokens in a model's reply.
             tenant: Whose data it is.
@@ -149,12 +155,14 @@ class Workspace(Labelling):
         questions = Pack(
             path, tenant, judge, as_list(price), max_tokens, terms.timeout, min_accuracy, samples, user, cluster_by
         )
+        questions = replace(questions, by=fields_in(by), errors_are_wrong=counts_as_wrong(errors))
         with self._watching(terms, is_needed=terms.hosts is not None) as (watch, commit):
             asking = Asking(questions, terms, self.root, shuffle_options, batch, system, template)
             jobs, cautions = audit_jobs(asking, target, self._store)
             for caution in cautions:
                 self._note(f"Note: {caution}")
-            return self._carry_out(jobs, path, terms, watch, commit, is_audit=True)
+            runs = self._carry_out(jobs, path, terms, watch, commit, is_audit=True)
+        return Runs(runs, runs.comparisons, baselines=runs.baselines, by=by, errors=errors)
 
     def rejudge(
         self,
@@ -263,7 +271,7 @@ class Workspace(Labelling):
         ]
         for comparison in comparisons:
             store.note_gate(comparison.run, comparison.status)
-        return Runs(runs, comparisons)
+        return Runs(runs, comparisons, baselines=self._promoted_from(baselines))
 
     def _places(self, placing: Placing, options: Options) -> list[Place]:
         if not options.store:

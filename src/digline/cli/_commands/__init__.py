@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from digline.cli._commands import baselines, checking, judges, listing, making, reporting, serving, starting
+from digline.cli._commands import baselines, checking, judges, listing, making, reporting, serving, starting, thresholds
 
 app = typer.Typer(
     add_completion=False,
@@ -42,6 +42,7 @@ app.command()(making.rejudge)
 app.command()(baselines.promote)
 app.command()(baselines.compare)
 app.command()(baselines.diff)
+app.command()(thresholds.thresholds)
 
 app.command("list")(listing.list_runs)
 app.command()(listing.history)

@@ -4,7 +4,17 @@ from typing import Annotated
 
 from typer import Argument
 
-from digline.cli._commands.options import FalseAlarmRate, Json, RunName, SuiteName, Tenant, Unpaired
+from digline.cli._commands.options import (
+    By,
+    ErrorHandling,
+    Errors,
+    FalseAlarmRate,
+    Json,
+    RunName,
+    SuiteName,
+    Tenant,
+    Unpaired,
+)
 from digline.cli._exit_codes import BY_STATUS, FINE
 
 
@@ -64,6 +74,8 @@ def diff(
     ] = None,
     suite: SuiteName = None,
     tenant: Tenant = None,
+    by: By = None,
+    errors: Errors = ErrorHandling.exclude,
     json: Json = False,
 ) -> int:
     """Set runs side by side, and say which differences are more than chance. It never gates."""
@@ -74,8 +86,8 @@ def diff(
 
     space = workspace()
     names: list[str | None] = [*runs] if runs else [None]
-    found = Runs(run for name in names for run in space.load_all(name, suite=suite, tenant=tenant))
+    found = [run for name in names for run in space.load_all(name, suite=suite, tenant=tenant)]
     if len(found) < 2:
         raise InputError("A diff needs two runs or more. Name another; see `digline list`.")
-    present(found.overview(), json)
+    present(Runs(found, by=by, errors=errors.value).overview(), json)
     return FINE

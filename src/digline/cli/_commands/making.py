@@ -7,11 +7,14 @@ from typer import Argument, Context, Option
 
 from digline.cli._commands.options import (
     AllowProgram,
+    By,
     Cache,
     Cases,
     Compare,
     Concurrency,
     Enforce,
+    ErrorHandling,
+    Errors,
     Failed,
     FalseAlarmRate,
     Json,
@@ -95,6 +98,8 @@ def audit(
     cluster_by: Annotated[
         str | None, Option(metavar="FIELD", help="Questions with the same value of this are not independent.")
     ] = None,
+    by: By = None,
+    errors: Errors = ErrorHandling.exclude,
     price: Price = None,
     max_tokens: MaxTokens = None,
     tenant: Annotated[str, Option(metavar="NAME", help="Whose data this is.")] = "default",

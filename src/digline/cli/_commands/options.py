@@ -1,9 +1,16 @@
 """The options that several commands take."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+
+class ErrorHandling(StrEnum):
+    exclude = "exclude"
+    wrong = "wrong"
+
 
 Concurrency = Annotated[int, Option(min=1, max=4096, metavar="N", help="Most calls in flight at each endpoint.")]
 Resume = Annotated[bool, Option("--resume", help="Finish the latest run, paying only for what is missing or errored.")]
@@ -25,6 +32,11 @@ Compare = Annotated[bool, Option("--compare", help="Compare with the baseline.")
 FalseAlarmRate = Annotated[
     float, Option(metavar="SHARE", help="How often an unchanged suite with repeats may be called worse.")
 ]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD", help="Break the figures down by this field of the cases or metadata key. Repeatable."),
+]
+Errors = Annotated[ErrorHandling, Option(help="Leave errors out of the figures, or count them as wrong answers.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the cases over this Dask cluster.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 RunName = Annotated[

@@ -6,7 +6,18 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from digline.cli._commands.options import Compare, FalseAlarmRate, Out, RunName, SuiteName, Tenant, Unpaired
+from digline.cli._commands.options import (
+    By,
+    Compare,
+    ErrorHandling,
+    Errors,
+    FalseAlarmRate,
+    Out,
+    RunName,
+    SuiteName,
+    Tenant,
+    Unpaired,
+)
 from digline.cli._exit_codes import FINE
 
 
@@ -28,6 +39,8 @@ def report(
     against: Annotated[str | None, Option(metavar="RUN", help="Compare with this run instead.")] = None,
     false_alarm_rate: FalseAlarmRate = 0.05,
     unpaired: Unpaired = False,
+    by: By = None,
+    errors: Errors = ErrorHandling.exclude,
     redacted: Annotated[bool, Option("--redacted", help="Leave out all payload.")] = False,
     out: Out = None,
 ) -> int:
@@ -45,6 +58,8 @@ def report(
         "false_alarm_rate": false_alarm_rate,
         "unpaired": unpaired,
         "redacted": redacted,
+        "by": by,
+        "errors": errors.value,
     }
     # HTML goes to a file and the others to standard output, unless --out says otherwise.
     if is_stdout(out) or (out is None and format not in (None, Format.html)):

@@ -157,7 +157,7 @@ class _Calibration(RunAssertion):
         answers = [
             (sample, forecast(response.decision, result.case.decision.accepted))
             for result in results
-            if result.case and result.case.decision and result.case.decision.accepted
+            if result.case and result.case.decision and result.case.decision.accepted is not None
             for sample, response in enumerate(result.responses)
             if response
         ]

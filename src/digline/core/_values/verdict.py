@@ -113,5 +113,18 @@ def fold(
     return folded(status, _reasons(sorted(judged, key=lambda verdict: verdict.status != status)), mean)
 
 
+def passing_samples(verdict: Verdict, threshold: float) -> tuple[int, int]:
+    """How many of the repeats that were folded into a verdict passed, and how many were judged.
+
+    It uses only what redaction leaves. A verdict that is an error, or ungraded, has none.
+    """
+    if verdict.score is None:
+        return 0, 0
+    if len(set(verdict.samples)) > 1:
+        return sum(meets(score, threshold) for score in verdict.samples), len(verdict.samples)
+    judged = len(verdict.samples) or 1  # A check may set a status whatever its score.
+    return (judged if verdict.status == "pass" else 0), judged
+
+
 def _reasons(verdicts: Iterable[Verdict]) -> str:
     return " | ".join(dict.fromkeys(verdict.reason for verdict in verdicts if verdict.reason))

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from digline.analysis import Audit
-from digline.analysis._scorecard import Graded, choice_pairs, graded_by, main_assertion
+from digline.analysis._answers import Answered
+from digline.analysis._choices import confusion
 
 _WIDEST_GRID = 10
 
@@ -51,18 +52,17 @@ class OptionSet:
 
 def option_sets(audit: Audit) -> list[OptionSet]:
     """The set with the most questions first. Empty where redaction took the options or the choices."""
-    main = main_assertion(audit.runs)
-    groups: dict[frozenset[str], tuple[list[str], dict[int, Graded]]] = {}
-    for index, run in enumerate(audit.runs):
-        for result, verdict in graded_by(run, main):
-            if result.case and result.case.decision and "choice" in verdict.metadata:
-                keys = result.case.decision.criteria
-                groups.setdefault(frozenset(keys), (list(keys), {}))[1].setdefault(index, []).append((result, verdict))
+    groups: dict[frozenset[str], tuple[list[str], dict[int, dict[str, Answered]]]] = {}
+    for index, answers in enumerate(audit.answers):
+        for case_id, item in answers.items():
+            if item.judged and item.choices and item.key and item.key.type != "multi":
+                keys = item.key.options
+                groups.setdefault(frozenset(keys), (list(keys), {}))[1].setdefault(index, {})[case_id] = item
     found = [
         OptionSet(
             keys,
-            len({result.case_id for graded in by_target.values() for result, _ in graded}),
-            [Matrix(index, keys, Counter(choice_pairs(graded))) for index, graded in by_target.items()],
+            len({case_id for graded in by_target.values() for case_id in graded}),
+            [Matrix(index, keys, confusion(graded.values())) for index, graded in by_target.items()],
         )
         for keys, by_target in groups.values()
     ]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from digline.analysis import Audit, Comparison
 from digline.core._values.plain import compact
-from digline.report import _audit_table, _audit_words, _findings, _headlines, _words
+from digline.report import _audit_table, _audit_words, _contrast_words, _findings, _headlines, _words
 from digline.report._html.case_list import CaseList, letter
 from digline.report._html.case_view import check_name
 from digline.report._html.confusion import option_sets
@@ -95,6 +95,7 @@ def _environment() -> "Environment":
         words=_words,
         headlines=_headlines,
         audit_words=_audit_words,
+        contrast_words=_contrast_words,
         findings=_findings,
         tables=_audit_table,
         letter=letter,

@@ -1,119 +1,116 @@
 """An audit in the terminal: each question, then the totals."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from rich import box
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.table import Table
-from rich.text import Text
+from rich.console import RenderableType
 
 from digline.analysis import Audit
-from digline.analysis._changes import some
-from digline.core import CaseResult
-from digline.report._audit_table import Row, calibration_notes, figure_rows, slice_rows
-from digline.report._audit_words import audit_headline, contrast
-from digline.report._terminal.run import STYLES, account_lines, heading, line, more, unjudged_lines, whole_run_lines
-from digline.report._words import brief, plural
-
-MOST_QUESTIONS = 150
-MOST_SLICES = 40
-ANSWER_WIDTH = 16
+from digline.analysis._contrasts import Contrast
+from digline.report import _audit_words as words
+from digline.report._audit_table import Row, breakdowns, calibration_notes, figure_rows
+from digline.report._contrast_words import MOST_PAIRS_IN_WORDS, Names, contrast, counted, plain_names, short_names
+from digline.report._language import tr
+from digline.report._terminal.audit_questions import MOST_ANSWERS_ACROSS, question_lines
+from digline.report._terminal.run import MOST_SHOWN, account_lines, heading, line, unjudged_lines, whole_run_lines
+from digline.report._terminal.tables import (
+    caveat_lines,
+    filled,
+    first_slices,
+    grid_lines,
+    rest_in_json,
+    table,
+)
+from digline.report._words import brief, few, money, with_interval
 
 
 def audit_lines(audit: Audit) -> Iterator[RenderableType]:
-    runs = audit.runs
-    names = [card.target for card in audit.scorecards]
-    yield from _questions(audit, _model_names(names))
-    for run in runs:
-        yield from unjudged_lines(run, f"{run.spec}: " if len(runs) > 1 else "")
-    sections = [list(figure_rows(audit))]
-    for by, title in (("by_category", "Category"), ("by_language", "Language")):
-        rows = [(f"{title} {brief(name, 40)}", cells) for name, cells in slice_rows(audit, by)]
-        hidden = [(f"… and {len(rows) - MOST_SLICES:,} more", [""] * len(runs))] if len(rows) > MOST_SLICES else []
-        sections.append(rows[:MOST_SLICES] + hidden)
-    yield line()
-    yield _totals(names, sections)
-    if notes := list(calibration_notes(audit)):
-        yield from heading("Accuracy against coverage")
+    targets = [card.target for card in audit.scorecards]
+    short = short_names(targets)
+    is_wide = len(targets) > MOST_ANSWERS_ACROSS
+    names = short if is_wide else plain_names(targets)
+    yield from question_lines(audit, short)
+    for target, run in zip(targets, audit.runs, strict=True):
+        yield from unjudged_lines(run, f"{names[target]}: " if len(targets) > 1 else "")
+    if is_wide:
+        yield line()
+        yield filled(_leaderboard(audit, names))
+    yield from _totals(audit, names)
+    if notes := list(calibration_notes(audit, names)):
+        yield from heading(tr("Accuracy against coverage"))
         yield from (line(f"  {note}") for note in notes)
-    if audit.contrasts:
-        yield from heading("Between targets")
-    for item in audit.contrasts:
-        yield line(f"  {contrast(item)}")
-        if ids := item.disagreements:
-            yield line((f"    They disagree on {plural(len(ids), 'question')}: {brief(some(ids), 400)}", "dim"))
+    yield from _between_targets(audit, names)
+    yield from _wrong_labels(audit)
+    if audit.since_baseline:
+        yield from heading(tr("Since the baseline"))
+    for change in audit.since_baseline:
+        yield line("  ", " ".join(words.since_baseline(change, names[change.target])))
     yield line()
-    for run in runs:
-        yield from whole_run_lines(run, f"{run.spec}: ")
-    yield line((f"{brief(runs[0].suite)}: {audit_headline(audit)}", "bold"))
-    yield from account_lines(runs)
+    for target, run in zip(targets, audit.runs, strict=True):
+        yield from whole_run_lines(run, f"{names[target]}: ")
+    headline = " ".join([words.audit_headline(audit, names), *words.cheapest(audit, names)])
+    yield line((f"{brief(audit.runs[0].suite)}: {headline}", "bold"))
+    yield from account_lines(
+        [replace(run, spec=names[target]) for target, run in zip(targets, audit.runs, strict=True)]
+    )
+    yield from caveat_lines(audit.caveats)
 
 
-def _model_names(targets: Sequence[str]) -> Sequence[str]:
-    """Narrow headings leave room for the questions."""
-    short = [target.partition(":")[2].rpartition("/")[2] for target in targets]
-    return short if len(set(short)) == len(short) and not any("@http" in target for target in targets) else targets
+def _leaderboard(audit: Audit, names: Names) -> Iterator[list[str]]:
+    yield [tr("Target"), tr("Right of those put to all"), tr("Accuracy (95% interval)"), tr("Cost per right answer")]
+    for place, card in enumerate(words.ranked(audit), 1):
+        yield [
+            f"{place} {brief(names[card.target], 60)}",
+            words.share_of(card.on_all.right, card.on_all.graded) if card.on_all else "–",
+            with_interval(card.accuracy),
+            money(card.cost_per_right_usd) if card.right else "–",
+        ]
 
 
-def table(*titles: str) -> Table:
-    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for title in titles:
-        made.add_column(line(title), overflow="fold")
-    return made
+def _totals(audit: Audit, names: Names) -> Iterator[RenderableType]:
+    """A few targets to a table. Where that takes several, they are in the order of the ranking."""
+    targets = [card.target for card in audit.scorecards]
+    order = list(range(len(targets)))
+    if len(targets) > MOST_ANSWERS_ACROSS:
+        order = [targets.index(target) for target in audit.ranking]
+    sections: list[Sequence[Row]] = [list(figure_rows(audit))]
+    sections += [first_slices(field, rows) for field, rows in breakdowns(audit)]
+    for start in range(0, len(order), MOST_ANSWERS_ACROSS):
+        places = order[start : start + MOST_ANSWERS_ACROSS]
+        totals = table("", *(names[targets[place]] for place in places))
+        for rows in sections:
+            for title, cells in rows:
+                totals.add_row(line(title), *(line(cells[place]) for place in places))
+            totals.add_section()
+        yield line()
+        yield totals
 
 
-def _totals(names: Sequence[str], sections: Iterable[Sequence[Row]]) -> Table:
-    totals = table("", *names)
-    for rows in sections:
-        for title, cells in rows:
-            totals.add_row(line(title), *map(line, cells))
-        totals.add_section()
-    return totals
+def _between_targets(audit: Audit, names: Names) -> Iterator[RenderableType]:
+    if not audit.contrasts:
+        return
+    yield from heading(tr("Between targets"))
+    if len(audit.contrasts) > MOST_PAIRS_IN_WORDS:
+        yield from grid_lines(audit.ranking, names, audit.contrasts)
+        top_two = set(audit.ranking[:2])
+        yield from (line(contrast(item, names)) for item in audit.contrasts if {item.first, item.second} == top_two)
+        return
+    for item in audit.contrasts:
+        yield line(f"  {contrast(item, names)}")
+        if item.disagreements:
+            yield line((f"    {_disagreements(item)}", "dim"))
 
 
-@dataclass
-class _FirstColumnWidest:
-    """Short of room, rich makes all columns alike, and one long key would squeeze every question."""
-
-    table: Table
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        first, *others = self.table.columns
-        spare = options.max_width - ANSWER_WIDTH * len(others)
-        if ANSWER_WIDTH < spare < 4 * ANSWER_WIDTH:
-            first.width = spare
-        yield self.table
+def _disagreements(item: Contrast) -> str:
+    slots = {"count": counted(len(item.disagreements)), "ids": brief(few(item.disagreements), 400)}
+    if item.all_disagreements:
+        return tr("They disagree on {count}: {ids}", **slots)
+    return tr("They disagree on at least {count}: {ids}", **slots)
 
 
-def _questions(audit: Audit, names: Sequence[str]) -> Iterator[RenderableType]:
-    rows = list(zip(*(run.results for run in audit.runs), strict=True))
-    rows = [row for row in rows if not all(result.skipped for result in row)]
-    long = len(rows) > MOST_QUESTIONS
-    if long:
-        rows = [row for row in rows if any(result.status == "fail" for result in row)]
-    questions = table("Question" + " (only those that a target failed)" * long, "Accepted", *names)
-    shown = MOST_QUESTIONS // 5 if long else MOST_QUESTIONS
-    for row in rows[:shown]:
-        case = row[0].case
-        decision = case.decision if case else None
-        asked = decision.instructions if decision else (case and case.prompt) or ""
-        accepted = ", ".join(decision.accepted or ["–"]) if decision else "–"
-        title = line((brief(row[0].case_id, 60), "bold"), (asked and f"\n{brief(asked, 110)}", "dim"))
-        questions.add_row(title, line(brief(accepted, 60)), *map(_answer, row))
-    if rows:
-        yield _FirstColumnWidest(questions)
-    yield from more(len(rows), "questions", shown)
-
-
-def _answer(result: CaseResult) -> Text:
-    status = result.status
-    verdict = line(("skipped" if result.skipped else status, STYLES[status]))
-    metadata = result.verdicts[0].metadata if result.verdicts else {}
-    if "choice" not in metadata:
-        return verdict
-    if metadata["choice"] is None:
-        return verdict + line("  unreadable")
-    answer = result.responses[0].decision if result.responses and result.responses[0] else None
-    chance = f" {answer.probabilities.get(answer.choice, 0):.2f}" if answer and answer.probabilities else ""
-    return verdict + line(f"  {brief(metadata['choice'], 40)}{chance}")
+def _wrong_labels(audit: Audit) -> Iterator[RenderableType]:
+    if audit.likely_wrong_labels:
+        yield from heading(tr("Likely wrong labels"))
+    for item in audit.likely_wrong_labels[:MOST_SHOWN]:
+        yield line("  ", (brief(item.case_id, 60), "bold"), f"  {brief(words.wrong_label(item))}")
+    yield from rest_in_json(len(audit.likely_wrong_labels), MOST_SHOWN)

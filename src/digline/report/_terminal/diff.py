@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from digline.analysis import Diff
-from digline.report._contrast_words import contrast
+from digline.report._audit_table import slice_rows
+from digline.report._contrast_words import MOST_PAIRS_IN_WORDS, contrast
 from digline.report._diff_words import assertion_cells, diff_headline, ranked, target_rows
-from digline.report._terminal.run import MOST_SHOWN, heading, line, more
-from digline.report._terminal.tables import MOST_PAIRS_IN_WORDS, filled
-from digline.report._words import brief, plural
+from digline.report._language import tr
+from digline.report._terminal.run import MOST_SHOWN, heading, line
+from digline.report._terminal.tables import caveat_lines, filled, first_slices, rest_in_json
+from digline.report._words import brief
 
 _MOST_ASSERTIONS_ACROSS = 4
 
@@ -17,10 +19,10 @@ _MOST_ASSERTIONS_ACROSS = 4
 def diff_lines(diff: Diff) -> Iterator[RenderableType]:
     yield filled(target_rows(diff))
     yield from _by_assertion(diff)
+    yield from _by_field(diff)
     yield from _differences(diff)
     yield line()
-    for note in diff.notes:
-        yield line(("Note   ", "yellow"), brief(note, 600))
+    yield from caveat_lines(diff.caveats)
     yield line((f"{brief(diff.runs[0].suite)}: {diff_headline(diff)}", "bold"))
 
 
@@ -29,25 +31,35 @@ def _by_assertion(diff: Diff) -> Iterator[RenderableType]:
     names = list(dict.fromkeys(name for found in cells.values() for name in found))
     if len(names) < 2:
         return
-    yield from heading("Score and pass rate by assertion")
+    yield from heading(tr("Score and pass rate by assertion"))
     for start in range(0, min(len(names), MOST_SHOWN), _MOST_ASSERTIONS_ACROSS):
         shown = names[start : start + _MOST_ASSERTIONS_ACROSS]
         rows = [[target, *(found.get(name, "–") for name in shown)] for target, found in cells.items()]
-        yield filled([["Target", *(brief(name, 40) for name in shown)], *rows])
-    yield from more(len(names), "assertions")
+        yield filled([[tr("Target"), *(brief(name, 40) for name in shown)], *rows])
+    yield from rest_in_json(len(names), MOST_SHOWN)
+
+
+def _by_field(diff: Diff) -> Iterator[RenderableType]:
+    targets = ranked(diff)
+    for field in targets[0].by:
+        if rows := slice_rows([item.by[field] for item in targets]):
+            yield from heading(tr("Pass rate by {field}", field=brief(field, 60)))
+            body = ([title, *cells] for title, cells in first_slices(field, rows))
+            yield filled([["", *(item.target for item in targets)], *body])
 
 
 def _differences(diff: Diff) -> Iterator[RenderableType]:
     if not diff.contrasts:
         return
-    yield from heading("Between targets")
+    yield from heading(tr("Between targets"))
     is_short = len(diff.contrasts) <= MOST_PAIRS_IN_WORDS
     shown = [item for item in diff.contrasts if item.decided or is_short]
     shown.sort(key=lambda item: (not item.decided, item.first != diff.best, item.p))
     for item in shown[:MOST_SHOWN]:
-        yield line((f"  {brief(item.assertion, 60)}: ", "dim"), contrast(item, "case"))
-    yield from more(len(shown), "differences that are more than chance")
+        yield line((f"  {brief(item.assertion, 60)}: ", "dim"), contrast(item, of_cases=True))
+    yield from rest_in_json(len(shown), MOST_SHOWN)
     if undecided := len(diff.contrasts) - len(shown):
-        yield line(f"  Too close to call: {undecided:,} of {plural(len(diff.contrasts), 'comparison')}.")
+        slots = {"some": f"{undecided:,}", "all": f"{len(diff.contrasts):,}"}
+        yield line("  ", tr("Too close to call: {some} of {all} comparisons.", **slots))
     if len(diff.contrasts) > 1:
-        yield line(("  The tests are corrected for the number of pairs and assertions.", "dim"))
+        yield line("  ", (tr("The tests are corrected for the number of pairs and assertions."), "dim"))

@@ -1,0 +1,47 @@
+"""The gate of `--min-accuracy`, on the same figure that an audit's table shows."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from math import fsum
+
+from digline.core import Accuracy, CaseResult, Verdict
+from digline.core._values.verdict import passing_samples
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LeastAccuracy(Accuracy):
+    """`Accuracy` where a question counts by the share of its answers that are right, and errors may count as wrong.
+
+    Attributes:
+        passing_score: The threshold of the assertion that it is over.
+        samples: How many times each question is asked.
+        wrong_on_error: The ids of the questions on which an error is a wrong answer.
+    """
+
+    passing_score: float
+    samples: int
+    wrong_on_error: Collection[str] = field(default=())
+
+    def __call__(self, results: Sequence[CaseResult]) -> Verdict:
+        shares, left_out = [], 0
+        for result in results:
+            for verdict in result.verdicts:
+                if verdict.name != self.over or verdict.status == "ungraded":
+                    continue
+                right, judged = passing_samples(verdict, self.passing_score)
+                if result.case_id in self.wrong_on_error:
+                    shares.append(right / self.samples)
+                elif judged:
+                    shares.append(right / judged)
+                else:
+                    left_out += 1
+        if not shares:
+            return self.error(f"Accuracy of {self.over!r} is undefined: no graded case counts towards it.")
+        accuracy = fsum(shares) / len(shares)
+        reason = (
+            f"Accuracy of {self.over!r} is {accuracy:.1%} ({round(fsum(shares), 1):g}/{len(shares)}), "
+            f"and must be at least {self.threshold:.1%}."
+        )
+        if left_out:
+            reason += f" It leaves out {left_out} that could not be judged."
+        return self.scored(accuracy, reason)

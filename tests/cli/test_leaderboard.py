@@ -1,0 +1,112 @@
+"""Audits from the command line: breakdowns, errors, samples, a leaderboard, baselines and thresholds."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+MODELS = """
+from itertools import count
+from digline.core import Answer, Response
+
+calls = count()
+
+def number(case):
+    return int(case.id[1:])
+
+def sure(choice, p, cost):
+    other = "no" if choice == "yes" else "yes"
+    return Response(choice, decision=Answer(choice, {choice: p, other: 1 - p}), cost_usd=cost)
+
+def small(case):
+    return sure("yes", 0.95, 0.001) if number(case) % 4 else sure("no", 0.6, 0.001)
+
+def large(case):
+    return sure("yes", 0.9, 0.02)
+
+def shy(case):
+    if number(case) % 2:
+        raise RuntimeError("I would rather not.")
+    return "yes"
+
+def moody(case):
+    return "no" if next(calls) % 4 == 0 else "yes"
+"""
+
+
+@pytest.fixture
+def audit(digline):
+    decision = {"instructions": "Guilty?", "criteria": {"yes": None, "no": None}, "accepted": ["yes"]}
+    pack = [{"name": f"q{n}", "decision": decision, "metadata": {"court": f"court {n % 2}"}} for n in range(200)]
+    Path("pack.json").write_text(json.dumps(pack))
+    Path("models.py").write_text(MODELS)
+
+    def run(models, *arguments):
+        targets = [part for name in models.split() for part in ("--target", f"python:models.py:{name}")]
+        return digline("audit", "pack.json", *targets, *arguments)
+
+    return run
+
+
+def flat(result):
+    return " ".join(result.out.split())
+
+
+def test_a_breakdown_reaches_the_terminal_the_json_and_the_report(audit, digline):
+    out = flat(audit("small", "--by", "court"))
+    assert "Court court 0 50% of 100 Court court 1 100% of 100" in out and out.endswith("--by court")
+    assert audit("small", "--by", "court", "--json").json["targets"][0]["by"]["court"]["court 0"]["right"] == 50
+    assert "50% of 100" in digline("report", "--by", "court", "--format", "markdown").out
+    assert "Accuracy by court" in digline("report", "--by", "court", "--out", "-").out
+
+
+def test_an_unknown_field_is_refused_before_anything_is_asked(audit, digline):
+    result = audit("small", "--by", "cuort")
+    assert result.code == 64 and "Did you mean 'court'" in result.err and not digline("list", "--json").json["runs"]
+
+
+def test_the_least_accuracy_is_the_one_in_the_table(audit, digline):
+    assert audit("shy", "--min-accuracy", "0.8").code == 2
+    result = audit("shy", "--min-accuracy", "0.8", "--errors", "wrong", "--json")
+    assert (result.code, result.json["targets"][0]["accuracy"]) == (1, 0.5)
+    options = ("--samples", 4, "--concurrency", 1, "--json", "--min-accuracy")
+    assert audit("moody", *options, "0.76").code == 1
+    result = audit("moody", *options, "0.75")
+    (entry,) = result.json["targets"]
+    assert (result.code, entry["accuracy"], entry["run_assertions"][0]["score"]) == (0, 0.75, 0.75)
+    assert digline("rejudge").code == 0
+
+
+def test_a_leaderboard_takes_runs_from_different_audits(audit, digline):
+    first, second = (audit(models, "--json").json["audit"] for models in ("small shy", "small large"))
+    data = digline("diff", first, second, "--errors", "wrong", "--json").json
+    names = [f"python:models.py:{name}" for name in ("large", f"small ({first}-1)", f"small ({second}-1)", "shy")]
+    assert data["ranking"] == names and len(data["contrasts"]) == 6
+    assert digline("report", first, second).code == 0
+
+
+def test_calibration_before_comes_from_the_baselines_run_while_that_is_here(audit, digline):
+    first = audit("small large", "--json").json["audit"]
+    digline("promote")
+    Path("models.py").write_text(MODELS.replace('return sure("yes", 0.9, 0.02)', "return small(case)"))
+    result = audit("small large", "--compare")
+    assert result.code == 1 and "large: accuracy 100% → 75%, on 200 questions. Brier score 0.020 → 0.184" in flat(
+        result
+    )
+    assert "Brier score 0.020 → 0.184" in digline("report", "--compare", "--format", "markdown").out
+    assert "0.020" not in digline("report", "--compare", "--redacted", "--format", "markdown").out
+    for folder in Path(".digline/default/runs").glob(f"{first}*"):
+        shutil.rmtree(folder)
+    assert "Brier score unknown → 0.184" in flat(audit("small large", "--compare"))
+
+
+def test_thresholds(audit, digline):
+    audit("large small")
+    data = digline("thresholds", "--max-error", "0.05", "--json").json
+    assert [(entry["threshold"], entry["coverage"]) for entry in data["targets"]] == [(0.9, 1), (0.95, 0.75)]
+    assert data["cascades"][0]["cost_usd"] == pytest.approx(0.006)
+    result = digline("thresholds")
+    assert result.code == 0 and "small: trust it at 0.95 or more" in flat(result)
+    refused = digline("thresholds", "--max-error", "5")
+    assert refused.code == 64 and "such as 0.05" in refused.err
