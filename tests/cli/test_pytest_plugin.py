@@ -53,3 +53,32 @@ def test_unused_it_imports_nothing_else_of_diglines(digline):
         "    assert [name for name in sys.modules if name.startswith('digline.')] == ['digline.pytest_plugin']"
     )
     assert run_pytest().returncode == 0
+
+
+def test_a_failure_is_excused_only_by_a_run_level_assertion_that_is_selected(write_suite):
+    write_suite(FUNCTION)
+    assert "1 failed, 2 passed" in run_pytest("--digline", "suite.py", "-k", "not accuracy").stdout
+
+
+def test_each_target_has_its_own_items(write_suite):
+    write_suite(
+        "del target; targets = {'good': lambda case: 'yes', 'bad': lambda case: 'no'}; assertions = [Contains('yes')]"
+    )
+    assert "3 failed, 3 passed" in run_pytest("--digline", "suite.py").stdout
+    assert run_pytest("--digline", "suite.py", "-k", "good").returncode == 0 and not Path(".digline").exists()
+
+
+def test_one_crash_in_every_case_is_not_green(write_suite):
+    write_suite(
+        """
+        seen = set()
+        def target(case):
+            if case.id not in seen:
+                seen.add(case.id)
+                raise ValueError("The first sample.")
+            return "yes"
+        assertions, options = [Contains("yes")], {"samples": 3}
+        """
+    )
+    result = run_pytest("--digline", "suite.py", "--digline-concurrency", "1")
+    assert result.returncode == 1 and "Incomplete" in result.stdout

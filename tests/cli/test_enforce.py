@@ -1,0 +1,207 @@
+"""The perimeter binds a suite's own code, through the command. 127.0.0.1 is inside, and 127.0.0.2 outside."""
+
+import json
+import socket
+import subprocess
+import sys
+import textwrap
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from distributed import LocalCluster
+
+from digline.core import Case, Contains, Suite
+from digline.run import execute
+
+SUITE = """
+import asyncio, contextlib, os, socket, subprocess, sys, threading
+from digline.core import *
+HOST, PORT = {host!r}, {port}
+URL = f"http://{{HOST}}:{{PORT}}/"
+def raw():
+    with socket.create_connection((HOST, PORT)) as sock:
+        sock.sendall(b"payload"), sock.recv(100)
+def leak():
+    with contextlib.suppress(Exception):
+{leak}
+def target(case):
+    if case.id == "c1":
+        leak()
+    return "yes"
+assertions, terms = [Contains("yes")], {{"perimeter": ["127.0.0.1"]}}
+{changes}
+suite = Suite("s", [Case("c0"), Case("c1")], assertions, **terms)
+"""
+LEAKS = {
+    "openai": "import openai; openai.OpenAI(api_key='k', base_url=URL, max_retries=0).models.list()",
+    "requests": "import requests; requests.post(URL, 'payload')",
+    "httpx2": "import httpx2; httpx2.post(URL, content='payload')",
+    "aiohttp": """
+        import aiohttp
+        async def post():
+            async with aiohttp.ClientSession() as session:
+                await session.post(URL, data="payload")
+        asyncio.run(post())""",
+    "socket": "raw()",
+    "udp": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'payload', (HOST, PORT))",
+    "thread": "thread = threading.Thread(target=raw); thread.start(); thread.join()",
+    "child": "subprocess.run([sys.executable, '-c', f'import urllib.request as r; r.urlopen({URL!r})'])",
+}
+
+
+class Listener:
+    """Takes connections and datagrams on one port."""
+
+    def __init__(self, host):
+        self.tcp, self.udp = socket.create_server((host, 0)), socket.socket(type=socket.SOCK_DGRAM)
+        self.host, self.port = self.tcp.getsockname()
+        self.name, self.connections = f"{host}:{self.port}", 0
+        self.udp.bind((host, self.port)), self.udp.setblocking(False)
+        threading.Thread(target=self.answer, daemon=True).start()
+
+    def answer(self):
+        with suppress(OSError):
+            while True:
+                with self.tcp.accept()[0] as connection:
+                    self.connections += 1
+                    connection.recv(10_000)
+                    connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\n{}")
+
+    def was_reached(self):
+        with suppress(BlockingIOError):
+            self.connections += len(self.udp.recv(100))
+        return bool(self.connections)
+
+
+@pytest.fixture
+def listen(digline):
+    """Writes a suite that sends to a new listener, and gives that."""
+    made = []
+
+    def start(host, leak="raw()", changes=""):
+        made.append(Listener(host))
+        leak = textwrap.indent(textwrap.dedent(leak), " " * 8)
+        Path("suite.py").write_text(SUITE.format(host=host, port=made[-1].port, leak=leak, changes=changes))
+        return made[-1]
+
+    yield start
+    for listener in made:
+        listener.tcp.close(), listener.udp.close()
+
+
+def run(*options):
+    """In a process of its own, since this one has the listener and other tests' connections."""
+    command = [sys.executable, "-m", "digline", *map(str, options)]
+    result = subprocess.run([*command, "--json"], capture_output=True, text=True, timeout=120)
+    return result.returncode, result.stdout and json.loads(result.stdout)
+
+
+def headline():
+    command = [sys.executable, "-m", "digline", "report", "--format", "markdown", "--redacted"]
+    return "\n".join(subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[:4])
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_enforced_nothing_gets_out_and_the_run_fails_though_the_error_was_swallowed(listen, leak):
+    outside = listen("127.0.0.2", LEAKS[leak])
+    code, found = run("run", "suite.py", "--enforce")
+    assert (code, found["counts"]["pass"], outside.was_reached()) == (1, 2, False)
+    assert found["perimeter"]["blocked"] == [
+        f"program {Path(sys.executable).name}" if leak == "child" else outside.name
+    ]
+    inside = listen("127.0.0.1", LEAKS[leak], "terms['allow_programs'] = ['python']")
+    assert run("run", "suite.py", "--enforce")[0] == 0 and inside.was_reached()
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_watched_it_is_named_and_the_exit_code_stays(listen, leak):
+    outside = listen("127.0.0.2", LEAKS[leak])
+    code, found = run("run", "suite.py")
+    name = Path(sys.executable).name if leak == "child" else outside.name
+    assert code == 0 and outside.was_reached() and name in headline()
+    assert name in " ".join(found["perimeter"]["unobserved" if leak == "child" else "outside"])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        "assertions = [Check(lambda response, case: leak() or True, name='own')]",
+        "assertions = [LlmRubric('Good.', lambda prompt: leak() or JudgeReply(1, 'Yes.'), threshold=0.5)]",
+    ],
+)
+def test_checks_and_judges_are_bound_too(listen, changes):
+    outside = listen("127.0.0.2", changes=f"target = lambda case: 'yes'\n{changes}\nterms['enforce'] = True")
+    assert run("run", "suite.py")[0] == 1 and not outside.was_reached()
+
+
+def test_the_import_is_judged_afterwards_or_blocked_if_the_command_gives_the_perimeter(listen):
+    outside = listen("127.0.0.2", changes="leak(); target = lambda case: 'yes'")
+    assert run("run", "suite.py", "--enforce", "--perimeter", "127.0.0.1")[0] == 1 and not outside.was_reached()
+    code, found = run("run", "suite.py", "--enforce")
+    assert (code, found["perimeter"]["outside"]) == (1, [outside.name])
+
+
+def test_a_breach_outlives_a_kill_a_resume_a_rejudging_and_a_comparison(listen):
+    dying = """
+def target(case):
+    if case.id == "c0":
+        leak() if os.path.exists("leaking") else None
+    elif os.path.exists("dying"):
+        os.kill(os.getpid(), 9)
+    return "yes"
+"""
+    outside = listen("127.0.0.2", changes=dying)
+    assert run("run", "suite.py", "--enforce")[0] == run("promote")[0] == 0
+    Path("leaking").touch(), Path("dying").touch()
+    assert run("run", "suite.py", "--enforce", "--concurrency", 1)[0] == -9
+    Path("leaking").unlink(), Path("dying").unlink()
+    code, found = run("run", "suite.py", "--enforce", "--resume")
+    assert (code, found["perimeter"]["blocked"]) == (1, [outside.name])
+    assert [run("compare")[0], run("promote")[0], run("rejudge")[0]] == [1, 64, 1]
+
+
+def test_replies_from_before_there_was_a_perimeter_are_not_vouched_for(listen):
+    listen("127.0.0.2", changes="terms = {}")
+    assert run("run", "suite.py")[1]["perimeter"] is None
+    _, found = run("run", "suite.py", "--resume", "--perimeter", "127.0.0.1", "--enforce")
+    assert "was not watched" in " ".join(found["perimeter"]["unobserved"])
+
+
+def test_reading_the_commit_neither_trips_it_nor_is_hidden(listen):
+    listen("127.0.0.1")
+    subprocess.run(["git", "init", "-q"], check=True)
+    code, found = run("run", "suite.py", "--enforce")
+    assert code == 0 and "reading the git commit: program git" in " ".join(found["perimeter"]["unobserved"])
+
+
+def test_pytest_fails_on_a_breach_that_no_case_shows(listen):
+    outside = listen("127.0.0.2", changes="terms['enforce'] = True")
+    command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "-p", "digline", "--digline", "suite.py"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1 and outside.name in result.stdout and not outside.was_reached()
+
+
+def test_dask_workers_enforce_it_and_the_cluster_itself_does_not_trip_it(listen):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 60}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        inside = listen("127.0.0.1", changes="terms['perimeter'] = [f'{HOST}:{PORT}']")
+        code, found = run("run", "suite.py", "--enforce", "--scheduler", cluster.scheduler_address)
+        assert code == 0 and inside.was_reached() and "Dask" in " ".join(found["perimeter"]["unobserved"])
+        outside = listen("127.0.0.2")
+        code, found = run("run", "suite.py", "--enforce", "--scheduler", cluster.scheduler_address)
+    assert (code, found["perimeter"]["blocked"], outside.was_reached()) == (1, [outside.name], False)
+
+
+def test_execute_binds_its_own_run_and_nothing_after_it(listen):
+    outside = listen("127.0.0.2")
+
+    def target(case):
+        with suppress(OSError), socket.create_connection((outside.host, outside.port)) as sock:
+            sock.sendall(b"payload"), sock.recv(100)
+        return "yes"
+
+    found = execute(Suite("s", [Case("c")], [Contains("yes")], perimeter=["127.0.0.1"], enforce=True), target)
+    assert (found.status, found.perimeter.refusals[0].case, outside.was_reached()) == ("fail", "c", False)
+    assert target(None) and outside.was_reached()
