@@ -13,6 +13,7 @@ from digline.targets import DecisionTarget, ModelError, ProviderTarget, target_f
 from digline.testing import FakeModel
 from digline.testing._server import Sent
 from digline_anthropic import AnthropicDecisionTarget, AnthropicTarget
+from digline_bedrock import BedrockDecisionTarget, BedrockTarget
 from digline_local import LocalDecisionTarget, LocalTarget
 from digline_local._engine import Engine
 from digline_openai import OpenAIDecisionTarget, OpenAITarget
@@ -61,6 +62,8 @@ ROUTES = {
     ),
     "anthropic chat": AnthropicTarget,
     "anthropic schema, then text": AnthropicDecisionTarget,
+    "bedrock chat": BedrockTarget,
+    "bedrock schema, then text": BedrockDecisionTarget,
     "systemone on vllm": partial(SystemOneDecisionTarget, image_format="data_url"),
     "systemone on ollama": SystemOneDecisionTarget.ollama,
     "systemone on typesafe": SystemOneDecisionTarget.typesafe,

@@ -35,6 +35,7 @@ def test_a_conversation(serve):
     target = on(server, system="Be brief.", max_tokens=50, temperature=0.3)
     assert target(Case("a", messages=turns)).usage == {"input_tokens": 100, "output_tokens": 10}
     (got,) = server.received
+    turns[1]["type"] = "message"
     settings = {"store": False, "instructions": "Be brief.", "max_output_tokens": 50, "temperature": 0.3}
     assert (got.path, got.json) == ("/responses", {**settings, "model": "m", "input": turns})
 

@@ -235,7 +235,7 @@ class TestEveryApi:
     ("api", "mark"),
     [
         (Chat, {"system_fingerprint": "fp_ollama"}),
-        (Responses, {"id": "resp_8123"}),
+        (Responses, {"id": "resp_8123", "frequency_penalty": 0}),
         (Anthropic, {"id": "msg_" + "a" * 24}),
     ],
 )
@@ -249,7 +249,7 @@ def test_ollama_is_asked_once_whether_its_model_saw_the_picture(serve, api, mark
     cases = [ASK, *(Case(name, prompt="?", images=[Chat.picture["image_url"]["url"]]) for name in "ab")]
     run = execute(Suite("s", cases, [Contains("ok")]), api.role(server, base_url=url), concurrency=1)
     assert [result.verdicts[0].status for result in run.results] == ["pass", status, status]
-    assert (run.bill.target.calls, len(server.received)) == (3, 4)
+    assert (run.bill.target.calls, len(server.received), len(run.warnings)) == (3, 4, isinstance(shown, Sent))
 
 
 def test_the_probe_for_a_cut_prompt_keeps_its_picture(serve):

@@ -58,6 +58,7 @@ GEMINI = [{"error": {"code": 429, "message": "Minute quota used up.", "details":
         error(429, "You exceeded your current quota: 10 requests per minute."),
         error(429, headers={"retry-after": "1"}),
         error(429, "Please try again in 20ms."),
+        error(503, "Loading model"),
         error(402, "Credits are held.", {"retry-after": "5"}, metadata={"limit_source": "openrouter_in_flight_budget"}),
     ],
 )
@@ -129,6 +130,33 @@ def test_a_target_and_its_judge_share_requests_per_minute(serve, clock):
     )
     execute(suite, OpenAITarget("m", base_url=url, api_key=NO_KEY, requests_per_minute=30), concurrency=1)
     assert [later - earlier for earlier, later in pairwise(clock.stamps)] == pytest.approx([2] * 9)
+
+
+def test_a_judges_rate_holds_for_the_target_before_the_judge_is_first_called(serve, clock):
+    url = serve(clock.stamping(target_and_judge)).url
+    judge = OpenAIJudge("judge", base_url=url, api_key=NO_KEY, requests_per_minute=30)
+    suite = Suite("s", [ASK], [LlmRubric("R", judge, threshold=1)])
+    execute(suite, OpenAITarget("m", base_url=url, api_key=NO_KEY))
+    assert clock.stamps == pytest.approx([0, 2])
+
+
+def test_a_models_most_in_flight_holds_though_another_on_its_host_came_first(serve):
+    class OneAtATime(OpenAIJudge.model_class):
+        max_in_flight = 1
+        active = most_active = 0
+
+        async def _complete(self, request):
+            self.active += 1
+            self.most_active = max(self.most_active, self.active)
+            await asyncio.sleep(0.01)
+            self.active -= 1
+            return await super()._complete(request)
+
+    url = serve(target_and_judge).url
+    model = OneAtATime("judge", base_url=url, api_key=NO_KEY)
+    suite = Suite("s", [Case(name, prompt="?") for name in "abcd"], [LlmRubric("R", OpenAIJudge(model), threshold=1)])
+    assert execute(suite, OpenAITarget("m", base_url=url, api_key=NO_KEY)).status == "pass"
+    assert model.most_active == 1
 
 
 def test_concurrent_calls_take_turns(serve, clock):

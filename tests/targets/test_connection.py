@@ -21,6 +21,7 @@ from digline.targets import NO_KEY, Completion, Model, ModelError, ModelPrice, P
 from digline.targets._net.endpoint import shown
 from digline.testing._server import Sent
 from digline_anthropic import AnthropicTarget
+from digline_bedrock import BedrockTarget
 from digline_openai import OpenAITarget
 from digline_systemone import SystemOneTarget
 from wire import chat, error, script
@@ -121,6 +122,14 @@ class TestCredentials:
             addresses.add(Acme("m", **options)._address())
         assert len(server.received) == len(addresses) == 1 + matters
 
+    @pytest.mark.parametrize(("name", "requests"), [("deployment", 4), ("api-key", 3)])
+    def test_a_resumed_run_reuses_replies_only_from_the_same_endpoint(self, digline, serve, name, requests):
+        server = serve(script(chat(), error(401), chat()))
+        write_suite(cases=2, base_url=f"{server.url}?{name}=stable")
+        assert digline("run", "suite.py", "--concurrency", 1).code == 2
+        write_suite(cases=2, base_url=f"{server.url}?{name}=canary")
+        assert digline("run", "suite.py", "--resume").code == 0 and len(server.received) == requests
+
 
 def write_suite(cases=1, **options):
     Path("suite.py").write_text(
@@ -203,6 +212,10 @@ class TestFigures:
         assert (run.target.resolved, len(run.warnings)) == (((name,), 0) if recorded else ((), 1))
 
 
+def responses(name, **options):
+    return OpenAITarget(name, api="responses", **options)
+
+
 def system_one(name, **options):
     return SystemOneTarget(name, decision=Decision("Ok?", {"ok": None, "no": None}), **options)
 
@@ -212,7 +225,7 @@ def bomb():
     return gzip.compress(b" " * 2**26, 1)
 
 
-@pytest.mark.parametrize("role", [OpenAITarget, AnthropicTarget, system_one, acme])
+@pytest.mark.parametrize("role", [OpenAITarget, responses, AnthropicTarget, BedrockTarget, system_one, acme])
 class TestReplySize:
     @pytest.mark.parametrize(("status", "billed"), [(200, 1), (500, 0)])
     def test_a_reply_that_inflates_is_given_up_early(self, serve, bomb, role, status, billed):

@@ -27,6 +27,7 @@ class Pace:
 
     @property
     def counts_tokens(self) -> bool:
+        """Whether there is a limit on tokens, so that requests must be measured."""
         return self._seconds_per_token > 0
 
     def lower_to(self, requests_per_minute: float | None, tokens_per_minute: float | None) -> None:
@@ -83,6 +84,11 @@ class Limiter:
         self.given_up = 0
         """Calls that were forbidden or ran out of retries since the last answer."""
 
+    def lower_to(self, ceiling: int) -> None:
+        """The lowest ceiling that any role has given holds for all of them, whichever came first."""
+        self._ceiling = min(self._ceiling, ceiling)
+        self._limit = min(self._limit, ceiling)
+
     async def __aenter__(self) -> None:
         if self._active < self._limit and not self._waiting:
             self._active += 1
@@ -105,6 +111,7 @@ class Limiter:
                 turn.set_result(None)
 
     def succeeded(self) -> None:
+        """A call was answered. After enough of those in a row, the limit climbs."""
         self.answered += 1
         self._refusals = self.given_up = 0
         self._since_change += 1
@@ -118,7 +125,7 @@ class Limiter:
         self._since_change = 0
 
     def refused(self) -> None:
-        """Call this before leaving the limiter."""
+        """A call was refused with 429. Say so before leaving the limiter, since that call counts as in flight."""
         self._refusals += 1
         if self._refusals < 2:
             return

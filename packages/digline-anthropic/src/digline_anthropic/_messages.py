@@ -59,13 +59,10 @@ class MessagesModel(AnthropicModel):
 
         schema = None if request.schema is None or differs_only_in_case(request.schema) else request.schema
         completion, usage, reply_id = read(await self._message(self._body(request, schema)), request)
-        if usage.price_context or usage.charged_apart:
-            completion = self._priced(completion, usage.price_context, **usage.charged_apart)
-        if _OLLAMAS_ID.fullmatch(reply_id) and (problem := await self._ollama_problem(request)):
-            return replace(completion, problem=problem)
+        completion = self._priced(completion, usage.price_context, **usage.charged_apart)
         if schema is not None and completion.text:
             completion = replace(completion, text=with_schema_case(completion.text, schema))
-        return self._with_sound_calls(completion, request)
+        return await self._checked_on_ollama(completion, request) if _OLLAMAS_ID.fullmatch(reply_id) else completion
 
     async def _message(self, body: dict[str, Any]) -> bytes:
         if not isinstance(body["max_tokens"], int) or body["max_tokens"] <= MAX_TOKENS:

@@ -70,9 +70,7 @@ class ConverseModel(BedrockModel):
 
         reply = parsed(await self._send(request))
         completion, context, usage = completion_of(reply), price_context(reply), charged_apart(reply)
-        if context or usage:
-            completion = self._priced(completion, context, **usage)
-        return self._with_sound_calls(completion, request)
+        return self._priced(completion, context, **usage)
 
     async def _send(self, request: Request) -> bytes:
         """Models differ in what they take. What one turns down is left out, and remembered if that was the cure."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from importlib import import_module
 from typing import Any, Literal, Unpack
 
@@ -15,7 +14,7 @@ Api = Literal["chat", "responses"]
 
 _AZURE = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 _STANDARD_TIERS = ("default", "auto")
-_OLLAMAS_ID = re.compile(r"(?:chatcmpl-|resp_)\d{1,6}")
+_OLLAMAS_ID = re.compile(r"resp_\d{1,6}")
 _NEEDS_RESPONSES = re.compile(r"\buse \W?/v1/responses|only supported in \W?v1/responses", re.I)
 
 
@@ -63,10 +62,7 @@ class ChatModel(OpenAIModel):
             self._warn(f"{self.label} does not take a temperature, so it ran at its own.")
         if "system" in quirks:
             self._warn(f"{self.label} takes no system message, so that text was put before the user's.")
-        from_ollama = reply.get("system_fingerprint") == "fp_ollama" or _OLLAMAS_ID.fullmatch(reply.get("id", ""))
-        if from_ollama and (problem := await self._ollama_problem(request)):
-            return replace(completion, problem=problem)
-        return self._with_sound_calls(completion, request)
+        return await self._checked_on_ollama(completion, request) if _is_ollamas(reply) else completion
 
     async def _send(self, body: dict[str, Any]) -> tuple[Completion, Mapping[str, Any]]:
         """The completion at its price, and the reply that it was read from."""
@@ -85,7 +81,7 @@ class ChatModel(OpenAIModel):
         tier = reply.get("service_tier", "default")
         context = {} if tier in _STANDARD_TIERS else {"service_tier": tier}
         usage = {"web_searches": web_searches} if web_searches > 0 else {}
-        return self._priced(completion, context, **usage) if context or usage else completion
+        return self._priced(completion, context, **usage)
 
     def _body(self, request: Request, quirks: frozenset[str]) -> dict[str, Any]:
         if self._uses_responses:
@@ -123,3 +119,10 @@ class ChatModel(OpenAIModel):
         if not re.search(r"/v\d", self.url):
             return "An OpenAI-compatible base URL usually ends in /v1."
         return 'If the server lacks the Responses API, leave api="responses" out.' if self._uses_responses else ""
+
+
+def _is_ollamas(reply: Mapping[str, Any]) -> bool:
+    """On the Responses API it gives no fingerprint, but has ids of its own and a field that OpenAI lacks."""
+    if "frequency_penalty" in reply and _OLLAMAS_ID.fullmatch(reply.get("id", "")):
+        return True
+    return reply.get("system_fingerprint") == "fp_ollama"

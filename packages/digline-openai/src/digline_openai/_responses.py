@@ -73,7 +73,8 @@ def _items(message: dict[str, Any]) -> list[dict[str, Any]]:
         return _as_received(received, calls)
     if calls and not content:
         return calls
-    return [{"role": role, "content": text_of(message)}, *calls]
+    # llama.cpp refuses an assistant's message that has no `type`.
+    return [{"type": "message", "role": role, "content": text_of(message)}, *calls]
 
 
 def _as_received(received: Sequence[dict[str, Any]], calls: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -48,6 +48,7 @@ class _ToolUsage:
 class ResponsesReply(Served, total=False):
     output: OnErrorOmit[list[dict[str, Any]]]
     status: Any
+    frequency_penalty: Any
     incomplete_details: OnErrorOmit[_Incomplete]
     tool_usage: OnErrorOmit[_ToolUsage]
 

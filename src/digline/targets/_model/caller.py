@@ -11,11 +11,11 @@ from digline.calls._ledger import Keys, Ledger, Slot, current_slot
 from digline.calls._record import Call
 from digline.core._values.plain import digest
 from digline.targets._model.figures import has_sound_counts, names_a_model, with_sound_figures
+from digline.targets._model.finishing import finished
 from digline.targets._model.model import Model
 from digline.targets._model.truncation import fills_a_context, padded, was_cut
 from digline.targets._model.wire import Completion, Request
 from digline.targets._net.failures import ModelError, ReplyTooLarge, diagnose
-from digline.targets._net.secrets import HIDDEN
 
 T = TypeVar("T")
 Source = Literal["model", "journal", "cache"]
@@ -184,7 +184,7 @@ class Caller:
             classify=lambda error: model._classify(error, request),
             advice=model._advice,
         )
-        return self._finished(completion, latency_ms)
+        return finished(completion, request, model, latency_ms)
 
     async def _attempt(self, request: Request) -> Completion:
         try:
@@ -195,27 +195,6 @@ class Caller:
             if isinstance(cause, ReplyTooLarge) and (cause.status or 0) < 300:
                 return Completion(problem=str(cause))
             raise
-
-    def _finished(self, completion: Completion, latency_ms: float) -> Completion:
-        model = self.model
-        hide = model._secrets.from_reply
-        text, warnings = completion.text and hide(completion.text), list(completion.warnings)
-        tool_calls = tuple(model._secrets.from_data(call) for call in completion.tool_calls)
-        if text != completion.text or tool_calls != tuple(completion.tool_calls):
-            warnings.append(f"Some replies of {model.label} held its key, and were graded with {HIDDEN} in its place.")
-        return replace(
-            completion,
-            text=text,
-            tool_calls=tool_calls,
-            replay=model._secrets.from_data(completion.replay),
-            reasoning=completion.reasoning and hide(completion.reasoning),
-            problem=completion.problem and model._secrets.from_error(completion.problem[:8000]),
-            warnings=tuple(map(model._secrets.from_error, warnings)),
-            model=completion.model and hide(completion.model),
-            logprobs=completion.logprobs and [(hide(token), logprob) for token, logprob in completion.logprobs],
-            cost_usd=model._prices().cost(completion),
-            latency_ms=round(latency_ms, 3) if completion.latency_ms is None else completion.latency_ms,
-        )
 
 
 def _tokens_used(completion: Completion) -> int | None:

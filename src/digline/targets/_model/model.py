@@ -2,24 +2,23 @@
 
 import os
 import threading
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self, Unpack, cast
+from typing import Any, Self, Unpack, cast
 
 from digline.calls._ledger import Ledger, current_slot
 from digline.calls._loop import close_with
 from digline.calls._perimeter import Host
 from digline.core import InputError
 from digline.core._values.errors import did_you_mean
-from digline.core._values.messages import pictures_in
 from digline.core._values.numbers import count
 from digline.core._values.text import not_blank
 from digline.targets._model import ollama
 from digline.targets._model.figures import with_sound_figures
+from digline.targets._model.hooks import ModelHooks
 from digline.targets._model.options import ModelOptions
 from digline.targets._model.pricing import Prices, Pricing
-from digline.targets._model.tool_calls import problem_with_calls
 from digline.targets._model.wire import Completion, Request
 from digline.targets._net.connection import Connection
 from digline.targets._net.credentials import nature
@@ -31,31 +30,14 @@ from digline.targets._net.secrets import MissingKey, Secrets, scrub_logs
 __all__ = ["Model", "ModelOptions"]
 
 
-class Model:
+class Model(ModelHooks):
     """A provider's model. A plugin writes `_complete`; the perimeter, journal, cache, concurrency limit,
-    retries, timing, price and call record are applied around it."""
+    retries, timing, price and call record are applied around it.
 
-    provider: ClassVar[str] = "custom"
-    asked_by: Literal["text", "schema", "logprobs", "questions"] = "schema"
-    """How it is asked a closed question. With `questions`, it also judges by answering them."""
-    question_types: Collection[str] = frozenset({"choice", "yes_no", "levels"})
-    """The `Question.type`s that it answers natively, when it is asked by `questions`."""
-    takes_tools: bool = False
-    """Whether `_complete` offers a request's tools to the model."""
-    takes_images: bool = False
-    """Whether `_complete` shows a request's pictures to the model."""
-    _advice_on_pictures: ClassVar[str] = "Use a model that can."
-    """The next step for a case with a picture, when it takes none."""
-    max_questions: int = 64
-    """The most questions in one request."""
-    max_in_flight: int | None = None
-    """The most requests at once, where that is fewer than a run's concurrency."""
-    idempotent: bool = True
-    """Whether a request that may have been served can be sent again."""
-    _log_packages: ClassVar[Sequence[str]] = ()
-    """The packages whose logs could show a key, besides HTTP clients and the one that is named as `provider` is."""
-    _pickled_attributes: ClassVar[Sequence[str]] = ("name", "asked_by", "pricing", "extra_body")
-    """What a pickle keeps besides numbers, flags and frozensets. None of it may hold a key."""
+    Args:
+        name: The model's name at its provider.
+        options: Its address, key, limits and prices. `ModelOptions` explains them.
+    """
 
     def __init__(self, name: str, **options: Unpack[ModelOptions]) -> None:
         not_blank(name, "A model's name")
@@ -81,49 +63,8 @@ class Model:
         self._lock = threading.Lock()
         self._opened_in: int | None = None
         self._rejects_schemas = False
-        self._blind_on_ollama: bool | None = None
+        self._vision = ollama.Vision()
         self.headers = check_options(self._options, self._secrets)
-
-    # What a plugin writes. Only `_complete` is required.
-
-    async def _complete(self, request: Request) -> Completion:
-        """Make one request, with no retries. Let the SDK's or HTTP client's exceptions through."""
-        raise NotImplementedError
-
-    def _open(self) -> None:
-        """Build the client or load the weights. Called once, in a thread, after the perimeter is checked."""
-
-    def _default_url(self) -> str | None:
-        """Where the client really goes when no `base_url` is given. `None` for a model in this process."""
-        return None
-
-    def _check(self, request: Request) -> None:
-        """Raise `ModelError` for a request over the host's limits, before anything is sent."""
-
-    def _classify(self, error: Exception, request: Request) -> ModelError | None:
-        """What an exception from `_complete` means, where this host or its SDK has ways of its own. `None` leaves it
-        to digline, which knows HTTP statuses and the exceptions of httpx2, aiohttp and sockets."""
-        return None
-
-    def _price_list(self) -> str | None:
-        """The genai-prices provider id, when the endpoint is the vendor's own."""
-        return None
-
-    def _listed_name(self) -> str:
-        """The model's name in that price list."""
-        return self.name
-
-    def _reports_cost(self) -> bool:
-        """Whether every `Completion` has `cost_usd`, so that a cost limit can be kept without a price."""
-        return False
-
-    def _advice(self) -> str:
-        """What to add to an error that suggests a wrong address."""
-        return ""
-
-    def _caveats(self) -> Sequence[str]:
-        """Warnings for every run that uses this model, even one that is answered from the cache."""
-        return ()
 
     # What a plugin uses.
 
@@ -179,6 +120,8 @@ class Model:
     def _priced(self, completion: Completion, context: Mapping[str, str], **usage: int) -> Completion:
         """`completion` at its list price, for a call that was not charged at the standard one. `context` is
         genai-prices' `price_context`, such as a service tier, and `usage` has the counts that `Completion` lacks."""
+        if not context and not usage:
+            return completion
         cost, lacking = self._prices().special_cost(with_sound_figures(completion), context, usage)
         if cost is None:
             return completion
@@ -189,20 +132,9 @@ class Model:
         ]
         return replace(completion, cost_usd=cost, warnings=(*completion.warnings, *warnings))
 
-    def _with_sound_calls(self, completion: Completion, request: Request) -> Completion:
-        """`completion`, with a `problem` if a tool call was cut off, not asked for, or left unread in its text."""
-        problem = completion.problem or problem_with_calls(completion, request)
-        return replace(completion, problem=problem, tool_calls=(), replay=None) if problem else completion
-
-    async def _ollama_problem(self, request: Request) -> str | None:
-        """For a reply that looks like Ollama's: why it cannot be used, if the request's pictures were dropped."""
-        if not any(map(pictures_in, request.messages)):
-            return None
-        if self._blind_on_ollama is None:
-            self._blind_on_ollama = await ollama.is_blind(self._connection, self.name)
-        if self._blind_on_ollama:
-            return "This model cannot see pictures, and Ollama answered without them. Use a model with vision."
-        return None
+    async def _checked_on_ollama(self, completion: Completion, request: Request) -> Completion:
+        """For a reply that looks like Ollama's: `completion`, with a `problem` if the model was shown no picture."""
+        return await self._vision.checked(completion, request, self._connection, self.name)
 
     def _secret(self, key: str) -> str:
         """Keep a key that the SDK found out of all output. Returns it as it can be sent."""

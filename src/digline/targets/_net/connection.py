@@ -22,7 +22,7 @@ from digline.targets._net.failures import ModelError, diagnose, unreachable
 from digline.targets._net.options import MAX_REPLY_BYTES, TIMEOUT, ConnectionOptions, check_options
 from digline.targets._net.retry import Retries
 from digline.targets._net.secrets import Secrets, scrub_logs
-from digline.targets._net.transport import CONNECT_TIMEOUT, Reply, Stream, Transport
+from digline.targets._net.transport import Reply, Stream, Transport, failure_to_connect
 from digline.targets._net.waits import used_up_for
 
 if TYPE_CHECKING:
@@ -98,23 +98,16 @@ class Connection:
 
     async def probe(self) -> None:
         """Raise `ModelError` if the first host on the way accepts no connection. Nothing is sent."""
-        if not self.route:
-            return
-        for wait in (0.2, 0.6, None):
-            try:
-                _, writer = await asyncio.wait_for(asyncio.open_connection(*self.route[-1]), CONNECT_TIMEOUT)
-                writer.close()
-                return
-            except OSError as error:
-                if wait is None or isinstance(error, TimeoutError):
-                    raise self.named(unreachable(error)) from None
-            await asyncio.sleep(wait)
+        if self.route and (error := await failure_to_connect(self.route[-1])):
+            raise self.named(unreachable(error))
 
     # One call.
 
     def limiter(self, ledger: Ledger) -> Limiter:
         """The limits that this shares with a run's other roles on its host, lowered to its own rates."""
         limiter = ledger.limiter(self._group, self._max_in_flight)
+        if self._max_in_flight:
+            limiter.lower_to(self._max_in_flight)
         limiter.pace.lower_to(self._options.get("requests_per_minute"), self._options.get("tokens_per_minute"))
         return limiter
 

@@ -43,9 +43,10 @@ class Retries:
         if (error.retry_after or 0) > _LONGEST_WAIT:
             return ModelError(f"{error} It asks for a wait of {error.retry_after:.0f} s.", "fatal")
         if self._waited_unanswered + delay > _PATIENCE:
+            cause = "that the model loads" if error.kind == "starting" else "its rate limit or quota"
             return ModelError(
                 f"{error} It has answered nothing for {self._waited_unanswered:.0f} s, and would have to be left for "
-                f"{delay:.0f} s more. Check its rate limit or quota, and then resume the run.",
+                f"{delay:.0f} s more. Check {cause}, and then resume the run.",
                 "fatal",
             )
         self._waited += delay

@@ -1,5 +1,6 @@
 """Sending one request on aiohttp, and reading a reply of bounded size."""
 
+import asyncio
 import codecs
 import logging
 import re
@@ -9,6 +10,7 @@ from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from digline.calls._perimeter import Host
 from digline.targets._net.endpoint import Endpoint
 from digline.targets._net.failures import ModelError, ReplyTooLarge
 
@@ -153,3 +155,20 @@ class Transport:
     async def close(self) -> None:
         if self._session is not None:
             await self._session.close()
+
+
+async def failure_to_connect(host: Host) -> OSError | None:
+    """Why a host accepts no connection, or `None` if it does. One that is just starting gets a few tries."""
+    failure = None
+    for wait in (0, 0.2, 0.6):
+        await asyncio.sleep(wait)
+        try:
+            _, writer = await asyncio.wait_for(asyncio.open_connection(*host), CONNECT_TIMEOUT)
+        except TimeoutError as error:
+            return error
+        except OSError as error:
+            failure = error
+        else:
+            writer.close()
+            return None
+    return failure

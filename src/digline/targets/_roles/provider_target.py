@@ -17,7 +17,7 @@ from digline.targets._agents.tools import ToolLike
 from digline.targets._model.model import Model, ModelOptions
 from digline.targets._model.wire import Completion, Request
 from digline.targets._roles.base import ModelRole, response_from
-from digline.targets._roles.closed import CUT_OFF, MAX_TOKENS, text_of
+from digline.targets._roles.closed import MAX_TOKENS, text_of
 from digline.targets._roles.native import answer_natively
 from digline.targets._roles.template import PathLike, around, given_template
 
@@ -107,15 +107,11 @@ class ProviderTarget(ModelRole, TargetRole):
             return await answer_natively(self._caller, self._decision, paragraphs(system, asked), pictures)
 
         def read_answer(completion: Completion) -> Response:
-            if completion.tool_calls:
-                raise ValueError("The model called a tool, and the target has none. Pass them as `tools`.")
             text = text_of(completion, case.decision, self._model.label)
             notes = {} if completion.stop == "end" else {"stop": completion.stop}
             return response_from(completion, text, asked, None, **notes)
 
         def read_step(completion: Completion) -> Response:
-            if completion.stop == "length":  # Half of its arguments may still be valid ones.
-                raise ValueError(CUT_OFF)
             return response_from(completion, words_beside_calls(completion), asked)
 
         request = Request(messages=case.messages, system=system, max_tokens=MAX_TOKENS if case.decision else None)
