@@ -56,7 +56,7 @@ FLAGS = {
     "report": "suite tenant out format compare against false-alarm-rate unpaired redacted by errors",
     "redact": "suite tenant out",
     "labels": "suite tenant out size assertion",
-    "agreement": "suite tenant json",
+    "agreement": "suite tenant json run assertion",
 }
 
 

@@ -6,20 +6,18 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
-from digline.analysis import agreement
 from digline.core import InputError, Run
-from digline.report._agreement import Marked, MarkedSheet
+from digline.report._agreement import MarkedSheet
 from digline.report._label_sheet import Item, judged_items, to_sheet
 from digline.report._words import brief, plural
+from digline.workspace._agreement import Labelled, agreement_by_case, marked
 from digline.workspace._archive import File, RunLike
 from digline.workspace._browsing import Browsing
 
 if TYPE_CHECKING:
     from digline.datasets._formats.table import Table
 
-_MARKS = dict.fromkeys(("pass", "passed", "p", "yes", "y", "true", "1", "ok"), True) | dict.fromkeys(
-    ("fail", "failed", "f", "no", "n", "false", "0"), False
-)
+_NOT_SHEETS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".parquet")
 _ITEM = re.compile(r"run/([^/]+)/\w+")
 
 
@@ -49,25 +47,46 @@ class Labelling(Browsing):
         self._note(f"Drew {plural(len(items), 'answer')}.")
         return written
 
-    def agreement(self, sheet: File, *, suite: str | None = None, tenant: str | None = None) -> MarkedSheet:
-        """How far each judge agrees with the marks in a sheet that `labels` wrote.
+    def agreement(
+        self,
+        sheet: File,
+        *,
+        run: RunLike | None = None,
+        assertion: str | None = None,
+        suite: str | None = None,
+        tenant: str | None = None,
+    ) -> MarkedSheet:
+        """How far each judge agrees with people's labels, and which threshold would agree best.
 
         Args:
-            sheet: The marked sheet, which names its own runs.
-            suite: Look for them only among this suite's.
+            sheet: A sheet that `labels` wrote, which names its own runs, or any file of case ids and labels.
+            run: The run whose answers a file of case ids is about. By default, the latest.
+            assertion: Only this assertion. By default, each one that has a judge.
+            suite: Look for runs only among this suite's.
             tenant: Look only among this tenant's.
         """
         path = self._file(sheet)
-        table = _read(path)
+        table = _own_sheet(path)
+        if table is None:
+            return agreement_by_case(path, self.load(run, suite=suite, tenant=tenant), assertion)
         names = sorted({match[1] for row in table.rows if (match := _ITEM.fullmatch(row.cells["item"]))})
+        if run is not None and not set(names) <= {item.id for item in self.load_all(run, suite=suite, tenant=tenant)}:
+            raise InputError(f"{path} holds the answers of the run {', '.join(names)}. Leave out --run.")
         every = [item for name in names for item in judged_items(self.load(name, suite=suite, tenant=tenant))]
         known = {item.id: item for item in every}
         marks = _marks(path, table, known)
-        judged, findings = _by_assertion(every), []
-        for name, items in _by_assertion(known[item] for item in marks).items():
-            pairs = [(_passed(item), marks[item.id]) for item in items]
-            found = agreement(pairs, passed=sum(map(_passed, judged[name])), judged=len(judged[name]))
-            findings.append(Marked(name, found, [item for item in items if _passed(item) != marks[item.id]]))
+        judged, labelled = _by_assertion(every), _by_assertion(known[item] for item in marks)
+        if assertion not in (None, *labelled):
+            raise InputError(f"{path} has no label for {assertion!r}, only for {', '.join(labelled)}.")
+        findings = [
+            marked(
+                name,
+                [Labelled(item.result.case_id, item.rule, item.verdict, marks[item.id]) for item in items],
+                [item.verdict for item in judged[name]],
+            )
+            for name, items in labelled.items()
+            if assertion in (None, name)
+        ]
         return MarkedSheet(names, sum(not row.cells["label"] for row in table.rows), findings)
 
 
@@ -78,14 +97,32 @@ def _by_assertion(items: Iterable[Item]) -> dict[str, list[Item]]:
     return groups
 
 
-def _read(sheet: Path) -> "Table":
+def _table(sheet: Path) -> "Table":
     from digline.datasets._formats.table import read_table
+    from digline.datasets._labels import ID_COLUMNS, LABEL_COLUMNS
 
     # Only the ASCII columns are read back, so whichever code page Excel saved the others in does no harm.
-    table = read_table(sheet, ("label", "item", "case", "assertion", "output"), errors="replace")
+    return read_table(sheet, (*ID_COLUMNS, *LABEL_COLUMNS, "item", "assertion", "output"), errors="replace")
+
+
+def _read(sheet: Path) -> "Table":
+    return _with_its_columns(sheet, _table(sheet))
+
+
+def _with_its_columns(sheet: Path, table: "Table") -> "Table":
     if missing := [name for name in ("label", "item") if name not in table.columns]:
         raise InputError(f"{sheet} has no {missing[0]!r} column. Keep the columns that `digline labels` wrote.")
     return table
+
+
+def _own_sheet(path: Path) -> "Table | None":
+    """The file's rows, if `labels` wrote it. Such a sheet is of single answers, which case ids cannot stand for."""
+    if path.suffix.lower() in _NOT_SHEETS:
+        return None
+    table = _table(path)
+    has_items = any(_ITEM.fullmatch(row.cells.get("item", "")) for row in table.rows)
+    is_ours = has_items or {"case", "assertion", "criterion", "output"} <= table.columns.keys()
+    return _with_its_columns(path, table) if is_ours else None
 
 
 def _drawn(runs: Sequence[Run], size: int, assertion: str | None) -> list[Item]:
@@ -104,22 +141,20 @@ def _drawn(runs: Sequence[Run], size: int, assertion: str | None) -> list[Item]:
 
 
 def _marks(sheet: Path, table: "Table", known: Mapping[str, Item]) -> dict[str, bool]:
+    from digline.datasets._labels import mark_of
+
     marks: dict[str, bool] = {}
     problems = []
     for row in (row for row in table.rows if row.cells["label"]):
-        item, mark = row.cells["item"], _MARKS.get(row.cells["label"].lower().rstrip("."))
+        item, mark = row.cells["item"], mark_of(row.cells["label"])
         if mark is None:
             problems.append(
-                f"{sheet}, {row.place}: the label {brief(row.cells['label'], 40)!r} must be pass, fail or empty."
+                f"{sheet}, {table.place(row)}: the label {brief(row.cells['label'], 40)!r} must be pass, fail or empty."
             )
         elif item not in known:
-            problems.append(f"{sheet}, {row.place}: its `item` was edited, or the run's answer has changed since.")
+            problems.append(f"{sheet}, {table.place(row)}: its `item` was edited, or the run's answer has changed since.")
         elif marks.setdefault(item, mark) != mark:
-            problems.append(f"{sheet}, {row.place}: an earlier row gives the same item the other label. Keep one.")
+            problems.append(f"{sheet}, {table.place(row)}: an earlier row gives the same item the other label. Keep one.")
     if problems or not marks:
         raise InputError(*problems or [f"{sheet} has no labels yet. Put pass or fail in its `label` column."])
     return marks
-
-
-def _passed(item: Item) -> bool:
-    return item.verdict.status == "pass"

@@ -34,14 +34,20 @@ def labels(
 
 
 def agreement(
-    sheet: Annotated[Path, Argument(metavar="[SHEET]", help="The marked sheet; it names its own run.")] = SHEET,
+    sheet: Annotated[
+        Path, Argument(metavar="[FILE]", help="The sheet that `labels` wrote, or any file of case ids and labels.")
+    ] = SHEET,
+    run: Annotated[
+        str | None, Option("--run", metavar="RUN", help="The run that a file of case ids is about. Default: the latest.")
+    ] = None,
+    assertion: Annotated[str | None, Option(metavar="NAME", help="Only this assertion.")] = None,
     suite: SuiteName = None,
     tenant: Tenant = None,
     json: Json = False,
 ) -> int:
-    """Check a judge against a person's marks."""
+    """Check a judge against people's labels, and suggest its threshold."""
     from digline.cli._client import workspace
     from digline.cli._output import present
 
-    present(workspace().agreement(sheet, suite=suite, tenant=tenant), json)
+    present(workspace().agreement(sheet, run=run, assertion=assertion, suite=suite, tenant=tenant), json)
     return FINE
