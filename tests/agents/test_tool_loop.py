@@ -185,6 +185,8 @@ def test_a_forced_choice_holds_for_the_first_reply_alone():
     model = FakeModel(LOOKUP, "Sent.")
     ProviderTarget(model, tools=[lookup], tool_choice="lookup")(CASE)
     assert [request.tool_choice for request in model.requests] == ["lookup", None]
+    run, _ = graded(ProviderTarget(FakeModel("Sent."), tools=[lookup], tool_choice="required"))
+    assert "tool_choice" in run.warnings[0]
 
 
 def test_no_call_made_is_not_the_same_as_none_reported():

@@ -77,6 +77,8 @@ class ToolLoop:
             asked = replace(request, messages=sendable(turn.messages, True), tools=self.schemas, tool_choice=choice)
             completion, response, calls = await caller.ask(asked, read)
             ids = turn.add_reply(completion, response, calls)
+            if not calls and choice not in (None, "none"):
+                slot.ledger.warn(f"{caller.model.label} called no tool in some replies, though `tool_choice` says to.")
             if not calls or any(map(self._is_bare, calls)):
                 return turn.response(unanswered=calls)
             if step < self.max_steps:
