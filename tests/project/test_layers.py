@@ -13,6 +13,10 @@ BREACHES = {
     "no-providers": ("digline/cli/_breach.py", "import openai"),
     "plugin-imports": ("digline_openai/_breach.py", "import digline.targets._model.caller"),
     "plugins-apart": ("digline_local/_breach.py", "import digline_systemone"),
+    "public-api-is-whole": ("digline/mcp/_breach.py", "import digline.workspace._places"),
+    "core-layers": ("digline/core/_values/breach.py", "import digline.core._present"),
+    "target-layers": ("digline/targets/_net/breach.py", "import digline.targets._model.wire"),
+    "no-cycles": ("digline/run/_identity/breach.py", "import digline.run._plan"),
 }
 
 
@@ -27,5 +31,7 @@ def test_each_contract_fails_when_it_is_broken(tmp_path):
     assert result.returncode == 1 and [contract["id"] for contract in contracts] == list(BREACHES)
     details = result.stdout.partition("Broken contracts")[2]
     sections = re.split("|".join(re.escape(contract["name"]) for contract in contracts), details)[1:]
-    for section, (file, line) in zip(sections, BREACHES.values(), strict=True):
+    *direct, cycles = sections
+    for section, (file, line) in zip(direct, BREACHES.values(), strict=False):
         assert f"{file.removesuffix('.py').replace('/', '.')} -> {line.split()[1]}" in section
+    assert "No cycles are allowed in digline.run." in cycles

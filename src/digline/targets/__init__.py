@@ -1,6 +1,5 @@
 """The provider-neutral half of a plugin: the model, the four roles that hold one, and prices."""
 
-from digline.targets._agents.user import SimulatedUser
 from digline.targets._http.target import HttpTarget
 from digline.targets._model.model import Model, ModelOptions
 from digline.targets._model.pricing import ModelPrice, Pricing, free
@@ -11,6 +10,7 @@ from digline.targets._roles.decision_target import DecisionTarget
 from digline.targets._roles.judges import ClaimCountJudge, JudgeBase, ScoreJudge
 from digline.targets._roles.provider_target import ProviderTarget
 from digline.targets._roles.registry import Provider
+from digline.targets._roles.simulated_user import SimulatedUser
 from digline.targets._roles.specs import judge_from_spec, target_from_spec
 
 __all__ = [

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from digline.calls._ledger import SLOT
 from digline.calls._perimeter import Perimeter
@@ -16,16 +16,29 @@ from digline.calls._watch.events import Event, host_of
 from digline.calls._watch.hooks import Hooks
 from digline.calls._watch.sockets import Connection
 
-if TYPE_CHECKING:
-    from digline.calls._watch.watch import Watch
-
 _host_of = lru_cache(maxsize=1024)(host_of)
+
+
+class Watcher(Protocol):
+    """What the process needs of a `Watch`."""
+
+    is_open: bool
+    can_sample: bool
+    cleared: set[Connection]
+    counted: set[Connection]
+
+    @property
+    def is_governed(self) -> bool: ...
+
+    def refuse(self, event: Event, case: str) -> Exception | None: ...
+
+    def note(self, event: Event, case: str, connection: Connection | None = None) -> None: ...
 
 
 class Scope(NamedTuple):
     """Whose work the current code is. `unwatched` is the watch's own."""
 
-    watches: tuple["Watch", ...] = ()
+    watches: tuple[Watcher, ...] = ()
     need: str = ""
     case: str = ""
     unwatched: bool = False
@@ -61,7 +74,7 @@ class Process:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.needs: list[Need] = []
-        self._armed: tuple[Watch, ...] = ()
+        self._armed: tuple[Watcher, ...] = ()
         self._hooks = Hooks(self)
         self._opened: dict[int, tuple[Connection, str]] = {}
         """By descriptor, the connections whose origin is known, and the need that each was opened for, if any."""
@@ -69,19 +82,19 @@ class Process:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=lambda: setattr(self, "lock", threading.RLock()))
 
-    def arm(self, watch: "Watch") -> None:
+    def arm(self, watch: Watcher) -> None:
         with self.lock:
             self._armed = tuple(dict.fromkeys((*self._armed, watch)))
             self._hooks.turn_on()
 
-    def disarm(self, watch: "Watch") -> None:
+    def disarm(self, watch: Watcher) -> None:
         with self.lock:
             self._armed = tuple(other for other in self._armed if other is not watch)
             if not self._armed:
                 self._hooks.turn_off()
                 self._listening.clear()
 
-    def _watches(self) -> list["Watch"]:
+    def _watches(self) -> list[Watcher]:
         scope = SCOPE.get()
         if scope.unwatched:
             return []
@@ -96,7 +109,7 @@ class Process:
                 return purpose
         return ""
 
-    def _deliver(self, event: Event, watches: list["Watch"], connection: Connection | None = None) -> str:
+    def _deliver(self, event: Event, watches: list[Watcher], connection: Connection | None = None) -> str:
         """Returns the need that it was for. Raises if any of the watches blocks it."""
         event = event._replace(need=event.need or SCOPE.get().need or self._need_for(event))
         case = current_case()
