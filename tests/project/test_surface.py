@@ -22,7 +22,7 @@ EXPORTS = {
         Provider ProviderTarget Question Request ScoreJudge SimulatedUser free judge_from_spec target_from_spec""",
     "digline.analysis": """
         Agreement Audit Comparison Diff Thresholds agreement audit compare diff safe_threshold thresholds""",
-    "digline.datasets": "ImportedPack import_pack load_cases load_pack load_predictions",
+    "digline.datasets": "ImportedPack import_pack load_cases load_conversations load_pack load_predictions",
     "digline.testing": "Conformance FakeModel",
     "digline.cli": "main",
     "digline.mcp": "serve",
@@ -45,6 +45,8 @@ FLAGS = {
     "check": "json",
     "diff": "suite tenant json by errors",
     "thresholds": "suite tenant json max-error confidence",
+    "import": """
+        out layout map question options type index-base label-is columns sheet where limit skip-bad-rows force json""",
     "mcp": "",
     "list": "suite tenant json",
     "history": "suite tenant json",

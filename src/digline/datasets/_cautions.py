@@ -4,41 +4,49 @@ from collections.abc import Iterator, Sequence
 
 from digline.core import Case
 
-_ABOUT_A_SCENARIO = {"description", "language", "as_of", "schema_version", "expected_behavior", "judge_notes"}
+_ABOUT_A_SCENARIO = frozenset(
+    {"description", "language", "as_of", "schema_version", "expected_behavior", "judge_notes", "scenario"}
+)
 _NAMES_FOR_A_DOCUMENT = {"text", "doc", "docs", "context", "passage", "content", "body", "input", "article", "premise"}
 _PROSE_CHARACTERS = 200
+_NAMES_SHOWN = 3
 
 
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+def unshown_text(cases: Sequence[Case]) -> Iterator[str]:
+    """A document under a name of the author's own is metadata, so every model would be guessing."""
+    names: set[str] = set()
+    count = 0
+    for case in cases:
+        if case.decision is None or case.suspended or case.documents or case.images or case.decision.state:
+            continue
+        if found := [name for name, value in _own_fields(case).items() if _looks_like_a_document(name, value)]:
+            names.update(found)
+            count += 1
+    if names:
+        questions = "1 closed question" if count == 1 else f"{count:,} closed questions"
+        yield (
+            f"No model is shown {_some(sorted(names))}, in {questions} with no document or state. "
+            "If it is what they ask about, rename it `documents`."
+        )
+
+
+def missing_key(cases: Sequence[Case]) -> Iterator[str]:
+    """An answer key under a name of the author's own is metadata too, so nothing would be graded."""
+    closed = [case for case in cases if case.decision and not case.suspended]
+    if closed and all(case.decision and case.decision.accepted is None for case in closed):
+        names = sorted({name for case in closed for name in _own_fields(case)})
+        unused = f" If one of these is the answer key, rename it: {_some(names)}." if names else ""
+        yield f"No closed question has `accepted`, so none is graded.{unused}"
 
 
 def _own_fields(case: Case) -> dict[str, object]:
     return {name: value for name, value in case.metadata.items() if name not in _ABOUT_A_SCENARIO}
 
 
-def unshown_text(cases: Sequence[Case]) -> Iterator[str]:
-    """A document under a name of the author's own is metadata, so every model would be guessing."""
-    found = [
-        [
-            name
-            for name, value in _own_fields(case).items()
-            if name.lower() in _NAMES_FOR_A_DOCUMENT or (isinstance(value, str) and len(value) >= _PROSE_CHARACTERS)
-        ]
-        for case in cases
-        if case.decision and not (case.documents or case.decision.state or case.suspended)
-    ]
-    if names := sorted({name for names in found for name in names}):
-        number = sum(map(bool, found))
-        yield (
-            f"No model is shown {some(names)}, in {number:,} closed {'question' if number == 1 else 'questions'} with "
-            "no document or state. If it is what they ask about, rename it `documents`."
-        )
+def _looks_like_a_document(name: str, value: object) -> bool:
+    return name.lower() in _NAMES_FOR_A_DOCUMENT or (isinstance(value, str) and len(value) >= _PROSE_CHARACTERS)
 
 
-def missing_key(cases: Sequence[Case]) -> Iterator[str]:
-    closed = [case for case in cases if case.decision and not case.suspended]
-    if closed and not any(case.decision and case.decision.accepted for case in closed):
-        names = sorted({name for case in closed for name in _own_fields(case)})
-        unused = f" If one of these is the answer key, rename it: {some(names)}." if names else ""
-        yield f"No closed question has `accepted`, so none is graded.{unused}"
+def _some(names: Sequence[str]) -> str:
+    named, others = ", ".join(names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN
+    return f"{named} and {others:,} more" if others > 0 else named

@@ -1,11 +1,13 @@
 """The loaders of packs and of cases."""
 
+import shlex
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from digline.core import Case
+from digline.core import Case, InputError
 from digline.datasets import _columns, _sheet
+from digline.datasets._formats.names import column_name
 from digline.datasets._formats.reading import read_records
 from digline.datasets._formats.records import Records
 
@@ -24,10 +26,35 @@ def load_pack(path: str | PathLike[str]) -> list[Case]:
     from digline.datasets._pack import pack_cases
 
     path = Path(path)
-    records = read_records(path, Records(str(path), "scenario", "name"), _sheet.PACK_COLUMNS, _sheet.add_scenarios)
-    if path.suffix.lower() == ".parquet":
-        _columns.as_scenarios(records)
-    return pack_cases(records, path.parent)
+    records = Records(str(path), "scenario", "name")
+    try:
+        read_records(path, records, _sheet.PACK_COLUMNS, _sheet.add_scenarios)
+        if path.suffix.lower() == ".parquet":
+            _columns.as_scenarios(records)
+        return pack_cases(records, path.parent)
+    except InputError as error:
+        if any(isinstance(entry.value, dict) and "name" in entry.value for entry in records.entries):
+            raise
+        raise _with_the_way_to_import(path, error) from None
+
+
+def _with_the_way_to_import(path: Path, error: InputError) -> InputError:
+    """A file with no names is most likely a benchmark as it is published."""
+    from digline.datasets._importing.importing import open_source
+    from digline.datasets._importing.layouts import Layout, recognised
+
+    try:
+        fields = open_source(path, Layout(), None, None).fields
+    except InputError:
+        return error
+    out = "imported.jsonl" if path.name == "pack.jsonl" else "pack.jsonl"
+    command = f"digline import {shlex.quote(str(path))}"
+    if layout := recognised(fields):
+        return InputError(f"{path}: has the {layout} layout, and is not a pack yet. Make one: {command} --out {out}")
+    if {"name", "decision", "test_prompt"} & set(map(column_name, fields)):
+        return error
+    advice = f"If this is a benchmark as it is published, `{command}` makes a pack from it."
+    return InputError(*error.problems[:-1], f"{error.problems[-1]} {advice}")
 
 
 def load_cases(path: str | PathLike[str], *, judge: Any = None, claim_judge: Any = None) -> list[Case]:

@@ -57,9 +57,9 @@ class Asking:
         if spec.startswith(PYTHON):
             return suite, self._function(spec.removeprefix(PYTHON))
         if spec.startswith(RECORDED):
-            from digline.datasets._predictions import with_predictions
+            from digline.datasets import load_predictions
 
-            return replace(suite, cases=with_predictions(suite.cases, self._file(spec, RECORDED))), recorded
+            return replace(suite, cases=load_predictions(self._file(spec, RECORDED), suite.cases)), recorded
         return suite, target_from_spec(spec, system=self.system, template=self.template, **self.pack.model_options())
 
     def _file(self, text: str, prefix: str = "") -> Path:

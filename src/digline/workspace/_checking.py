@@ -1,12 +1,13 @@
 """Finding the problems of a suite or a pack, with no request."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from digline.calls._pictures import check_pictures
 from digline.core import Case, InputError
 from digline.report._words import plural
-from digline.run._plan import Plan
+from digline.run._plan import Plan, by_cases
 from digline.workspace._suite_file import SUITE_ENDINGS, load_suite
 
 
@@ -58,6 +59,8 @@ def _check_pack(path: Path) -> Checked:
     from digline.datasets._cautions import missing_key, unshown_text
 
     cases = load_pack(path)
+    if problems := list(by_cases(_unusable_pictures(cases))):
+        raise InputError(*(f"{path}: {problem}" for problem in problems))
     decisions = [case.decision for case in cases if not case.suspended]
     if not decisions:
         reasons = list(dict.fromkeys(case.suspended or "" for case in cases))
@@ -70,6 +73,14 @@ def _check_pack(path: Path) -> Checked:
     }
     summary = ", ".join(plural(number, kind) for kind, number in kinds.items() if number)
     return Checked(len(cases), summary, _skipped(cases), [*unshown_text(cases), *missing_key(cases)])
+
+
+def _unusable_pictures(cases: Sequence[Case]) -> Iterator[tuple[str, str]]:
+    for case in cases:
+        try:
+            check_pictures(case)
+        except InputError as error:
+            yield case.id, str(error)
 
 
 def _skipped(cases: Sequence[Case]) -> dict[str, str]:

@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from digline.cli._commands import baselines, checking, judges, listing, making, reporting, serving, starting, thresholds
+from digline.cli._commands import (
+    baselines,
+    checking,
+    importing,
+    judges,
+    listing,
+    making,
+    reporting,
+    serving,
+    starting,
+    thresholds,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -33,6 +44,7 @@ def _digline(
 
 # In the order of --help.
 app.command()(starting.init)
+app.command("import")(importing.import_benchmark)
 app.command()(checking.check)
 
 app.command()(making.run)

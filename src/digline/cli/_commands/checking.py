@@ -21,8 +21,12 @@ def check(file: Annotated[Path, Argument(metavar="FILE", help="A pack or a suite
             {"status": "valid", "problems": [], "cases": found.cases, "skipped": found.skipped, "notes": found.notes}
         )
         return FINE
+    by_reason: dict[str, list[str]] = {}
     for case_id, why in found.skipped.items():
-        say(f"Will be skipped: {case_id}: {why}")
+        by_reason.setdefault(why, []).append(case_id)
+    for why, ids in by_reason.items():
+        others = f" and {len(ids) - 3:,} more" if len(ids) > 3 else ""
+        say(f"Will be skipped: {', '.join(ids[:3])}{others}: {why}")
     for note in found.notes:
         say(f"Note: {note}")
     skipped = f"; {len(found.skipped):,} will be skipped" if found.skipped else ""

@@ -1,0 +1,55 @@
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from wire import system_one
+
+BENCHMARKS = Path(__file__).parent.parent / "cases" / "benchmarks"
+RECOGNISED = ["arc.jsonl", "boolq_original.jsonl", "hellaswag_val.jsonl", "mmlu_village_law_test.csv"]
+
+
+@pytest.mark.parametrize("name", RECOGNISED)
+def test_check_gives_the_command_that_imports_a_published_file(digline, serve, name):
+    refused = digline("check", BENCHMARKS / name)
+    assert refused.code == 64 and refused.err.count("Error") == 1
+    assert digline(*shlex.split(refused.err.partition("Make one: digline ")[2])).code == 0
+    assert "closed questions" in digline("check", "pack.jsonl").out
+    server = serve(lambda received: system_one(received.json))
+    [target] = digline("audit", "pack.jsonl", "--target", f"systemone:m@{server.url}", "--json").json["targets"]
+    assert 0 < target["accuracy"] < 1
+
+
+def test_the_first_question_is_printed_as_text(digline):
+    Path("rows.csv").write_text("text,label\nA \x1b[2J thing,bad\nFine,good\n")
+    assert "digline import rows.csv" in digline("check", "rows.csv").err
+    words = ["import", "rows.csv", "--map", "document=text", "--map", "accepted=label", "--question", "How?"]
+    assert "--options distinct" in digline(*words).err
+    result = digline(*words, "--options", "distinct")
+    assert "Question: How?" in result.out and "- good" in result.out and "\x1b" not in result.out
+    assert "no model sees: bad" in result.out and "Nothing was written" in result.out
+    found = digline(*words, "--options", "distinct", "--out", "p.jsonl", "--limit", 1, "--json").json
+    assert (found["cases"], json.loads(Path("p.jsonl").read_text())["documents"]) == (1, ["A \x1b[2J thing"])
+
+
+@pytest.mark.parametrize("words", [["--map", "question"], ["--index-base", "2"], ["--limit", "0"], ["--out", "p.csv"]])
+def test_a_wrong_option_is_refused(digline, words):
+    assert digline("import", BENCHMARKS / "arc.jsonl", *words).code == 64
+
+
+@pytest.mark.parametrize(
+    ("scenario", "cause"),
+    [({}, "nothing that can be run"), ({"test_prompt": "Hi", "file_uri": "p.json"}, "PNG, JPEG, GIF or WebP")],
+)
+def test_a_pack_that_cannot_run_is_not_valid(digline, scenario, cause):
+    Path("p.json").write_text(json.dumps([{"name": f"s{number}", **scenario} for number in range(50)]))
+    result = digline("check", "p.json")
+    assert result.code == 64 and result.err.count(cause) == 1
+
+
+def test_predictions_made_elsewhere_are_audited(digline):
+    digline("import", BENCHMARKS / "arc.jsonl", "--out", "arc.jsonl")
+    Path("theirs.csv").write_text("id,answer\nInvented_1,B\nInvented_2,3\nInvented_3,C\nInvented_4,heron\n")
+    [target] = digline("audit", "arc.jsonl", "--target", "recorded:theirs.csv", "--json").json["targets"]
+    assert (target["accuracy"], target["cost"]["target"]["calls"]) == (0.75, 0)
+    assert digline("audit", "arc.jsonl", "--target", "recorded:theirs.csv", "--limit", 2).code == 0
