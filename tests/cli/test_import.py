@@ -3,7 +3,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from wire import system_one
+from wire import chat, system_one
 
 BENCHMARKS = Path(__file__).parent.parent / "cases" / "benchmarks"
 RECOGNISED = ["arc.jsonl", "boolq_original.jsonl", "hellaswag_val.jsonl", "mmlu_village_law_test.csv"]
@@ -53,3 +53,21 @@ def test_predictions_made_elsewhere_are_audited(digline):
     [target] = digline("audit", "arc.jsonl", "--target", "recorded:theirs.csv", "--json").json["targets"]
     assert (target["accuracy"], target["cost"]["target"]["calls"]) == (0.75, 0)
     assert digline("audit", "arc.jsonl", "--target", "recorded:theirs.csv", "--limit", 2).code == 0
+
+
+def test_a_scenario_with_only_a_description_is_played_by_a_simulated_user(digline, serve):
+    scenarios = [{"name": "a", "description": "Get a refund."}, {"name": "b", "description": "Ask", "file_uri": "x.png"}]
+    Path("p.json").write_text(json.dumps(scenarios))
+    assert "--user" in digline("check", "p.json").err
+    spec = f"openai:m@{serve(lambda received: chat('Hello.')).url}"
+    [target] = digline("audit", "p.json", "--target", spec, "--user", spec, "--json").json["targets"]
+    assert target["skipped"] == ["b"] and target["cost"]["target"]["calls"] > 0
+
+
+def test_a_toml_suite_joins_the_logs_that_it_lists(digline):
+    files = [str(BENCHMARKS.parent / "traces" / f"otel-old-{name}.jsonl") for name in ("spans", "logs")]
+    Path("s.toml").write_text(
+        f'name = "s"\nconversations = {json.dumps(files)}\n[[assertions]]\ntype = "contains"\nneedle = "Friday"\n'
+    )
+    result = digline("run", "s.toml", "--json")
+    assert (result.code, result.json["assertions"][0]["passed"]) == (0, 2) and "not captured" not in result.out

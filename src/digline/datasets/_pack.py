@@ -10,13 +10,13 @@ from typing import Any
 from digline.core import Case, Decision
 from digline.datasets._formats.names import misspelt
 from digline.datasets._formats.records import Entry, Records
+from digline.datasets._formats.values import data
 from digline.datasets._pictures import PictureUnavailable, picture_path
 from digline.datasets._schema import ScenarioFields
 from digline.datasets._validate import free_fields, validated
 
 _CHECKED = frozenset(ScenarioFields.__annotations__)
 _AFFECT_A_RUN = _CHECKED - {"description", "schema_version"}
-NOTHING_TO_ASK = "It has neither a test_prompt nor a decision, so there is nothing to ask."
 _DECISION_KEYS = ("instructions", "criteria", "accepted")
 
 
@@ -29,6 +29,8 @@ def pack_cases(records: Records, folder: Path) -> list[Case]:
         pictures = _pictures(fields.get("file_uri", ()), folder, entry, records)
         if records.problems:
             continue
+        if "file_uri" in fields:
+            fields["file_uri"] = data(entry.value["file_uri"])
         for case in _cases(fields, *pictures):
             owner = owners.setdefault(unicodedata.normalize("NFC", case.id), entry)
             if owner is not entry:
@@ -108,9 +110,10 @@ def _cases(fields: dict[str, Any], images: list[str], suspended: str | None) -> 
     prompt, decision, decisions = take("test_prompt", None), take("decision", None), take("decisions", None)
     name, group, severity = take("name").strip(), take("category", None), take("severity", None)
     documents, follow_ups = take("documents", ()), take("follow_ups", ())
-    take("file_uri", None)
-    if prompt is None and not decision and not decisions:
-        suspended = suspended or NOTHING_TO_ASK
+    if prompt is None and not decision and not decisions and not suspended:
+        suspended = "It has neither a test_prompt nor a decision, so there is nothing to ask."
+        if fields.get("description"):
+            suspended += " `digline audit --user SPEC` plays it from its description."
     _merge(take("metadata", None) or {}, fields)
     case = Case(
         name,

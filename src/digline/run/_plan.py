@@ -169,7 +169,8 @@ class Plan:
         if case.suspended or self.answers is not None:
             return None
         try:
-            check_pictures(case, self.folder)
+            # A logged message may link to a picture, and nobody is sent it.
+            check_pictures(replace(case, messages=()) if self.target is recorded else case, self.folder)
             if self.user_speaks_first(case):
                 case = replace(case, messages=[*case.messages, {"role": "user", "content": "Hello."}])
             if isinstance(self.target, TargetRole):

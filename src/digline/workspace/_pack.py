@@ -147,11 +147,16 @@ def _has_key(case: Case) -> bool:
 def with_goals(cases: Sequence[Case]) -> list[Case]:
     """Each open scenario with its description as what a simulated user is after."""
     return [
-        replace(case, goal=as_text(case.metadata["description"]))
+        replace(case, goal=as_text(case.metadata["description"]), suspended=_still_suspended(case))
         if case.decision is None and case.goal is None and case.metadata.get("description")
         else case
         for case in cases
     ]
+
+
+def _still_suspended(case: Case) -> str | None:
+    """A scenario with no prompt can be played from its description. One that lacks its picture cannot."""
+    return case.suspended if case.metadata.get("file_uri") and not case.images else None
 
 
 def skipping(case: Case, why: str) -> Case:

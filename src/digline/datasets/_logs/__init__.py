@@ -1,0 +1,1 @@
+"""Logged traffic to cases. Each format is read into steps, and steps are put together into answers."""

@@ -1,0 +1,133 @@
+"""What a log says of one thing that an application did, whatever the log's format."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+Kind = Literal["call", "tool", "retrieval", "application", "other"]
+Messages = list[dict[str, Any]]
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """A span, an observation, or a line of a chat file. What the log does not say is `None` or empty.
+
+    Attributes:
+        id: Its id in the log.
+        trace: Its trace, which is empty for a line of a chat or batch file.
+        parent: The id of the step that it is part of.
+        kind: A `call` of a model, the use of a `tool`, a `retrieval`, or a chain or agent of the `application`.
+        start: When it began, in nanoseconds since 1970.
+        end: When it ended.
+        sent: The messages that it was given, in the form of OpenAI's chat API.
+        reply: The messages that it gave back.
+        events: Messages that were logged one by one, each with its time. They stand in for `sent`.
+        is_cut: Whether the exporter kept only a part of its content.
+        error: Why it failed.
+        documents: What a retrieval found: each document's id and text.
+        tool: A tool's `id`, `name`, `arguments` and `result`.
+        metadata: The model, the session and the like.
+    """
+
+    id: str = ""
+    trace: str = ""
+    parent: str = ""
+    kind: Kind = "other"
+    start: int | None = None
+    end: int | None = None
+    sent: Messages | None = None
+    reply: Messages | None = None
+    events: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    is_cut: bool = False
+    error: str | None = None
+    cost_usd: float | None = None
+    first_token_ms: float | None = None
+    usage: dict[str, int] = field(default_factory=dict)
+    documents: list[tuple[str | None, str | None]] | None = None
+    tool: dict[str, Any] | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    def count(self, **tokens: Any) -> None:
+        """Notes the token counts that are known."""
+        self.usage |= {name: int(number) for name, given in tokens.items() if (number := amount(given)) is not None}
+
+    def note(self, **metadata: Any) -> None:
+        self.metadata |= {name: value for name, value in metadata.items() if value and isinstance(value, str)}
+
+
+class Log:
+    """The steps of one or more files. A step may be described by several records, in any order."""
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._by_id: dict[tuple[str, str], Step] = {}
+
+    def step(self, trace: str, id: str) -> Step:
+        """The step with this id, which is new if none has been seen or the id is empty."""
+        step = self._by_id.get((trace, id))
+        if step is None:
+            step = Step(id, trace)
+            self.steps.append(step)
+            if id:
+                self._by_id[trace, id] = step
+        return step
+
+    def ancestors(self, step: Step) -> list[str]:
+        """The ids of the steps that it is part of, nearest first. The last may be missing from the log."""
+        found: dict[str, None] = {}
+        parent = step.parent
+        while parent and parent not in found:
+            found[parent] = None
+            above = self.find(step.trace, parent)
+            parent = above.parent if above else ""
+        return list(found)
+
+    def find(self, trace: str, id: str) -> Step | None:
+        return self._by_id.get((trace, id))
+
+
+def first(values: Mapping[str, Any], *names: str) -> Any:
+    """The value of the first of these names that has one."""
+    return next((values[name] for name in names if values.get(name) not in (None, "")), None)
+
+
+def parsed(value: Any) -> Any:
+    """A JSON object or list that is given as text. Anything else is left as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+    return value
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    value = parsed(value)
+    return value if isinstance(value, dict) else {}
+
+
+def amount(value: Any) -> float | None:
+    """A cost, a time or a count. One that is negative or not finite is unknown."""
+    if value is None or value == "":
+        return None
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"has {str(value)[:40]!r} where a number belongs. Write it plainly, such as 0.25.") from None
+    return number if math.isfinite(number) and number >= 0 else None
+
+
+def nanoseconds(time: Any) -> int | None:
+    """From nanoseconds, or from an ISO time, which is UTC unless it has a zone."""
+    if not time or time == "0":
+        return None
+    if isinstance(time, int | float) or time.isdecimal():
+        return int(time)
+    try:
+        moment = datetime.fromisoformat(time)
+    except ValueError:
+        raise ValueError(f"has the time {time[:40]!r}. Write it as ISO does: 2026-01-31T12:00:00Z.") from None
+    return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1e6) * 1000

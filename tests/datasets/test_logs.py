@@ -1,0 +1,232 @@
+import gzip
+import json
+import random
+from pathlib import Path
+
+import pandas
+import pytest
+
+from digline.core import Contains, InputError, Suite, ToolCall
+from digline.datasets import load_conversations
+from digline.run import execute, recorded
+
+TRACES = Path(__file__).parent.parent / "cases" / "traces"
+QUESTION, REPLY = "Where is order 7?", "Order 7 ships on Friday."
+FOUND = ToolCall("find_order", {"number": 7}, "Ships Friday")
+
+
+def statuses(cases):
+    run = execute(Suite("logs", cases, [Contains("Friday")]), recorded)
+    assert run.bill.target.calls == 0
+    return [result.verdicts[0].status for result in run.results]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("openai-chat.jsonl", "pass pass"),
+        ("openai-preference.jsonl", "pass"),
+        ("openai-batch-errors.jsonl openai-batch-output.jsonl openai-batch-input.jsonl", "error pass"),
+        ("openai-batch-input.jsonl openai-batch-output.jsonl", "pass error"),
+        ("otel-genai.jsonl", "pass ungraded"),
+        ("otel-old-logs.jsonl otel-old-spans.jsonl", "pass pass"),
+        ("otel-old-spans.jsonl", "ungraded pass"),
+        ("otel-old-logs.jsonl", "pass"),
+        ("openinference.jsonl", "pass"),
+        ("langfuse-api.json", "pass"),
+        ("langfuse-export.jsonl", "pass"),
+    ],
+)
+def test_each_format_is_graded_with_no_call(names, expected):
+    cases = load_conversations([TRACES / name for name in names.split()])
+    assert statuses(cases) == expected.split()
+    assert {(case.vars["question"], case.recorded.output) for case in cases if case.recorded} == {(QUESTION, REPLY)}
+
+
+def test_the_calls_of_a_tool_loop_are_one_case():
+    case, _ = load_conversations(TRACES / "otel-genai.jsonl")
+    assert [message["role"] for message in case.messages] == ["system", "user"]
+    reply = case.recorded
+    assert (reply.tool_calls, reply.latency_ms, reply.cost_usd) == ((FOUND,), 1800, None)
+    assert (len(reply.transcript), reply.usage) == (5, {"input_tokens": 62, "output_tokens": 16})
+    plain, with_a_tool = load_conversations(TRACES / "openai-chat.jsonl")
+    assert (plain.recorded.tool_calls, with_a_tool.recorded.tool_calls) == ((), (FOUND,))
+
+
+@pytest.mark.parametrize(("per", "latency"), [("answer", 800), ("trace", 3000)])
+def test_what_was_retrieved_is_the_context(per, latency):
+    [case] = load_conversations(TRACES / "openinference.jsonl", per=per)
+    reply = case.recorded
+    assert (reply.context, reply.sources, reply.latency_ms) == (("Order 7: ships Friday.",), ("o7",), latency)
+
+
+@pytest.mark.parametrize("form", ["jsonl", "gz", "indented", "csv", "parquet", "folder"])
+def test_a_langfuse_export_in_each_form(tmp_path, form):
+    text = (TRACES / "langfuse-export.jsonl").read_text()
+    row, path = json.loads(text), tmp_path / f"log.{form}"
+    frame = pandas.DataFrame([row | {"usage_details": json.dumps(row["usage_details"]), "metadata": "{}"}])
+    if form == "csv":
+        frame.to_csv(path, index=False)
+    elif form == "parquet":
+        frame.astype({"start_time": "datetime64[us]", "end_time": "datetime64[us]"}).to_parquet(path)
+    elif form == "folder":
+        (path / "2026").mkdir(parents=True)
+        (path / "2026" / "a.jsonl").write_text(text)
+        (path / "overlap.json").write_text(text)
+    else:
+        content = "\ufeff" + json.dumps([row], indent=2) if form == "indented" else text
+        path.write_bytes(gzip.compress(content.encode()) if form == "gz" else content.encode())
+    [case] = load_conversations(path)
+    assert (case.id, case.recorded.output, case.recorded.cost_usd, case.recorded.latency_ms) == ("o1", REPLY, 2e-5, 800)
+    assert case.recorded.usage == {"input_tokens": 12, "output_tokens": 8}
+
+
+def observation(id, kind, second, parent="root", trace="t", **fields):
+    times = {"startTime": f"2026-01-01T00:00:{second:02}Z", "endTime": f"2026-01-01T00:00:{second:02}.5Z"}
+    return {"id": id, "traceId": trace, "type": kind, "parentObservationId": parent, **times, **fields}
+
+
+def call(id, second, output, asked=QUESTION, **fields):
+    return observation(id, "GENERATION", second, input=asked, output=output, **fields)
+
+
+@pytest.fixture
+def load(write):
+    return lambda *rows, **options: load_conversations(write("log.jsonl", "\n".join(map(json.dumps, rows))), **options)
+
+
+def test_questions_that_overlap_in_one_trace_keep_their_own_context_and_tools(load):
+    rows = [
+        *(observation(name, "SPAN", 0) for name in "ab"),
+        observation("ra", "RETRIEVER", 1, "a", output=["For a"]),
+        observation("rb", "RETRIEVER", 2, "b", output=[{"page_content": "For b"}]),
+        observation("tool", "TOOL", 3, "a", name="refund", input={"sum": 5}, level="ERROR", statusMessage="Denied"),
+        call("cb", 4, "B", parent="b"),
+        call("ca", 5, "A", parent="a"),
+    ]
+    for seed in range(5):
+        random.Random(seed).shuffle(rows)
+        found = [(case.id, case.recorded.context, case.recorded.tool_calls) for case in load(*rows)]
+        assert found == [("cb", ("For b",), ()), ("ca", ("For a",), (ToolCall("refund", {"sum": 5}, error="Denied"),))]
+
+
+def test_a_call_recorded_twice_or_tried_twice_is_one_case(load):
+    rows = [
+        call("try", 1, None, level="ERROR"),
+        call("outer", 2, REPLY),
+        call("inner", 2, REPLY, parent="outer", totalCost=1),
+    ]
+    [case] = load(*rows)
+    assert (case.id, case.recorded.cost_usd, case.recorded.latency_ms) == ("outer", 1, 1500)
+
+
+@pytest.mark.parametrize(("cost", "total"), [(0.25, 0.75), (None, None), (-1, None), (0, None)])
+def test_a_traces_cost_is_known_only_if_each_calls_is(load, cost, total):
+    rows = [call("rewrite", 1, "order 7", totalCost=cost), call("answer", 2, REPLY, totalCost=0.5)]
+    [case] = load(*rows, per="trace")
+    assert (len(load(*rows)), case.recorded.output, case.recorded.cost_usd) == (2, REPLY, total)
+
+
+ASKED = {"role": "user", "content": QUESTION}
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        [
+            {
+                "role": "assistant",
+                "content": [{"type": "tool_use", "id": "a", "name": "find_order", "input": {"number": 7}}],
+            },
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": "Ships Friday"}]},
+        ],
+        [
+            {"type": "function_call", "call_id": "a", "name": "find_order", "arguments": '{"number": 7}'},
+            {"type": "function_call_output", "call_id": "a", "output": "Ships Friday"},
+        ],
+        [
+            {"type": "ai", "content": "", "tool_calls": [{"id": "a", "name": "find_order", "args": {"number": 7}}]},
+            {"type": "tool", "tool_call_id": "a", "content": "Ships Friday"},
+        ],
+    ],
+)
+def test_other_providers_messages(load, loop):
+    [case] = load(call("1", 1, loop[0], [ASKED]), call("2", 2, REPLY, {"messages": [ASKED, *loop]}))
+    assert (case.messages, case.recorded.tool_calls, case.recorded.output) == ((ASKED,), (FOUND,), REPLY)
+
+
+@pytest.mark.parametrize(
+    ("output", "answer", "reasoning"),
+    [
+        ("<think>Friday?</think> Monday.", "Monday.", "Friday?"),
+        (
+            {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "No"}]},
+            "No",
+            "Hm",
+        ),
+        ('{"role": "nurse", "name": "Ana"}', '{"role": "nurse", "name": "Ana"}', None),
+        ('{"choices": ["a", "b"]}', '{"choices": ["a", "b"]}', None),
+        ({"choices": [{"message": {"content": "First"}}, {"message": {"content": "Second"}}]}, "First", None),
+    ],
+)
+def test_the_answer_is_told_from_what_is_around_it(load, output, answer, reasoning):
+    [case] = load(call("1", 1, output))
+    assert (case.recorded.output, case.recorded.reasoning) == (answer, reasoning)
+
+
+def test_a_failed_call_is_an_error_that_says_why(load):
+    cases = load(call("1", 1, "<think>Friday"), call("2", 2, None, "Hi", level="ERROR", statusMessage="Overloaded"))
+    first, second = (
+        result.verdicts[0] for result in execute(Suite("s", cases, [Contains("Friday")]), recorded).results
+    )
+    assert (first.status, second.status) == ("error", "error") and "Overloaded" in second.reason
+
+
+def test_a_linked_picture_does_not_stop_the_grading(load):
+    asked = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "https://example.invalid/a.png"}}]}
+    assert statuses(load({"messages": [asked, {"role": "assistant", "content": REPLY}]})) == ["pass"]
+
+
+def test_content_that_was_cut_short_is_not_graded(write):
+    text = (TRACES / "otel-genai.jsonl").read_text().splitlines()[0].replace('\\"tool_call\\"}]"', '\\"to"')
+    with pytest.raises(InputError, match="OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"):
+        load_conversations(write("log.jsonl", text))
+
+
+def test_replies_without_their_prompts_are_pointed_out(caplog):
+    [case] = load_conversations(TRACES / "openai-batch-output.jsonl")
+    assert case.recorded.output == REPLY and "without their prompts" in caplog.text
+
+
+def test_a_log_larger_than_one_read_keeps_every_record_and_its_lines(write):
+    rows = [
+        {"messages": [{"role": "user", "content": f"{n} " * 300}, {"role": "assistant", "content": f"{n}"}]}
+        for n in range(900)
+    ]
+    text = "\n".join(json.dumps(row, indent=1) for row in rows)
+    assert [case.recorded.output for case in load_conversations(write("a.json", text))] == [str(n) for n in range(900)]
+    with pytest.raises(InputError, match=f"line {text.count(chr(10)) + 2}: is in no known format"):
+        load_conversations(write("a.json", text + "\n{}"))
+
+
+CHAT = json.dumps({"messages": [ASKED, {"role": "assistant", "content": REPLY}]})
+REQUEST = json.dumps({"custom_id": "a", "body": {"messages": [ASKED]}})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"{CHAT}\n{CHAT[:-9]}", "line 2: is not valid JSON"),
+        (f"[{CHAT},", "ends before its list does"),
+        ("", "holds no call"),
+        ('{"question": "Why?"}\n' * 9, "occurs 9 times"),
+        ('{"messages": "Hi"}', "`messages` as a list"),
+        ('{"resourceSpans": [7]}', "another shape"),
+        (f"{REQUEST}\n{REQUEST}", "one batch at a time"),
+        (json.dumps(call("1", 1, REPLY, totalCost="0,5")), "where a number belongs"),
+        (json.dumps(call("1", 1, None, None)), "add `io` to `fields`"),
+    ],
+)
+def test_refusals(problems, text, cause):
+    [problem] = problems("log.jsonl", text, load_conversations)
+    assert cause in problem
