@@ -1,10 +1,15 @@
 """The model is tiny and its answers are noise, so these check shapes, counts and errors."""
 
+import json
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 
 from digline.core import Case, ChoiceMatch, Decision, judge_prompt
 from digline.run import Suite, execute
 from digline.targets import ModelError, ModelPrice, Pricing
+from digline.workspace import Workspace
 from digline_systemone import SystemOneClaimJudge, SystemOneDecisionTarget, SystemOneJudge, SystemOneTarget
 from servers import MODEL, OLLAMA, SYSTEM_ONE
 
@@ -62,3 +67,49 @@ def test_the_plain_constructor_leaves_limits_to_the_server(case, said):
 def test_an_ollama_without_the_route_says_which_version_has_it():
     with pytest.raises(ModelError, match=r"HTTP 404.*0\.35 or later"):
         SystemOneDecisionTarget.ollama(MODEL, base_url=OLLAMA)(CASE)
+
+
+def test_twelve_questions_on_each_of_five_documents_take_five_requests(digline):
+    rulings = ["acquitted", "fined", "jailed", "warned", "released"]
+    decisions = [
+        {"instructions": f"Does the ruling mention {topic}?", "criteria": {"yes": None, "no": None}, "accepted": ["no"]}
+        for topic in "money prison appeal theft fraud witnesses costs rent custody damages tax bail".split()
+    ]
+    scenarios = [{"name": word, "documents": [f"The defendant was {word}."], "decisions": decisions} for word in rulings]
+    Path("pack.json").write_text(json.dumps(scenarios))
+    audit = ["audit", "pack.json", "--target", f"ollama:{MODEL}@{SYSTEM_ONE}", "--price", f"{MODEL}=1,0"]
+    space, runs = Workspace("."), []
+    for flags in (["--batch"], []):
+        assert digline(*audit, "--concurrency", "2", *flags).code == 0
+        runs.append(space.load(space.runs()[0].id))
+    batched, alone = runs
+    assert (batched.bill.target.calls, alone.bill.target.calls) == (5, 60)
+    assert [result.verdicts[0].status for result in batched.results] == [
+        result.verdicts[0].status for result in alone.results
+    ]
+    assert batched.counts["pass"] + batched.counts["fail"] == 60
+    assert sum(result.responses[0].cost_usd for result in batched.results) == pytest.approx(batched.bill.target.usd)
+
+
+@pytest.mark.parametrize(
+    "decision",
+    [
+        Decision("Was he found guilty?", type="yes_no"),
+        Decision("How hard is the sentence?", {"none": None, "light": "A fine", "hard": "Prison"}, type="levels"),
+        Decision("Who is named?", {"court": None, "defendant": None, "jury": None}, type="multi"),
+    ],
+    ids=lambda decision: decision.type,
+)
+def test_the_server_takes_each_type_of_question(decision):
+    try:
+        answer = SystemOneDecisionTarget(MODEL, **OPTIONS)(replace(CASE, decision=decision)).decision
+    except ModelError as error:
+        assert "uniform distribution" in str(error)
+    else:
+        assert list(answer.chances or answer.probabilities) == list(decision.criteria)
+
+
+def test_a_server_that_cannot_see_a_picture_does_not_answer_without_it():
+    png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
+    with pytest.raises(ModelError, match="does not support images"):
+        SystemOneDecisionTarget.ollama(MODEL, **OPTIONS)(replace(CASE, images=[f"data:image/png;base64,{png}"]))
