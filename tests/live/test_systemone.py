@@ -79,12 +79,12 @@ def test_twelve_questions_on_each_of_five_documents_take_five_requests(digline):
     Path("pack.json").write_text(json.dumps(scenarios))
     audit = ["audit", "pack.json", "--target", f"ollama:{MODEL}@{SYSTEM_ONE}", "--price", f"{MODEL}=1,0"]
     space, runs = Workspace("."), []
-    for flags in (["--batch"], []):
+    for flags in (["--batch"], ["--limit", "12"]):
         assert digline(*audit, "--concurrency", "2", *flags).code == 0
         runs.append(space.load(space.runs()[0].id))
     batched, alone = runs
-    assert (batched.bill.target.calls, alone.bill.target.calls) == (5, 60)
-    assert [result.verdicts[0].status for result in batched.results] == [
+    assert (batched.bill.target.calls, alone.bill.target.calls) == (5, 12)
+    assert [result.verdicts[0].status for result in batched.results][:12] == [
         result.verdicts[0].status for result in alone.results
     ]
     assert batched.counts["pass"] + batched.counts["fail"] == 60

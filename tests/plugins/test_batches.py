@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from digline.core import Case, ChoiceMatch, Decision, Suite
+from digline.core import Case, ChoiceMatch, Decision
 from digline.targets import ModelPrice, Pricing
 from digline.workspace import Workspace
 from digline_openai import OpenAIDecisionTarget
@@ -33,14 +33,13 @@ def question(number):
     return fields | {"id": f"it_is_{accepted[0]}_{number}"}
 
 
-def suite_of(documents=1, questions=12):
-    """The documents take turns, so that a batch is not a run of neighbours."""
-    cases = [
-        Case(f"d{document}q{number}", documents=[f"Document {document}."], decision=Decision(**question(number)))
-        for number in range(questions)
+def scenarios(documents=1):
+    """Twelve questions on each. The documents take turns, so that a batch is not a run of neighbours."""
+    return [
+        {"name": f"d{document}q{number}", "documents": [f"Document {document}."], "decision": question(number)}
+        for number in range(12)
         for document in range(documents)
     ]
-    return Suite("s", cases, [ChoiceMatch()])
 
 
 def statuses(run):
@@ -53,16 +52,20 @@ def failures(run):
 
 @pytest.fixture
 def run(tmp_path):
-    return lambda suite, target, **options: Workspace(tmp_path).run(suite, target, **{"batch": True, **options})[0]
+    def audit(scenarios, target, batch=True, **options):
+        (tmp_path / "pack.json").write_text(json.dumps(scenarios))
+        return Workspace(tmp_path).audit("pack.json", {"m": target}, batch=batch, **options)[0]
+
+    return audit
 
 
 @pytest.mark.parametrize("host", HOSTS)
 def test_twelve_questions_on_each_of_five_documents_take_five_requests(serve, run, host):
     server = serve(oracle)
-    batched = run(suite_of(5), HOSTS[host](server.url))
+    batched = run(scenarios(5), HOSTS[host](server.url))
     assert len(server.received) == batched.bill.target.calls == 5
     assert not any(b"it_is" in got.raw or got.raw.count(b"Document ") > 2 for got in server.received)
-    alone = run(suite_of(5), HOSTS[host](server.url), batch=False)
+    alone = run(scenarios(5), HOSTS[host](server.url), batch=False)
     assert len(server.received) == 65
     assert statuses(batched) == statuses(alone) and batched.counts["fail"] == 15
     responses = [result.responses[0] for result in batched.results]
@@ -75,7 +78,7 @@ def test_twelve_questions_on_each_of_five_documents_take_five_requests(serve, ru
 @pytest.mark.parametrize(("limit", "requests"), [({"max_questions": 6}, 3), ({"max_bytes": 1200}, 2)])
 def test_a_batch_over_a_known_limit_is_split_before_it_is_sent(serve, run, limit, requests):
     server = serve(oracle)
-    done = run(suite_of(), HOSTS["systemone"](server.url, **limit))
+    done = run(scenarios(), HOSTS["systemone"](server.url, **limit))
     assert (len(server.received), done.counts["pass"], done.counts["fail"]) == (requests, 9, 3)
     assert all(len(got.raw) <= 1200 and len(got.json["questions"]) <= 8 for got in server.received)
 
@@ -91,12 +94,12 @@ def test_a_select_all_question_with_more_options_than_a_request_takes(serve):
 @pytest.mark.parametrize("status", [400, 403, 413, 422])
 def test_a_question_that_gets_the_request_rejected_costs_only_itself(serve, run, status):
     server = serve(lambda got: error(status) if b"Question 6?" in got.raw else oracle(got))
-    done = run(suite_of(), HOSTS["systemone"](server.url))
+    done = run(scenarios(), HOSTS["systemone"](server.url))
     assert (failures(done), done.stopped) == (["d0q6"], None)
     assert len(server.received) <= 9
     server.received.clear()
     server.answer = oracle
-    resumed = run(suite_of(), HOSTS["systemone"](server.url), resume=True)
+    resumed = run(scenarios(), HOSTS["systemone"](server.url), resume=True)
     assert [len(got.json["questions"]) for got in server.received] == [1]
     assert not failures(resumed) and resumed.bill.target.calls == done.bill.target.calls + 1
 
@@ -111,11 +114,11 @@ def test_an_answer_that_cannot_be_used_costs_only_itself_and_is_asked_again(serv
         return reply
 
     server = serve(answer)
-    done = run(suite_of(), HOSTS[host](server.url), cache=again == "cache")
+    done = run(scenarios(), HOSTS[host](server.url), cache=again == "cache")
     assert (failures(done), len(server.received), done.bill.target.usd) == (["d0q0"], 1, 1)
     assert sum(result.responses[0].cost_usd for result in list(done.results)[1:]) == pytest.approx(1)
     server.answer = oracle
-    assert not failures(run(suite_of(), HOSTS[host](server.url), **{again: True}))
+    assert not failures(run(scenarios(), HOSTS[host](server.url), **{again: True}))
     assert [len(got.json["questions"]) for got in server.received] == [15, 1]
 
 
@@ -125,40 +128,40 @@ def test_answers_out_of_order_are_never_given_to_other_questions(serve, run):
         reply["answers"][0], reply["answers"][5] = reply["answers"][5], reply["answers"][0]
         return reply
 
-    assert failures(run(suite_of(), HOSTS["decisions"](serve(answer).url))) == ["d0q0", "d0q4"]
+    assert failures(run(scenarios(), HOSTS["decisions"](serve(answer).url))) == ["d0q0", "d0q4"]
 
 
 def test_a_wrong_key_does_not_split_anything(serve, run):
     server = serve(lambda got: error(401))
-    assert run(suite_of(), HOSTS["systemone"](server.url)).stopped and len(server.received) == 1
+    assert run(scenarios(), HOSTS["systemone"](server.url)).stopped and len(server.received) == 1
 
 
-def test_only_questions_that_see_the_same_are_put_together(serve, run):
-    asked = Decision(**question(0))
+def test_only_questions_that_see_the_same_are_put_together(serve, run, tmp_path):
+    (tmp_path / "scan.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     variants = [
         {},
-        {"vars": {"law": "other"}},
-        {"prompt": "More facts."},
-        {"messages": [{"role": "user", "content": "Hello."}]},
-        {"images": ["data:image/png;base64,AAAA"]},
+        {"documents": ["Other."]},
+        {"test_prompt": "More facts."},
+        {"decision": question(0) | {"state": {"court": "Basic"}}},
+        {"file_uri": "scan.png"},
     ]
-    cases = [
-        Case(f"c{number}{twin}", **{"vars": {"law": "usual"}, "documents": ["Same."], "decision": asked, **variant})
+    pack = [
+        {"name": f"c{number}{twin}", "documents": ["Same."], "decision": question(0), **variant}
         for number, variant in enumerate(variants)
         for twin in "ab"
     ]
     server = serve(oracle)
-    run(Suite("s", cases, [ChoiceMatch()]), HOSTS["systemone"](server.url, system="{law}", image_format="base64"))
+    run(pack, HOSTS["systemone"](server.url, image_format="base64"))
     assert [len(got.json["questions"]) for got in server.received] == [2] * 5
 
 
 @pytest.fixture
 def pack(digline):
-    scenarios = [
+    pack = [
         {"name": f"d{number}", "documents": [f"Document {number}."], "decisions": [question(n) for n in range(12)]}
         for number in range(5)
     ]
-    Path("pack.json").write_text(json.dumps(scenarios))
+    Path("pack.json").write_text(json.dumps(pack))
 
 
 def test_after_a_kill_a_resume_asks_only_the_batches_that_were_not_answered(digline, serve, pack):

@@ -22,11 +22,18 @@ class Prompt:
 
 
 def conversation(request: Request) -> str:
-    turns = [message["content"] for message in request.messages]
+    """A lone message as it is, and several with their speakers."""
+    turns = [_text(message["content"]) for message in request.messages]
     if len(turns) > 1:
-        turns = [f"{message['role'].capitalize()}: {message['content']}" for message in request.messages]
-        turns.append("Assistant:")
+        speakers = [message["role"].capitalize() for message in request.messages]
+        turns = [*(f"{speaker}: {text}" for speaker, text in zip(speakers, turns, strict=True)), "Assistant:"]
     return _paragraphs(request.system or "", *turns)
+
+
+def _text(content: str | Sequence[Mapping[str, str]] | None) -> str:
+    if content is None or isinstance(content, str):
+        return content or ""
+    return _paragraphs(*(part.get("text", "") for part in content))
 
 
 def closed(state: str, question: Question) -> Prompt:

@@ -1,6 +1,7 @@
 """`DecisionTarget`: a closed question in, an `Answer` out, by the best means that the model has."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 from digline.calls._ledger import current_slot
@@ -9,6 +10,7 @@ from digline.core import Case, InputError, Response
 from digline.core._present import opening
 from digline.core._values.messages import Message
 from digline.core._values.plain import digest
+from digline.targets._agents.history import sendable
 from digline.targets._model.model import Model, ModelOptions
 from digline.targets._model.wire import Request
 from digline.targets._roles.base import ModelRole
@@ -86,6 +88,8 @@ class DecisionTarget(ModelRole, TargetRole):
 
     async def _answer(self, case: Case) -> Response:
         self._check_sees(case, case.messages)
+        if self._way != "questions" and case.messages:
+            case = replace(case, messages=sendable(case.messages, self._model.takes_tools))
         frame = self._frame(case)
         if self._way == "questions":
             about = self._about(frame)
