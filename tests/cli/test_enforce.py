@@ -205,3 +205,9 @@ def test_execute_binds_its_own_run_and_nothing_after_it(listen):
     found = execute(Suite("s", [Case("c")], [Contains("yes")], perimeter=["127.0.0.1"], enforce=True), target)
     assert (found.status, found.perimeter.refusals[0].case, outside.was_reached()) == ("fail", "c", False)
     assert target(None) and outside.was_reached()
+
+
+def test_each_host_is_listed_with_its_calls(write_suite, server):
+    write_suite("options['perimeter'] = ['127.0.0.1']", size=20)
+    (host,) = run("run", "suite.py", "--enforce", "--concurrency", 2)[1]["perimeter"]["hosts"]
+    assert (host["host"], host["calls"]) == (server.host, len(server.received)) and 0 < host["connections"] < 10

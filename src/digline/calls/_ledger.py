@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
@@ -66,6 +66,7 @@ class Ledger:
     def __post_init__(self) -> None:
         self.journalled = self.write is not None
         self.hosts: set[str] = set()
+        self.requests: Counter[Host] = Counter()
         self.seen: list[PerimeterRecord] = []
         self.resolved: defaultdict[str, set[str]] = defaultdict(set)
         self.warnings: dict[str, None] = {}
@@ -146,6 +147,8 @@ class Ledger:
                 self.enter(Contact(str(host)))
         if self.stopped:
             raise Stopped(self.stopped)
+        for host in route:
+            self.requests[host] += 1
 
     def limiter(self, endpoint: object, most: int | None = None) -> Limiter:
         if endpoint not in self.limiters:

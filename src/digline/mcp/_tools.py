@@ -1,4 +1,4 @@
-"""What an agent may ask. It is outside the perimeter, so every run is redacted before anything is made of it.
+"""What an agent may ask. It is outside the perimeter, so it is shown only what has been redacted.
 
 The docstrings are what the agent reads.
 """
@@ -6,7 +6,6 @@ The docstrings are what the agent reads.
 from dataclasses import asdict
 from typing import Any, Literal
 
-from digline import analysis
 from digline.core import CaseResult, InputError, Run, redact
 from digline.report import to_json
 from digline.workspace import Runs, StoredRun, Workspace
@@ -56,12 +55,11 @@ class Tools:
 
     def compare(self, run: str | None = None, against: str | None = None) -> dict[str, Any]:
         """Whether a run (by default, the latest) is worse than its baseline, or than the run `against`, and where."""
-        runs = self._redacted(run)
-        if against is None:
-            comparisons = [analysis.compare(item, redact(self._workspace.baseline(item))) for item in runs]
-        else:
-            comparisons = self._workspace.compare_all(runs, self._redacted(against))
-        entries = [to_json(comparison) for comparison in comparisons]
+        runs = self._stored(run)
+        # Naming the baselines keeps the workspace from noting the gate's verdict on the run, which would be a write.
+        earlier = Runs(map(self._workspace.baseline, runs)) if against is None else self._stored(against)
+        comparisons = self._workspace.compare_all(runs, earlier)
+        entries = [to_json(comparison.redacted()) for comparison in comparisons]
         return entries[0] if len(entries) == 1 else {"targets": entries}
 
     def diff(self, runs: list[str]) -> dict[str, Any]:
@@ -72,6 +70,9 @@ class Tools:
         return to_json(found.overview())
 
     def _redacted(self, name: str | None) -> Runs:
+        return Runs(map(redact, self._stored(name)))
+
+    def _stored(self, name: str | None) -> Runs:
         """Only a stored run, by its id: an agent may not point digline at a file."""
         stored = self._workspace.runs()
         if name is None:
@@ -82,7 +83,7 @@ class Tools:
         found = [item for item in reversed(stored) if name in (item.id, item.experiment)]
         if not found:
             raise InputError("There is no run with that id; see list_runs.")
-        return Runs(redact(self._load(item)) for item in found)
+        return Runs(map(self._load, found))
 
     def _load(self, stored: StoredRun) -> Run:
         try:

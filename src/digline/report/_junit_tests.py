@@ -57,11 +57,17 @@ def perimeter_lines(run: Run) -> Iterator[str]:
     """The perimeter's statement as lines of text."""
     found = statement(run)
     yield f"{found.terms} {found.finding}"
-    for host, connections, place in found.hosts:
+    for host, calls, connections, place in found.hosts:
         if run.perimeter is None:
             yield tr("Called: {host}", host=host)
         else:
-            yield tr("Reached: {host} ({place}), connections: {n}", host=host, place=place, n=connections)
+            yield tr(
+                "Reached: {host} ({place}), calls by digline: {calls}, connections: {connections}",
+                host=host,
+                place=place,
+                calls=calls,
+                connections=connections,
+            )
     yield from (tr("Blocked: {what}", what=sentence) for sentence in found.blocked)
     yield from (tr("Not observed: {what}", what=sentence) for sentence in found.unobserved)
 

@@ -27,13 +27,13 @@ class Statement:
 
     terms: str
     finding: str
-    hosts: Sequence[tuple[str, str, str]]
+    hosts: Sequence[tuple[str, str, str, str]]
     blocked: Sequence[str]
     unobserved: Sequence[str]
 
 
-def host_headings() -> tuple[str, str, str]:
-    return tr("Host"), tr("Connections"), tr("Perimeter")
+def host_headings() -> tuple[str, str, str, str]:
+    return tr("Host"), tr("Calls by digline"), tr("Connections"), tr("Perimeter")
 
 
 def was_crossed(run: Run) -> bool:
@@ -71,6 +71,7 @@ def statement(run: Run) -> Statement:
     hosts = [
         (
             item.host,
+            f"{item.calls:,}" if item.calls else "–",
             f"{item.connections:,}" if item.connections else "–",
             tr("inside") if item.inside else tr("OUTSIDE"),
         )
@@ -78,7 +79,7 @@ def statement(run: Run) -> Statement:
     ]
     # A connection that was open already, or a remote worker's, may have carried digline's own calls unseen.
     seen = {item.host for item in record.hosts}
-    hosts += [(host, "–", tr("inside")) for host in run.hosts if host not in seen]
+    hosts += [(host, "–", "–", tr("inside")) for host in run.hosts if host not in seen]
     named = {refusal.what for refusal in record.refusals}
     refusals = [*record.refusals, *(Refusal(what) for what in record.blocked if what not in named)]
     return Statement(terms, _finding(record), hosts, [_refused(item) for item in refusals], record.unobserved)
@@ -107,7 +108,7 @@ def _unwatched(run: Run) -> Statement:
     return Statement(
         terms=tr("No perimeter was recorded, so the connections of the process were not watched."),
         finding=tr("Only the hosts that digline itself called are known."),
-        hosts=[(host, "–", "–") for host in run.hosts],
+        hosts=[(host, "–", "–", "–") for host in run.hosts],
         blocked=(),
         unobserved=unobserved,
     )

@@ -13,7 +13,7 @@ from digline.calls._loop import LOOP, block
 from digline.calls._record import Seen
 from digline.calls._watch import Watch, merged
 from digline.core import Run
-from digline.core._values.perimeter import PerimeterRecord
+from digline.core._values.perimeter import PerimeterRecord, Reached
 
 _PART_UNWATCHED = "A part of this run was made with no perimeter, and was not watched."
 
@@ -45,7 +45,8 @@ def journalling(watch: Watch, ledger: Ledger) -> Iterator[None]:
 async def _enter(ledger: Ledger, record: PerimeterRecord | None) -> None:
     """On the loop, and so after every breach that is waiting there to be entered."""
     if record is not None:
-        ledger.enter(Seen(record))
+        called = (Reached(str(host), calls=calls) for host, calls in ledger.requests.items())
+        ledger.enter(Seen(replace(record, hosts=(*record.hosts, *called))))
 
 
 def _terms(record: PerimeterRecord) -> PerimeterRecord:

@@ -8,6 +8,7 @@ from typing import Any
 
 from digline.core import Case, InputError, Suite
 from digline.core._values.errors import did_you_mean
+from digline.datasets import load_predictions
 from digline.datasets._cautions import missing_key, unshown_text
 from digline.run import recorded
 from digline.run._job import Job
@@ -57,8 +58,6 @@ class Asking:
         if spec.startswith(PYTHON):
             return suite, self._function(spec.removeprefix(PYTHON))
         if spec.startswith(RECORDED):
-            from digline.datasets import load_predictions
-
             return replace(suite, cases=load_predictions(self._file(spec, RECORDED), suite.cases)), recorded
         return suite, target_from_spec(spec, system=self.system, template=self.template, **self.pack.model_options())
 

@@ -92,10 +92,12 @@ def merged(*records: PerimeterRecord | None) -> PerimeterRecord | None:
     if not parts:
         return None
     hosts: Counter[tuple[str, bool]] = Counter()
+    calls: Counter[str] = Counter()
     refusals: Counter[tuple[str, str]] = Counter()
     for part in parts:
         for reached in part.hosts:
             hosts[reached.host, reached.inside] += reached.connections
+            calls[reached.host] += reached.calls
         for refusal in part.refusals:
             refusals[refusal.what, refusal.case] += refusal.times
     sentences = [sentence for part in parts for sentence in part.unobserved]
@@ -109,7 +111,7 @@ def merged(*records: PerimeterRecord | None) -> PerimeterRecord | None:
         outside=_each_once(host for part in parts for host in part.outside),
         blocked=_each_once(what for part in parts for what in part.blocked),
         unobserved=tuple(dict.fromkeys(sentences)),
-        hosts=tuple(Reached(host, times, inside) for (host, inside), times in sorted(hosts.items())),
+        hosts=tuple(Reached(host, times, inside, calls[host]) for (host, inside), times in sorted(hosts.items())),
         refusals=tuple(Refusal(what, case, times) for (what, case), times in sorted(refusals.items())),
         programs=_each_once(program for part in parts for program in part.programs),
     )

@@ -8,12 +8,14 @@ class Reached:
     """A host that the process connected to, or a name that it looked up.
 
     `host` is `name:port`, or the name alone for a lookup. `connections` is how many were opened to it: one
-    connection can carry many calls. `inside` says whether the perimeter allows it.
+    connection can carry many calls. `inside` says whether the perimeter allows it. `calls` is how many requests
+    digline itself sent to it, retries included.
     """
 
     host: str
     connections: int = 0
     inside: bool = True
+    calls: int = 0
 
 
 @dataclass(frozen=True)

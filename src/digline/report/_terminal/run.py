@@ -116,8 +116,8 @@ def perimeter_lines(runs: Sequence[Run]) -> Iterator[Text]:
         yield from heading("Perimeter" if len(own) == len(runs) else f"Perimeter of {few(list(map(target_of, own)))}")
         yield line(f"  {brief(item.terms, 2000)}")
         yield line((f"  {item.finding}", "" if is_clean else "bold red"))
-        for host, connections, place in item.hosts[:MOST_SHOWN]:
-            yield line(("  Reached       ", "dim"), f"{host} ({place}), connections: {connections}")
+        for host, calls, connections, place in item.hosts[:MOST_SHOWN]:
+            yield line(("  Reached       ", "dim"), f"{host} ({place}), calls: {calls}, connections: {connections}")
         yield from more(len(item.hosts), "hosts")
         yield from (line(("  Blocked       ", "dim"), brief(sentence)) for sentence in item.blocked[:MOST_SHOWN])
         yield from more(len(item.blocked), "refusals")
