@@ -7,6 +7,7 @@ from sklearn import metrics
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from digline.analysis import agreement
+from digline.core import InputError
 
 RECORDED = Path(__file__).parents[3] / "shared" / "data" / "llmbar_285_recorded_judges.jsonl"
 PUBLISHED = {
@@ -64,3 +65,44 @@ def test_llmbars_published_accuracies_are_reproduced(judge):
             said = {"1": True, "2": False}.get(order.get("winner"), not first_is_better)  # No winner counts as wrong.
             pairs[row["_subset"].rpartition("/")[2]].append((said, first_is_better))
     assert [round(100 * agreement(found).agreement.value, 1) for found in pairs.values()] == PUBLISHED[judge]
+
+
+def with_scores(scores, person, threshold=0.5):
+    return agreement(zip(np.array(scores) >= threshold, person, strict=True), scores=scores)
+
+
+def test_a_judge_that_does_worse_than_the_commonest_label_is_told_so():
+    judge, person = judged(np.random.default_rng(0), 400, 0.9, 0.8, 0.8)
+    found = agreement(zip(judge, person, strict=True))
+    assert (found.commonest_label, found.majority) == ("pass", person.mean())
+    assert "Always saying pass" in found.warnings[0]
+
+
+def test_the_best_threshold_is_the_best_of_all_and_ignores_the_order():
+    rng = np.random.default_rng(0)
+    person = rng.random(200) < 0.5
+    scores = np.clip(rng.normal(np.where(person, 0.85, 0.65), 0.07), 0, 1).round(2)
+    best = with_scores(scores, person).best_threshold
+    assert np.mean((scores >= best.threshold) == person) == max(np.mean((scores >= cut) == person) for cut in scores)
+    assert 0.7 < best.threshold < 0.8 and best.agreement.value > 0.85
+    assert with_scores(scores[::-1], person[::-1]).best_threshold == best
+
+
+def test_cross_validation_does_not_flatter_a_judge_that_guesses():
+    rng, stated, fitted = np.random.default_rng(0), [], []
+    for _ in range(200):
+        scores, person = rng.random(40), rng.random(40) < 0.5
+        best = with_scores(scores, person).best_threshold
+        stated.append(best.agreement.value), fitted.append(np.mean((scores >= best.threshold) == person))
+    assert np.mean(stated) == pytest.approx(0.5, abs=0.03) and np.mean(fitted) > 0.58
+
+
+@pytest.mark.parametrize("scores", [[0, 0, 1, 1], [1, 1, 0, 0], [0, 1e-6, 0, 1]])
+def test_a_suggested_threshold_is_one_that_an_assertion_takes(scores):
+    assert 0 < with_scores(scores, [False, True, True, True]).best_threshold.threshold <= 1
+
+
+def test_scores_that_are_all_alike_suggest_nothing_and_too_few_are_refused():
+    assert with_scores([1, 1], [True, False]).best_threshold is None
+    with pytest.raises(InputError, match="1 scores for 2 pairs"):
+        agreement([(True, True)] * 2, scores=[1])

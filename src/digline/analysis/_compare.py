@@ -121,7 +121,9 @@ def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05, unpaired
     within_noise = [shift for shift in findings.within_noise if (shift.case_id, shift.assertion) not in strictly_failed]
     missing: list[str] = list(gaps(run, baseline, unpaired=unpaired))
     if not findings.compared and not unpaired and _have_no_case_in_common(run, baseline):
-        missing.append(sentence("The runs have no case in common. To compare their rates, use --unpaired."))
+        missing.append(
+            sentence("The runs have no case in common. To compare their rates, use `digline compare --unpaired`.")
+        )
     elif not findings.compared and not missing:
         missing.append(sentence("No verdict was graded in both runs."))
     comparison = Comparison(

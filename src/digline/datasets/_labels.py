@@ -71,7 +71,9 @@ def load_labels(path: Path, case_ids: Collection[str], assertions: Sequence[str]
             elsewhere += 1
         elif row["id"] not in known:
             hint = _hint(row["id"], known) if len(records.problems) < _SUGGESTIONS else ""
-            records.report(entry, (), f"has an id that no case of the run has. Correct it, or name another --run.{hint}")
+            records.report(
+                entry, (), f"has an id that no case of the run has. Correct it, or name another --run.{hint}"
+            )
         elif assertion is not None and assertion not in assertions:
             records.report(entry, (), f"names the assertion {shown(assertion)}, but there are {', '.join(assertions)}.")
         elif passed.setdefault((known[row["id"]], assertion), mark) != mark:

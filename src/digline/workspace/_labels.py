@@ -152,9 +152,13 @@ def _marks(sheet: Path, table: "Table", known: Mapping[str, Item]) -> dict[str, 
                 f"{sheet}, {table.place(row)}: the label {brief(row.cells['label'], 40)!r} must be pass, fail or empty."
             )
         elif item not in known:
-            problems.append(f"{sheet}, {table.place(row)}: its `item` was edited, or the run's answer has changed since.")
+            problems.append(
+                f"{sheet}, {table.place(row)}: its `item` was edited, or the run's answer has changed since."
+            )
         elif marks.setdefault(item, mark) != mark:
-            problems.append(f"{sheet}, {table.place(row)}: an earlier row gives the same item the other label. Keep one.")
+            problems.append(
+                f"{sheet}, {table.place(row)}: an earlier row gives the same item the other label. Keep one."
+            )
     if problems or not marks:
         raise InputError(*problems or [f"{sheet} has no labels yet. Put pass or fail in its `label` column."])
     return marks

@@ -38,7 +38,8 @@ def agreement(
         Path, Argument(metavar="[FILE]", help="The sheet that `labels` wrote, or any file of case ids and labels.")
     ] = SHEET,
     run: Annotated[
-        str | None, Option("--run", metavar="RUN", help="The run that a file of case ids is about. Default: the latest.")
+        str | None,
+        Option("--run", metavar="RUN", help="The run that a file of case ids is about. Default: the latest."),
     ] = None,
     assertion: Annotated[str | None, Option(metavar="NAME", help="Only this assertion.")] = None,
     suite: SuiteName = None,
