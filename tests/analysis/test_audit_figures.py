@@ -150,7 +150,7 @@ def test_a_breakdown_by_any_field(side_by_side):
     assert {
         field: [(value, item.right, item.graded) for value, item in found.items()] for field, found in card.by.items()
     } == {
-        "severity": [("(none)", 10, 30), ("high", 10, 10)],
+        "severity": [("high", 10, 10), ("(none)", 10, 30)],
         "year": [("8", 10, 10), ("9", 10, 10), ("10", 0, 10), ("11", 0, 10)],
         "metadata.source.court": [("appeal", 10, 20), ("district", 10, 20)],
         "tags": [("a", 20, 40), ("b", 0, 20)],

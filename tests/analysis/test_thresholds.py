@@ -124,6 +124,10 @@ def test_temperature_scaling_matches_scikit_learn_on_held_out_folds():
     assert found.before.log_loss == pytest.approx(metrics.log_loss(truth, rows))
 
 
+def test_a_target_that_made_no_mistake_is_not_told_to_be_surer():
+    assert thresholds(answering("m", questions(20), lambda n: sure("yes", 0.7))).targets[0].temperature is None
+
+
 def test_select_all_chances_and_zeros_are_scaled():
     decision = Decision("?", dict.fromkeys("ab"), ["a"], type="multi")
     right = Answer("a", selected=["a"], chances={"a": 1.0, "b": 0.0})

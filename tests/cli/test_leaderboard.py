@@ -66,6 +66,13 @@ def test_an_unknown_field_is_refused_before_anything_is_asked(audit, digline):
     assert result.code == 64 and "Did you mean 'court'" in result.err and not digline("list", "--json").json["runs"]
 
 
+def test_a_field_that_only_other_questions_have_does_not_cost_a_partial_audit_its_table(audit):
+    pack = json.loads(Path("pack.json").read_text())
+    Path("pack.json").write_text(json.dumps([*pack[:-1], pack[-1] | {"metadata": {"rare": "x"}}]))
+    result = audit("small", "--by", "rare", "--limit", 4)
+    assert result.code == 0 and "There is no breakdown by rare" in flat(result)
+
+
 def test_the_least_accuracy_is_the_one_in_the_table(audit, digline):
     assert audit("shy", "--min-accuracy", "0.8").code == 2
     result = audit("shy", "--min-accuracy", "0.8", "--errors", "wrong", "--json")

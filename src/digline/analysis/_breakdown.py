@@ -7,6 +7,7 @@ from math import fsum
 from digline.analysis._caveats import Caveat
 from digline.analysis._intervals import Estimate, share_of, totals
 from digline.core import Case, InputError, Run
+from digline.core._values.case import SEVERITIES
 from digline.core._values.errors import did_you_mean
 from digline.core._values.fields import field_names, field_of
 from digline.core._values.plain import as_text, digest
@@ -78,15 +79,18 @@ def breakdown(
 
 
 def in_order(values: Iterable[str]) -> list[str]:
-    """Whole numbers by size, and then the rest by spelling."""
-    return sorted(values, key=lambda value: (not value.isdecimal(), len(value) if value.isdecimal() else 0, value))
+    """Severities from the worst down. Otherwise whole numbers by size, and then the rest by spelling."""
+    found, severities = set(values), [*reversed(SEVERITIES), NO_VALUE]
+    if found.issubset(severities):
+        return [value for value in severities if value in found]
+    return sorted(found, key=lambda value: (not value.isdecimal(), len(value) if value.isdecimal() else 0, value))
 
 
 def check_fields(absent: Sequence[str], runs: Sequence[Run]) -> list[Caveat]:
-    """Refuse the fields that no case has, unless redaction may have removed them."""
+    """Refuse the fields that no case has, unless redaction, or running only some cases, may have removed them."""
     if not absent:
         return []
-    if any(run.redacted and not (run.disclosure.inputs and run.disclosure.metadata) for run in runs):
+    if any(run.partial or (run.redacted and not (run.disclosure.inputs and run.disclosure.metadata)) for run in runs):
         return [Caveat("field_withheld", absent)]
     raise no_such_field(absent[0], (result.case for result in runs[0].results if result.case))
 

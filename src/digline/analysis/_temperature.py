@@ -53,8 +53,10 @@ class Temperature:
 
 
 def temperature(labelled: Sequence[Labelled]) -> Temperature | None:
-    """`None` unless every fold has an answer."""
+    """`None` unless every fold has an answer. It also takes a mistake, or the sharpest scaling would always win."""
     if len({item.fold for item in labelled}) < FOLDS:
+        return None
+    if all(found.right for item in labelled if (found := forecast(item.answer, item.accepted))):
         return None
     fitted = [_fit([item for item in labelled if item.fold != fold]) for fold in range(FOLDS)]
     held_out = [item._replace(answer=_scaled(item.answer, fitted[item.fold])) for item in labelled]

@@ -31,7 +31,7 @@ class TargetThreshold:
         with_probabilities: How many of those it answered with probabilities.
         independent: How many independent answers those are worth, since some may share a document.
         withheld: Whether redaction removed its answers.
-        temperature: Temperature scaling. `None` without probabilities, the answer key or five clusters.
+        temperature: Temperature scaling. `None` without probabilities, the answer key, five clusters or a mistake.
     """
 
     target: str

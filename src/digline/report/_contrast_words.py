@@ -125,7 +125,8 @@ def _forms(target: str) -> list[str]:
     spec, space, mark = target.partition(" (")
     plain = spec.partition("@http")[0]
     model = plain.partition(":")[2] or plain
-    return [form + space + mark for form in (model.rpartition("/")[2], model, plain)]
+    last = model.rpartition(":" if plain.startswith("python:") else "/")[2]
+    return [form + space + mark for form in (last, model, plain)]
 
 
 def grid_legend() -> str:
