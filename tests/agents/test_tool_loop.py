@@ -88,6 +88,16 @@ def test_schemas_come_from_type_hints_and_docstrings_and_arguments_get_their_typ
     assert properties["schema"]["enum"] == ["a", "b"] and properties["boxes"]["description"] == "How many."
 
 
+def test_an_argument_that_is_left_out_has_the_functions_own_default():
+    notes = []
+
+    def note(times: int = Field(2, description="How often."), into: list = notes):
+        into.append(times)
+
+    ProviderTarget(FakeModel(ToolCall("note", {}), "Sent."), tools=[note])(CASE)
+    assert notes == [2]
+
+
 def test_parallel_calls_run_side_by_side_and_keep_their_order():
     together = threading.Barrier(2, timeout=20)
 

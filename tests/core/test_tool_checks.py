@@ -155,3 +155,11 @@ def test_tool_results_support_claims():
         return ClaimReply(int("Bought in May." in prompt.context[0]), 1, "So.")
 
     assert Faithfulness(judge, threshold=1)(Response.from_messages(MESSAGES)).status == "pass"
+
+
+@pytest.mark.parametrize("url", ["private.png", "http://localhost/private.png"])
+def test_a_picture_that_a_transcript_only_links_to_is_never_read_for_the_judge(url):
+    asked = user([{"type": "image_url", "image_url": {"url": url}}])
+    check = LlmRubric("Is right.", lambda prompt: JudgeReply(1, "Fine."), threshold=0.5)
+    found = check(Response.from_messages([asked, assistant("A cat.")]))
+    assert found.status == "error" and "links to a picture" in found.reason

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from digline.core._present import input_text
 from digline.core._values.case import Case, document_texts
+from digline.core._values.errors import InputError
 from digline.core._values.messages import (
     Message,
     calls_as_messages,
@@ -65,6 +66,9 @@ def pictures_of(response: Response, case: Case | None) -> list[str]:
     """Each picture of the case and of the conversation, once."""
     messages = [*(case.messages if case else ()), *(response.transcript or ())]
     in_messages = [url for message in messages for url in pictures_in(message)]
+    if not all(url.startswith("data:") for url in in_messages):
+        # A target or a log could otherwise name any file of this machine, and have it sent to the judge.
+        raise InputError("A message links to a picture, so the judge cannot see it. Give its bytes as a `data:` URL.")
     return list(dict.fromkeys([*(case.images if case else ()), *in_messages]))
 
 

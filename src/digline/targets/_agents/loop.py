@@ -66,7 +66,7 @@ class ToolLoop:
         self, caller: Caller, slot: Slot, request: Request, read_answer: Reader, read_step: Reader
     ) -> Response:
         def read(completion: Completion) -> tuple[Completion, Response, list[ToolCall]]:
-            calls = [ToolCall(call.get("name", ""), call.get("arguments")) for call in completion.tool_calls]
+            calls = [ToolCall(call.get("name", ""), call.get("arguments", {})) for call in completion.tool_calls]
             return completion, read_step(completion) if calls else read_answer(completion), calls
 
         runner = ToolRunner(self.tools, slot, caller.model._secrets.from_reply)

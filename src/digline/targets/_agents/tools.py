@@ -40,6 +40,7 @@ class Tool:
     def bound(self, arguments: Mapping[str, Any]) -> Callable[[], Any]:
         """The function with these arguments, as their types. Raises `ValueError`, for the model, if they do not fit."""
         from pydantic import ValidationError
+        from pydantic.fields import FieldInfo
 
         assert self.function is not None
         try:
@@ -47,10 +48,15 @@ class Tool:
         except ValidationError as error:
             faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()]
             raise ValueError(f"The arguments do not fit {self.name}. {'; '.join(faults[:_MOST_FAULTS])}.") from None
-        values = {field.alias: getattr(valid, key) for key, field in self.validator.model_fields.items()}
-        parameters = inspect.signature(self.function).parameters.values()
-        positional = [values.pop(item.name) for item in parameters if item.kind is item.POSITIONAL_ONLY]
-        return partial(self.function, *positional, **values, **(valid.model_extra or {}))
+        positional, named = [], {}
+        parameters = inspect.signature(self.function).parameters
+        for key, field in self.validator.model_fields.items():
+            parameter = parameters[field.alias]
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.append(getattr(valid, key))
+            elif key in valid.model_fields_set or isinstance(parameter.default, FieldInfo):
+                named[field.alias] = getattr(valid, key)  # Any other keeps the function's own default, not a copy.
+        return partial(self.function, *positional, **named, **(valid.model_extra or {}))
 
 
 def tools_from(given: Iterable[ToolLike], owner: str) -> dict[str, Tool]:
