@@ -83,3 +83,16 @@ def test_a_worker_with_another_prompt_or_module_stops_the_run(digline, write_sui
     write_suite(changes)
     result = digline("run", "suite.py", "--scheduler", cluster.scheduler_address)
     assert result.code == 2 and cause in result.out and not server.received
+
+
+def test_a_service_in_a_toml_suite_is_asked_from_the_workers(digline, serve, cluster):
+    service = serve(lambda got: {"answer": "ok", "usd": 0.5})
+    Path("cases.csv").write_text("q\n" + "\n".join(f"Question {number}" for number in range(20)))
+    Path("suite.toml").write_text(f"""
+        cases = "cases.csv"
+        target = {{ url = "{service.url}", body = {{ q = "{{q}}" }}, output = "answer", cost = "usd" }}
+        assertions = [{{ type = "contains", needle = "ok" }}]
+    """)
+    result = digline("run", "suite.toml", "--scheduler", cluster.scheduler_address, "--json")
+    assert (result.code, result.json["cost"]["target"]) == (0, {"calls": 20, "usd": 10})
+    assert result.json["hosts"] == [service.host] and len(service.received) == 20

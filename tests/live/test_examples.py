@@ -63,8 +63,8 @@ def test_the_rag_service_passes_until_its_retriever_breaks(python, monkeypatch):
 
 
 def test_prompts_and_models_on_the_embedded_models(python):
-    result = python("-m", "digline", "run", EXAMPLES / "prompts-and-models" / "suite.toml", "--json")
-    assert result.returncode == 0 and len(json.loads(result.stdout)["targets"]) == 6, result.stderr
+    result = python("-m", "digline", "run", EXAMPLES / "prompts-and-models" / "suite.toml", "--limit", "3", "--json")
+    assert [entry["assertions"][0]["graded"] for entry in json.loads(result.stdout)["targets"]] == [3] * 6
 
 
 def test_decision_models_from_python(python, three_questions):

@@ -11,7 +11,7 @@ import pytest
 
 from digline.core import Case, Contains, InputError, Suite, ToolCall
 from digline.run import execute
-from digline.targets import HttpTarget, ModelError
+from digline.targets import HttpTarget, ModelError, SimulatedUser
 from digline.testing._server import Sent
 from wire import script
 
@@ -174,6 +174,18 @@ def test_follow_ups_take_the_place_of_the_question(serve):
     assert [message["content"] for message in last["all"]] == ["Why?", "ok Why?", "And?", "ok And?", "Sure?"]
     assert last["before"] == last["all"][:-1] and server.received[0].json["before"] == []
     assert response.output == "ok Sure?" and len(response.turns) == 3
+
+
+def test_a_simulated_user_goes_on_from_the_cases_question(serve):
+    server, user = serve(ok), SimulatedUser(lambda case: "Go on.", max_turns=2)
+    target = asking(server, body={"q": "{question}", "before": "{history}"})
+    execute(suite(cases=[replace(ASK, goal="Learn why.")], user=user), target)
+    assert [received.json["q"] for received in server.received] == ["Why?", "Go on."]
+
+
+def test_a_judge_is_shown_the_variables_that_were_sent(serve):
+    case = Case("a", {"question": "Why?", "article": "Because.", "note": "Not sent."})
+    assert asking(serve(ok), body={"q": "{question}", "a": "{article}"})(case).input == "article: Because.\n\nWhy?"
 
 
 @pytest.mark.parametrize("chooser", ["service", "digline"])

@@ -106,6 +106,10 @@ class TargetRole(Role):
         """The conversation up to the first answer. Raises `InputError` if the case cannot be asked."""
         raise NotImplementedError
 
+    def _asks_a_variable(self, case: Case) -> bool:
+        """Whether one of the case's variables is the user's first message."""
+        return False
+
     def _check_conversation(self, case: Case) -> None:
         """Raise `InputError` if the case's later turns could not be sent."""
 

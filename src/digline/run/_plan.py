@@ -105,7 +105,9 @@ class Plan:
         return self.suite.user is not None and case.goal is not None
 
     def user_speaks_first(self, case: Case) -> bool:
-        return self.is_simulated(case) and not asked_in(opening(replace(case, documents=(), images=())))
+        if not self.is_simulated(case) or asked_in(opening(replace(case, documents=(), images=()))):
+            return False
+        return not (isinstance(self.target, TargetRole) and self.target._for(case)._asks_a_variable(case))
 
     @cached_property
     def groups(self) -> list[Group]:

@@ -103,4 +103,4 @@ MODEL_TARGET_KEYS = _MODEL_KEYS | {
 }
 JUDGE_KEYS = _MODEL_KEYS | {"instructions": TEXT}
 RECORDED_KEYS = {"recorded": Kind("true, or the name of the cases' column that has the answers", (bool, str))}
-USER_KEYS = {"max_turns": WHOLE, "instructions": TEXT}
+USER_KEYS = {"max_turns": WHOLE}

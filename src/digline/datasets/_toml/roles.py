@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from digline import targets
 from digline.core._values.errors import did_you_mean
 from digline.datasets._formats.names import column_name
 from digline.datasets._formats.values import Location
@@ -20,7 +19,7 @@ from digline.datasets._toml.keys import (
     Kind,
 )
 from digline.run import recorded
-from digline.targets import HttpTarget, ModelPrice, Pricing, judge_from_spec, target_from_spec
+from digline.targets import HttpTarget, ModelPrice, Pricing, SimulatedUser, judge_from_spec, target_from_spec
 from digline.targets._roles.registry import Spec
 
 _FILES = ("prompt_file", "system_file", "template_file", "verify")
@@ -52,7 +51,7 @@ def read_judge(document: Document, given: Any, location: Location, *, claims: bo
 
 
 def read_user(document: Document, given: Any, location: Location) -> Any:
-    """A simulated user, whose table is a model's with `max_turns` and `instructions` added."""
+    """A simulated user, whose table is a model's with `max_turns` added."""
     own = {}
     if isinstance(given, dict):
         own = document.table({key: given[key] for key in given if key in USER_KEYS}, location, USER_KEYS)
@@ -60,7 +59,7 @@ def read_user(document: Document, given: Any, location: Location) -> Any:
     player = _model(document, given, location, MODEL_TARGET_KEYS | USER_KEYS, target_from_spec)
     if player is None:
         return None
-    return document.build(partial(targets.SimulatedUser, player), own, _blame(document, location, "model"))
+    return document.build(partial(SimulatedUser, player), own, _blame(document, location, "model"))
 
 
 def _service(document: Document, given: Any, location: Location) -> HttpTarget | None:

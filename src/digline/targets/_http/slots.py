@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from digline.core import Case, InputError
-from digline.core._present import asked_in, opening
+from digline.core._present import asked_in, input_text, opening
 from digline.core._template import Template
 from digline.core._values.case import document_texts
-from digline.core._values.messages import Message, pictures_in, text_in
+from digline.core._values.messages import Message, pictures_in, text_in, transcript_text
+from digline.core._values.plain import as_text, paragraphs
 
 _QUESTION_NAMES = ("question", "prompt", "query", "q", "message", "input", "text")
 
@@ -20,6 +21,11 @@ class Slots:
         self._names = names
         self._case = case
         self._variable = self._question_variable()
+
+    @property
+    def sends_a_question(self) -> bool:
+        """Whether the request has a slot for the variable that holds the question."""
+        return self._variable is not None and self._variable in self._names
 
     def _has(self, *names: str) -> bool:
         """Whether the request has one of these slots of digline's."""
@@ -71,10 +77,20 @@ class Slots:
 
     def _variable_says(self, messages: Sequence[Message]) -> bool:
         """Whether the request sends a variable that is one of the user's messages. It takes the later ones too."""
-        if self._variable is None or self._variable not in self._names:
+        if not self.sends_a_question:
             return False
-        question = self._case.vars[self._variable]
-        return any(message["role"] == "user" and text_in(message) == question for message in messages)
+        question = self._case.vars[str(self._variable)]
+        said = [text_in(message) for message in messages if message["role"] == "user"]
+        return any(text == question or (self._case.documents and text.endswith(question)) for text in said)
+
+    def as_asked(self, messages: Sequence[Message]) -> str:
+        """What a judge is shown as the question: the variables that are sent beside it, and the messages."""
+        case = self._case
+        beside = [name for name in case.vars if name in self._names]
+        if self._variable_says(messages):
+            beside.remove(str(self._variable))
+        lines = [f"{name}: {as_text(case.vars[name])}" for name in beside]
+        return paragraphs("\n".join(lines), transcript_text(messages)) or input_text(case)
 
     def turn(self, messages: Sequence[Message], session: Any) -> "Turn":
         """The values for the request that asks for an answer to `messages`."""
@@ -83,7 +99,7 @@ class Slots:
         values = {"id": case.id, "case_id": case.id, "images": list(case.images), "messages": sent, "history": sent}
         if asked := asked_in(sent):
             values |= {"prompt": text_in(asked), "question": text_in(asked), "history": sent[:-1]}
-            if self._variable_says(messages):
+            if self._variable_says(messages[:-1]):
                 case = replace(case, vars={**case.vars, str(self._variable): text_in(asked)})
         return Turn(case, {**values, "session": session})
 

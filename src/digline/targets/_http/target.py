@@ -5,8 +5,7 @@ from typing import Any, cast
 
 from digline.calls._role import TargetRole
 from digline.core import Case, InputError, Response, ToolCall
-from digline.core._present import input_text
-from digline.core._values.messages import Message, transcript_text
+from digline.core._values.messages import Message
 from digline.core._values.numbers import amount
 from digline.core._values.plain import as_text, digest
 from digline.core._values.rule import Actor
@@ -125,6 +124,9 @@ class HttpTarget(TargetRole):
         self._filled(case, messages)
         return messages
 
+    def _asks_a_variable(self, case: Case) -> bool:
+        return Slots(self._request.slots, case).sends_a_question
+
     def _check_conversation(self, case: Case) -> None:
         Slots(self._request.slots, case).check_conversation()
 
@@ -153,7 +155,7 @@ class HttpTarget(TargetRole):
         reply = {"role": "assistant", "content": as_text(output), "session": parts.get("session")}
         return Response(
             output,
-            transcript_text(case.messages) if case.messages else input_text(case),
+            Slots(self._request.slots, case).as_asked(case.messages),
             completion.cost_usd,
             completion.latency_ms,
             context=parts.get("context"),
