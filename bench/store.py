@@ -3,7 +3,7 @@
     uv run python bench/store.py [--scale N] [--function] [PART ...]
 
 The workload is 10,000 cases times --scale, each asked three times, over 20 KB documents that 50 cases share. Every
-answer is 2 KB of random words, and one has an emoji. The parts are suite and audit. It needs Linux.
+answer is 2 KB of random text, and one has an emoji. The parts are suite and audit. It needs Linux.
 """
 
 import argparse
@@ -14,14 +14,10 @@ import tempfile
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from random import Random
-from string import ascii_lowercase
 
 from speed import DIGLINE, measure
 
 SHARING = 50
-
-_letters = Random(0)
-WORDS = ["".join(_letters.choices(ascii_lowercase, k=7)) for _ in range(20_000)]
 
 SUITE = """
 import sys
@@ -46,7 +42,8 @@ _emoji = ["😀"]
 
 
 def words(random, size):
-    return " ".join(random.choices(WORDS, k=size // 8))
+    """About `size` characters, in words of eight."""
+    return random.randbytes(size * 4 // 9).hex(" ", 4)
 
 
 def answer():

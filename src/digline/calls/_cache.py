@@ -8,7 +8,6 @@ from typing import Any
 
 from digline.calls._packing import json_line
 from digline.core import InputError
-from digline.core._values.plain import plain
 
 
 class Cache:
@@ -40,7 +39,7 @@ class Cache:
         return None
 
     def put(self, key: str, reply: Any) -> None:
-        self._execute("INSERT OR REPLACE INTO replies_1 VALUES (?, ?)", key, json_line(plain(reply)).rstrip())
+        self._execute("INSERT OR REPLACE INTO replies_1 VALUES (?, ?)", key, json_line(reply).rstrip())
 
     def drop(self, key: str) -> None:
         self._execute("DELETE FROM replies_1 WHERE key = ?", key)

@@ -8,13 +8,14 @@ Three objects stand for something else in such a line:
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 from digline.calls._lines import LineFile, read_line
-from digline.core._values.plain import plain
+from digline.core._values.plain import compact, plain
 
 LONG = 200
 """The length from which a text is worth an address."""
@@ -29,14 +30,19 @@ _LINES_IN_A_PASSAGE = 8
 
 _MARKS = frozenset({"$text", "$join", "$pairs"})
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+_SHORT_LINE = 2_000
+_LONG_TEXT_OR_MARK = re.compile(rb'"(?:\$|[^"]{%d})' % LONG)
 
 Piece = str | dict[str, Any]
 
 
-def json_line(data: Any) -> bytes:
-    """JSON data as a line. Half a surrogate pair, which UTF-8 cannot hold, is written as JSON's own escape."""
-    return _encode(data).encode(errors="backslashreplace") + b"\n"
+def json_line(value: Any) -> bytes:
+    """A value as a line of JSON. Half a surrogate pair, which UTF-8 cannot hold, is written as JSON's own escape."""
+    try:
+        text = compact(value)
+    except (TypeError, ValueError, RecursionError):  # A key that is not text, or a value that contains itself.
+        text = compact(plain(value))
+    return text.encode(errors="backslashreplace") + b"\n"
 
 
 def pack(value: Any, texts: LineFile, beside: Any = None) -> bytes:
@@ -47,10 +53,11 @@ def pack(value: Any, texts: LineFile, beside: Any = None) -> bytes:
         texts: Where long texts go.
         beside: A value whose texts may be part of this one's, as a case's are of its reply's.
     """
+    line = json_line(value)
+    if len(line) < _SHORT_LINE and not _LONG_TEXT_OR_MARK.search(line):
+        return line
     data = plain(value)
     found = _LongTexts(data)
-    if not (found.others or found.prompts or found.has_marks):
-        return json_line(data)
     if beside is not None:
         found.visit(plain(beside))
     return json_line(_Packer(texts, found).packed(data))
@@ -82,7 +89,6 @@ class _LongTexts:
     def __init__(self, data: Any) -> None:
         self.others: dict[str, None] = {}
         self.prompts: dict[str, None] = {}
-        self.has_marks = False
         self.visit(data)
 
     def visit(self, data: Any, key: str = "") -> None:
@@ -90,7 +96,6 @@ class _LongTexts:
             if len(data) >= LONG:
                 (self.prompts if key in _PROMPT_KEYS else self.others)[data] = None
         elif isinstance(data, dict):
-            self.has_marks = self.has_marks or not _MARKS.isdisjoint(data)
             for name, item in data.items():
                 is_message_text = key == "content" and name == "text"
                 self.visit(item, key if is_message_text else name)
@@ -121,12 +126,15 @@ class _Packer:
 
     def _pieces(self, text: str) -> list[Piece]:
         if text not in self._done:
-            address = self._texts.find(json_line(text))
-            self._done[text] = [{"$text": address}] if address else list(self._new_pieces(text))
+            self._done[text] = list(self._new_pieces(text))
         return self._done[text]
 
     def _new_pieces(self, text: str) -> Iterator[Piece]:
-        parts = [part for part in self._longest_first if len(part) < len(text)]
+        parts = [part for part in self._longest_first if len(part) < len(text) and _holds(text, part)]
+        will_be_cut = parts or text not in self._others
+        if will_be_cut and (address := self._texts.find(json_line(text))):
+            yield {"$text": address}
+            return
         for stretch, is_part in _cut_around(text, parts):
             if is_part:
                 yield from self._pieces(stretch)
@@ -139,12 +147,15 @@ class _Packer:
         return {"$text": self._texts.put(json_line(text))} if len(text) >= LONG else text
 
 
+def _holds(text: str, part: str) -> bool:
+    # A search studies all of what it looks for before it starts, and the beginning rules out most texts.
+    return part[:LONG] in text and part in text
+
+
 def _cut_around(text: str, parts: Iterable[str]) -> list[tuple[str, bool]]:
     """`text` in stretches, each with whether it is one of `parts`."""
     stretches = [(text, False)]
     for part in parts:
-        if part not in text:
-            continue
         finer: list[tuple[str, bool]] = []
         for stretch, is_part in stretches:
             first, *others = [stretch] if is_part else stretch.split(part)

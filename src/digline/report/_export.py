@@ -16,7 +16,7 @@ Row = Mapping[str, Any]
 
 _NUMBER_COLUMNS = frozenset({"score", "probability", "cost_usd", "latency_ms"})
 
-_ROW_GROUP_CHARACTERS = 4_000_000
+_ROW_GROUP_CHARACTERS = 1_000_000
 _ROW_GROUP_ROWS = 10_000
 
 

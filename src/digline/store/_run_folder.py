@@ -37,7 +37,7 @@ def write_run(folder: Path, run: Run, results: Iterable[tuple[CaseResult, Addres
 
     def lines() -> Iterator[bytes]:
         for result, address in results:
-            line = json_line({**plain(result), "at": address})
+            line = json_line({"at": address, "result": result})
             fingerprint.update(line)
             yield line
 
@@ -73,7 +73,7 @@ def read_run(path: Path) -> Run:
             file.seek(0)
             for line in file:
                 data = json.loads(line)
-                outline.append(outliner.outline(rebuild(CaseResult, data)))
+                outline.append(outliner.outline(rebuild(CaseResult, data["result"])))
                 places.append(data["at"])
     except OSError as error:
         raise InputError(f"{outline_path} cannot be read: {error.strerror}.") from None

@@ -8,7 +8,6 @@ from typing import BinaryIO, Literal
 
 from digline.calls._packing import json_line
 from digline.core import CaseResult, InputError, Run
-from digline.core._values.plain import plain
 from digline.store._files import head_text, read, validated
 from digline.store._outline import Outliner
 
@@ -30,7 +29,7 @@ def run_chunks(
     yield head_text({"kind": kind, "format": FORMAT}, run) + b",\n" + _OPENING
     separator = b"\n  "
     for result in run.results if results is None else results:
-        yield separator + json_line(plain(result)).removesuffix(b"\n")
+        yield separator + json_line(result).removesuffix(b"\n")
         separator = b",\n  "
     yield b"\n ]\n}\n"
 
