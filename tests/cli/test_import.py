@@ -56,7 +56,10 @@ def test_predictions_made_elsewhere_are_audited(digline):
 
 
 def test_a_scenario_with_only_a_description_is_played_by_a_simulated_user(digline, serve):
-    scenarios = [{"name": "a", "description": "Get a refund."}, {"name": "b", "description": "Ask", "file_uri": "x.png"}]
+    scenarios = [
+        {"name": "a", "description": "Get a refund."},
+        {"name": "b", "description": "Ask", "file_uri": "x.png"},
+    ]
     Path("p.json").write_text(json.dumps(scenarios))
     assert "--user" in digline("check", "p.json").err
     spec = f"openai:m@{serve(lambda received: chat('Hello.')).url}"

@@ -11,7 +11,7 @@ from digline.datasets._formats.values import shown
 if TYPE_CHECKING:
     from pydantic import ValidationInfo
 
-TYPES = {**{name: name for name in DECISION_TYPES}, "noul": "yes_no", "score": "levels"}
+TYPES: dict[str, str] = {**{name: name for name in DECISION_TYPES}, "noul": "yes_no", "score": "levels"}
 """Each word for a type of question. `noul` and `score` are System One's."""
 
 YES_NO = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}

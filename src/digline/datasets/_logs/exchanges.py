@@ -119,7 +119,7 @@ def _continued(call: Step, waiting: dict[Hashable, list[Exchange]]) -> Exchange 
     if waiting and (failed := waiting.get((call.trace, digest(sent)))):
         return failed.pop()
     turn = sent[last_turn_start(sent) :]
-    answered = _calls_asked(turn) or frozenset(item.get("tool_call_id") for item in turn if item["role"] == "tool")
+    answered = _calls_asked(turn) or frozenset(str(item["tool_call_id"]) for item in turn if item["role"] == "tool")
     candidates = waiting.get(answered, [])
     # Some servers give every call the same id, so the question must match too. A call with no span around it is a
     # trace of its own.
