@@ -1,5 +1,6 @@
 """A file as text, and the limits on what is read."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from digline.core import InputError
@@ -55,6 +56,24 @@ def read_text(path: Path, errors: str = "strict") -> str:
     if text[:200].lstrip().startswith("```"):
         raise InputError(f"{path}: starts with a Markdown code fence. Delete the ``` lines at both ends.")
     return text
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its number, one at a time. It refuses what `read_text` does."""
+    is_first = True
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                if "\0" in line or (is_first and line.lstrip().startswith("```")):
+                    read_text(path)  # Which says what is wrong, and where.
+                if not line.isspace():
+                    is_first = False
+                    yield number, line.removesuffix("\n")
+    except (UnicodeDecodeError, OSError):
+        read_text(path)
+        raise
+    if is_first:
+        read_text(path)
 
 
 def line_of(text: str, offset: int) -> int:

@@ -1,6 +1,8 @@
 """JSON and JSON Lines to entries."""
 
 import json
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 from digline.core import InputError
@@ -9,20 +11,32 @@ from digline.datasets._formats.problems import Problem
 from digline.datasets._formats.records import Entry, Records
 from digline.datasets._formats.values import Repeats
 
+_LONG = 1_000
+
 
 class Decoder:
     """Decodes JSON, and notes the repeated keys that `json` would drop without a word."""
 
     def __init__(self) -> None:
         self.saw_repeats = False
+        self._long_texts: dict[str, str] = {}
         self._decode = json.JSONDecoder(object_pairs_hook=self._mapping).decode
 
     def _mapping(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         mapping = dict(pairs)
         if len(mapping) == len(pairs):
+            for key, value in pairs:
+                if type(value) is list:
+                    value[:] = map(self._held_once, value)
+                elif type(value) is str and len(value) >= _LONG:
+                    mapping[key] = self._held_once(value)
             return mapping
         self.saw_repeats = True
         return Repeats(pairs)
+
+    def _held_once(self, value: Any) -> Any:
+        """A document that many entries repeat takes its memory once."""
+        return self._long_texts.setdefault(value, value) if type(value) is str and len(value) >= _LONG else value
 
     def __call__(self, text: str) -> Any:
         """Raises `JSONDecodeError` for bad syntax, and a plain `ValueError` past a limit."""
@@ -51,9 +65,8 @@ def read_json(text: str, records: Records) -> None:
         records.report_repeated_keys()
 
 
-def read_json_lines(text: str, records: Records) -> None:
-    # Not splitlines(), which also breaks at characters that a JSON string may hold.
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line and not line.isspace()]
+def read_json_lines(numbered: Iterator[tuple[int, str]], records: Records) -> None:
+    lines = list(islice(numbered, 2))
     first = lines[0][1].strip()
     if first == "{" or (first.startswith("[") and (len(lines) == 1 or not first.endswith("]"))):
         raise InputError(
@@ -61,7 +74,7 @@ def read_json_lines(text: str, records: Records) -> None:
             f"has one {records.noun} on each line. Write it so, or save a list as a .json file."
         )
     decode = Decoder()
-    for number, line in lines:
+    for number, line in chain(lines, numbered):
         try:
             records.entries.append(Entry(number, f"line {number}", decode(line)))
         except json.JSONDecodeError as error:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Set
 from pathlib import Path
 
 from digline.core import InputError
-from digline.datasets._formats.files import MAX_RECORDS, check_file, read_text
+from digline.datasets._formats.files import MAX_RECORDS, check_file, read_lines, read_text
 from digline.datasets._formats.json_files import read_json, read_json_lines
 from digline.datasets._formats.records import Records
 from digline.datasets._formats.table import SHEETS, Table, read_grid, table_of
@@ -36,7 +36,7 @@ def read_entries(path: Path, records: Records) -> None:
         case ".json":
             read_json(read_text(path), records)
         case ".jsonl" | ".ndjson":
-            read_json_lines(read_text(path), records)
+            read_json_lines(read_lines(path), records)
         case ".yaml" | ".yml":
             from digline.datasets._formats.yaml_files import read_yaml
 
