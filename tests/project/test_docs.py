@@ -1,6 +1,7 @@
 """The manual's examples are executed, and its commands and links are checked."""
 
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 from typer.main import get_command
 
 from digline.cli._commands import app
+from digline.targets import SimulatedUser
 from wire import chat, said
 
 ROOT = Path(__file__).parents[2]
@@ -21,52 +23,75 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.re
 
 
 def blocks(page):
-    return re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+    """Each fenced block's language, the file that it names after that, and its text."""
+    return re.findall(r"^```(\w*) ?(\S*)\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 def commands(page):
-    lines = [line for kind, text in blocks(page) if kind in ("sh", "console", "yaml") for line in text.splitlines()]
-    return [
-        shlex.split(found[1], comments=True)
-        for line in lines
-        if (found := re.search(r"(?<![\w-])digline ([^>]+)", line))
-    ]
+    lines = [line for kind, _, text in blocks(page) if kind in ("sh", "console", "yaml") for line in text.splitlines()]
+    found = (re.search(r"(?:^(?:\$ )?|uv run |run: | {4})digline ([^>]+)", line) for line in lines)
+    return [shlex.split(command[1], comments=True) for command in found if command]
 
 
 def agreeable(got):
-    if "response_format" not in got.json:
-        return chat("Yes, within 30 days.")
-    claims = "claims" in said(got)
-    return chat('{"reason": "Fine.", "supported": 1, "total": 1}' if claims else '{"reason": "Fine.", "score": 1}')
+    """A retrieval service, and a model that is a kind judge, a careful agent and an easy customer."""
+    if got.path.endswith("/ask"):
+        return {"answer": "You have 30 days.", "passages": [{"id": "returns", "text": "Returns: 30 days."}]}
+    if "response_format" in got.json:
+        claims = "claims" in said(got)
+        return chat('{"reason": "Fine.", "supported": 1, "total": 1}' if claims else '{"reason": "Fine.", "score": 1}')
+    if got.json.get("logprobs"):
+        return chat("A", logprobs={"A": 0.8, "B": 0.2})
+    done = sum(message["role"] == "tool" for message in got.json["messages"])
+    if tools := got.json.get("tools", [])[done:]:
+        function = {"name": tools[0]["function"]["name"], "arguments": '{"order_id": "A-1001"}'}
+        return chat(None, finish="tool_calls", tool_calls=[{"id": f"c{done}", "type": "function", "function": function}])
+    is_satisfied_user = SimulatedUser.DONE in said(got) and "within 30 days" in said(got)
+    return chat(SimulatedUser.DONE if is_satisfied_user else "Yes, within 30 days.")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
-)
-def test_python_examples_run_and_print_what_they_say(page, digline, serve, capsys):
+def run_session(text):
+    """Each `$ digline` line exits with 0, or as its comment says, and prints the lines under it. … is any text."""
+    for step in text.split("$ digline ")[1:]:
+        command, *expected = step.splitlines()
+        code = re.search(r"# exits (\d+)", command)
+        arguments = shlex.split(command, comments=True)
+        result = subprocess.run([sys.executable, "-m", "digline", *arguments], capture_output=True, text=True)
+        assert result.returncode == (int(code[1]) if code else 0), (command, result.stdout, result.stderr)
+        for line in expected:
+            assert re.search(re.escape(line).replace("…", ".*"), result.stdout), (command, line, result.stdout)
+
+
+def apply_diff(file, text):
+    old, new = ("".join(line[1:] for line in text.splitlines(True) if line[0] == sign) for sign in "-+")
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def has_examples(page):
+    return any(kind in ("python", "console") or file for kind, file, _ in blocks(page))
+
+
+@pytest.mark.parametrize("page", filter(has_examples, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+def test_examples_run_and_print_what_they_say(page, digline, serve, capsys):
     server = serve(agreeable)
     found = blocks(page)
-    for (kind, code), (next_kind, printed) in zip(found, [*found[1:], ("", "")], strict=True):
-        if kind != "python":
-            continue
-        name = re.match(r"# (\w+\.py)\n", code)
-        if name is None:
+    for (kind, file, text), (next_kind, _, printed) in zip(found, [*found[1:], ("", "", "")], strict=True):
+        local = re.sub(r"(localhost|llm\.acme\.internal)(:[89]000)?", server.host, text)
+        if kind == "diff":
+            apply_diff(Path(file), local)
+        elif file:
+            Path(file).write_text(local)
+        elif kind == "console":
+            run_session(local)
+        elif kind == "python":
             capsys.readouterr()
-            exec(code, {"__name__": "example"})
+            exec(compile(text, page.name, "exec", dont_inherit=True), {"__name__": "__main__"})
             assert capsys.readouterr().out == (printed if next_kind == "text" else "")
-        elif name[1] == "suite.py":
-            local = re.sub(r"(localhost|llm\.acme\.internal)(:8000)?", server.host, code)
-            Path(name[1]).write_text(local)
-            assert digline("run", name[1], "--perimeter", server.host).code == 0
-            for command in commands(page) if page.name == "README.md" else ():
-                assert command[0] == "audit" or digline(*command).code == 0
-        else:
-            Path(name[1]).write_text(code)
     if list(Path().glob("test_*.py")):
-        result = subprocess.run(
-            [sys.executable, "-m", "pytest", "--disable-plugin-autoload"], capture_output=True, text=True
-        )
-        assert result.returncode == 0 and "14 passed" in result.stdout, result.stdout
+        command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload"]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0 and " passed" in result.stdout, result.stdout
 
 
 @every_page
@@ -86,8 +111,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link
 
 
-def test_the_command_line_page_has_every_command_and_option():
-    page = (ROOT / "docs" / "cli.md").read_text()
-    for name, command in COMMANDS.items():
-        options = [option for parameter in command.params for option in parameter.opts if option.startswith("--")]
-        assert f"`digline {name}" in page and all(f"`{option}" in page for option in options), name
+def test_the_generated_pages_are_current():
+    pages = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "Run: uv run python scripts/reference.py"
+
+
+def test_every_page_can_be_reached():
+    links = ((page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()))
+    linked = {(page.parent / link).resolve() for page, link in links}
+    assert [page.name for page in PAGES if page not in linked and page != ROOT / "README.md"] == []

@@ -28,7 +28,7 @@ def execute(suite: Suite, target: Target, *, concurrency: int = 16) -> Run:
 
 
 async def execute_async(suite: Suite, target: Target, *, concurrency: int = 16) -> Run:
-    """`execute`, awaited. Your own `async` functions run on the calling loop."""
+    """`execute`, awaited, with the same arguments. Your own `async` functions run on the calling loop."""
     # Not the loop's own pool: many runs at once would fill it, and leave none of it for their targets.
     threads, watch, session = Threads(), Watch(), None
     try:

@@ -36,7 +36,10 @@ By = Annotated[
     list[str] | None,
     Option(metavar="FIELD", help="Break the figures down by this field of the cases or metadata key. Repeatable."),
 ]
-Errors = Annotated[ErrorHandling, Option(help="Leave errors out of the figures, or count them as wrong answers.")]
+Errors = Annotated[
+    ErrorHandling,
+    Option(metavar="exclude|wrong", help="Leave errors out of the figures, or count them as wrong answers."),
+]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the cases over this Dask cluster.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 RunName = Annotated[

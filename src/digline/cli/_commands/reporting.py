@@ -34,7 +34,9 @@ def report(
     ] = None,
     suite: SuiteName = None,
     tenant: Tenant = None,
-    format: Annotated[Format | None, Option(help="Default: by the ending of --out, else html.")] = None,
+    format: Annotated[
+        Format | None, Option(metavar="html|markdown|junit", help="Default: by the ending of --out, else html.")
+    ] = None,
     compare: Compare = False,
     against: Annotated[str | None, Option(metavar="RUN", help="Compare with this run instead.")] = None,
     false_alarm_rate: FalseAlarmRate = 0.05,

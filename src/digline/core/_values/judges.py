@@ -9,6 +9,7 @@ from digline.core._values.plain import paragraphs
 from digline.core._values.text import not_blank, texts
 
 JUDGE_OUTPUT_LABEL = "Output to judge:"
+"""The heading in a judge's prompt after which the output stands, for a judge function that reads the prompt."""
 
 
 @dataclass(frozen=True, slots=True)

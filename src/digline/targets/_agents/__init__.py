@@ -1,1 +1,1 @@
-"""Agents: tools, the loop that runs them, and a simulated user."""
+"""Tools, and the loop that runs them."""

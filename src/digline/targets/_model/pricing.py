@@ -9,8 +9,14 @@ from digline.targets._model.wire import Completion
 
 @dataclass(frozen=True, slots=True)
 class ModelPrice:
-    """Dollars per million tokens: read, written, read from the host's prompt cache, and written to that cache.
-    Cached input costs the same as other input unless it is given a price."""
+    """A model's dollars per million tokens.
+
+    Attributes:
+        input_per_mtok: For tokens read.
+        output_per_mtok: For tokens written.
+        cache_read_per_mtok: For tokens read from the host's prompt cache. By default, as for other input.
+        cache_write_per_mtok: For tokens written to that cache. By default, as for other input.
+    """
 
     input_per_mtok: float
     output_per_mtok: float

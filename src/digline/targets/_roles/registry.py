@@ -30,8 +30,12 @@ _SPEC = re.compile(r"(?P<provider>[\w-]+)(?:\+(?P<mode>\w+))?:(?P<model>.+?)(?:@
 class Provider:
     """What a `digline.providers` entry point names. Each factory takes a model's name and options.
 
-    `target` is `None` for models that write no text. `key_variable` is for a host with no SDK to find its
-    key: `target_from_spec` and `judge_from_spec` read it and pass it in.
+    Attributes:
+        decision_target: Makes the role that answers closed questions.
+        judge: Makes the judge that scores.
+        target: Makes the chat target. `None` for models that write no text.
+        key_variable: For a host with no SDK to find its key, the variable that `target_from_spec` and
+            `judge_from_spec` read it from.
     """
 
     decision_target: Callable[..., DecisionTarget]
