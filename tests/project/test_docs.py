@@ -45,7 +45,9 @@ def agreeable(got):
     done = sum(message["role"] == "tool" for message in got.json["messages"])
     if tools := got.json.get("tools", [])[done:]:
         function = {"name": tools[0]["function"]["name"], "arguments": '{"order_id": "A-1001"}'}
-        return chat(None, finish="tool_calls", tool_calls=[{"id": f"c{done}", "type": "function", "function": function}])
+        return chat(
+            None, finish="tool_calls", tool_calls=[{"id": f"c{done}", "type": "function", "function": function}]
+        )
     is_satisfied_user = SimulatedUser.DONE in said(got) and "within 30 days" in said(got)
     return chat(SimulatedUser.DONE if is_satisfied_user else "Yes, within 30 days.")
 
