@@ -2,7 +2,7 @@
 
     uv run python bench/gate.py [TRIALS] [WORDS IN A ROW'S NAME]
 
-Every trial is seeded, has 3 samples, and compares a run with a redacted baseline. For speed, `run` folds the drawn
+Every trial is seeded, and has 3 samples unless it is unpaired. For speed, `run` folds the drawn
 scores into verdicts itself. The tests check that it gives what `executed` does.
 """
 
@@ -10,10 +10,10 @@ import random
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
 from digline.analysis import compare
-from digline.core import F1, Accuracy, Case, CaseResult, Check, Precision, Recall, Suite, redact
+from digline.core import F1, Accuracy, Case, CaseResult, Check, Precision, Recall, Suite
 from digline.core._values.verdict import fold
 from digline.run import execute
 
@@ -87,13 +87,18 @@ def template(design):
     return suite_of(design), executed(design, [[1.0] * design.samples] * len(design.draws))
 
 
+@lru_cache(maxsize=1024)
+def folded(check, samples):
+    repeats = [check.error("Down.") if value is None else check.scored(value, "") for value in samples]
+    return fold(repeats, check.threshold, None)
+
+
 def run(design, scores):
     suite, model = template(replace(design, draws=range(len(design.draws))))
     results = []
     for case, result, samples in zip(suite.cases, model.results, scores, strict=True):
         (check,) = suite.assertions or case.assertions
-        repeats = [check.error("Down.") if value is None else check.scored(value, "") for value in samples]
-        verdict = fold(repeats, check.threshold, None)
+        verdict = folded(check, tuple(samples))
         results.append(CaseResult(case.id, (verdict,), result.digest, result.cluster, case=case, rules=result.rules))
     return replace(model, id="", results=results, verdicts=tuple(whole(results) for whole in suite.run_assertions))
 
@@ -231,13 +236,13 @@ def called_worse(scenario, trials, **options):
     worse = 0
     for seed in range(trials):
         before, after = SCENARIOS[scenario](random.Random(seed))
-        later, baseline = run(after, drawn(after)), redact(run(before, drawn(before)))
+        later, baseline = run(after, drawn(after)), run(before, drawn(before))
         worse += compare(later, baseline, unpaired=after.unpaired, **options).has_regressions
     return worse / trials
 
 
 if __name__ == "__main__":
-    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 400
     for name in SCENARIOS:
         if " ".join(sys.argv[2:]) in name:
             print(f"{called_worse(name, trials):6.1%}  {name}", flush=True)

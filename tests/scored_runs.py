@@ -1,5 +1,7 @@
 """Runs whose verdicts a test states, sample by sample."""
 
+from dataclasses import replace
+
 from digline.core import Case, Check, Suite, Verdict
 from digline.run import execute
 
@@ -14,7 +16,6 @@ def stated(name, marks, **limits):
             raise RuntimeError("It could not tell.")
         return Verdict(*mark) if isinstance(mark, tuple) else float(mark)
 
-    check.version = "1"  # The marks stand for the answers, and are no change of the check.
     return Check(check, name=name, **{"threshold": 0.6, **limits})
 
 
@@ -31,7 +32,9 @@ def run_of(rows, *, others=(), whole=(), fields=lambda number: {}, suite=None, *
     marks = numbered(rows)
     cases = [Case(case_id, **fields(number)) for number, case_id in enumerate(marks)]
     checks = [stated("score", marks, **limits), *others]
-    return execute(Suite("s", cases, checks, samples=len(rows[0]), run_assertions=whole, **suite or {}), answer)
+    run = execute(Suite("s", cases, checks, samples=len(rows[0]), run_assertions=whole, **suite or {}), answer)
+    # The marks stand for the answers, so they are no part of a check's fingerprint.
+    return replace(run, assertions=tuple(replace(rule, settings="") for rule in run.assertions))
 
 
 def positives(count):

@@ -43,7 +43,8 @@ RECALL = """
 size, assertions = 400, [Contains("right", threshold=0.6)]
 options["run_assertions"] = [Recall("contains", threshold=0.8)]
 def reply(number, time):
-    return "wrong" if (number < {missed} and time < 3) or (number >= 20 and (number + {missed}) % 7 == time) else "right"
+    wavers = number >= 20 and (number + {missed}) % 7 == time
+    return "wrong" if wavers or (number < {missed} and time < 3) else "right"
 """
 
 

@@ -21,27 +21,29 @@ _NORMAL = NormalDist()
 
 @dataclass(slots=True)
 class Pair:
-    """One case's repeats in the baseline and in the run."""
+    """One case's repeats in the baseline and in the run.
+
+    Attributes:
+        change: The later mean less the earlier.
+        squares: The squared distances of the repeats from their own run's mean, added up.
+        freedom: The degrees of freedom of `squares`.
+        scale: The variance of `change`, over the variance of one repeat.
+    """
 
     before: Sequence[float]
     after: Sequence[float]
     change: float = 0.0
     squares: float = 0.0
+    freedom: int = 0
+    scale: float = 0.0
 
     def __post_init__(self) -> None:
         old, new = fsum(self.before) / len(self.before), fsum(self.after) / len(self.after)
         self.change = new - old if abs(new - old) > ROUNDING else 0.0
         squares = sum([(x - old) ** 2 for x in self.before]) + sum([(x - new) ** 2 for x in self.after])
         self.squares = squares if squares > ROUNDING**2 else 0.0
-
-    @property
-    def freedom(self) -> int:
-        return len(self.before) + len(self.after) - 2
-
-    @property
-    def scale(self) -> float:
-        """The variance of `change`, over the variance of one repeat."""
-        return 1 / len(self.before) + 1 / len(self.after)
+        self.freedom = len(self.before) + len(self.after) - 2
+        self.scale = 1 / len(self.before) + 1 / len(self.after)
 
     @property
     def could_flip(self) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from digline.analysis._exact import Tally
@@ -44,19 +45,28 @@ class Row(NamedTuple):
         return meets(self.before, self.rule.threshold) and not meets(self.after, self.rule.threshold)
 
     def pair(self) -> Pair:
-        return Pair(self.old.samples or (self.before,), self.new.samples or (self.after,))
+        return _pair(tuple(self.old.samples) or (self.before,), tuple(self.new.samples) or (self.after,))
 
     def tally(self, run: Run, baseline: Run) -> Tally:
         """Its answers, and those under today's threshold. An answer that was graded several times is one answer."""
         old = self.old.samples if baseline.samples > 1 and self.old.samples else (self.before,)
         new = self.new.samples if run.samples > 1 and self.new.samples else (self.after,)
-        threshold = self.rule.threshold
-        failed_before = sum([not meets(score, threshold) for score in old])
-        return Tally(len(old), failed_before, len(new), sum([not meets(score, threshold) for score in new]))
+        return _tally(tuple(old), tuple(new), self.rule.threshold)
 
     def shift(self, finding: str) -> Shift:
         kind: ShiftKind = "flip" if self.flipped else "drop"
         return Shift(self.new.name, self.case_id, self.before, self.after, finding, kind=kind)
+
+
+# Most cases of a large suite have the same few scores, so what is worked out from them is shared.
+_pair = lru_cache(maxsize=1024)(Pair)
+
+
+@lru_cache(maxsize=1024)
+def _tally(old: tuple[float, ...], new: tuple[float, ...], threshold: float) -> Tally:
+    failed_before = [score for score in old if not meets(score, threshold)]
+    failed_after = [score for score in new if not meets(score, threshold)]
+    return Tally(len(old), len(failed_before), len(new), len(failed_after))
 
 
 @dataclass(slots=True)
