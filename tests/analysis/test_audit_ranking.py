@@ -19,6 +19,7 @@ def test_a_model_cannot_lead_by_refusing():
     assert (found.ranking, found.unreliable) == (["steady", "weak", "shy"], ["shy"])
     assert as_json(found)["summary"].startswith("steady leads with 28 of 40 right")
     assert as_json(audit(*runs[:2]))["summary"].startswith("steady leads with 28 of 40 right")
+    assert "Too many errors leave the test open against shy" in as_json(found)["summary"]
     assert "Right of those put to all 17 of 40 28 of 40" in printed(found)
     counted = audit(*runs, errors="wrong")
     assert counted.scorecards[0].accuracy.value == 17 / 40 and counted.contrasts[0].decided

@@ -1,6 +1,6 @@
 """The sentences about an audit. All of it is plain text, still to be escaped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from digline.analysis import Audit
 from digline.analysis._calibration import Calibration
@@ -46,10 +46,27 @@ def audit_headline(audit: Audit, names: Names | None = None) -> str:
         "right": share_of(cards[0].on_all.right, cards[0].on_all.graded),
         "accuracy": with_interval(cards[0].on_all.accuracy),
     }
-    sentences = [_tie(audit, tied, cards, names, scored) if len(tied) > 1 else _lead(audit, cards, names, scored)]
+    if len(tied) > 1:
+        sentences = [tr("{names} are tied with {right} right, {accuracy}.", names=_listed(tied, names), **scored)]
+    else:
+        sentences = [_lead(audit, cards, names, scored)]
     if any(card.on_all and card.on_all.graded != card.questions for card in cards):
         sentences.append(tr("That is on the questions put to all, where an error earns nothing."))
+    close, unsettled = _not_beaten(audit, tied, cards[len(tied) :])
+    if len(tied) > 1 and close:
+        sentences.append(tr("It is too close to call against {rivals}.", rivals=_listed(close, names)))
+    if unsettled:
+        sentences.append(
+            tr(
+                "Too many errors leave the test open against {rivals}; --errors wrong counts them as wrong answers.",
+                rivals=_listed(unsettled, names),
+            )
+        )
     return " ".join(sentences)
+
+
+def _listed(cards: Sequence[Scorecard], names: Names) -> str:
+    return listed([names[card.target] for card in cards])
 
 
 def _alone(card: Scorecard, names: Names) -> str:
@@ -69,31 +86,33 @@ def _beats(audit: Audit, one: Scorecard, other: Scorecard) -> bool:
     return any(item.decided and (item.first, item.second) == (one.target, other.target) for item in audit.contrasts)
 
 
-def _tie(audit: Audit, tied: list[Scorecard], cards: list[Scorecard], names: Names, scored: dict[str, str]) -> str:
-    leaders = listed([names[card.target] for card in tied])
-    said = tr("{names} are tied with {right} right, {accuracy}.", names=leaders, **scored)
-    close = [card for card in cards[len(tied) :] if not all(_beats(audit, leader, card) for leader in tied)]
-    if close:
-        rivals = listed([names[card.target] for card in close])
-        return f"{said} {tr('It is too close to call against {rivals}.', rivals=rivals)}"
-    return f"{said} {tr('They are better than each of the others.')}" if len(cards) > len(tied) else said
+def _not_beaten(
+    audit: Audit, leaders: Sequence[Scorecard], others: Sequence[Scorecard]
+) -> tuple[list[Scorecard], list[Scorecard]]:
+    """Those that some leader is not shown to beat: the close ones, and those with too many errors to tell."""
+    found = [card for card in others if not all(_beats(audit, leader, card) for leader in leaders)]
+    unsettled = [card for card in found if card.target in audit.unreliable]
+    return [card for card in found if card.target not in audit.unreliable], unsettled
 
 
-def _lead(audit: Audit, cards: list[Scorecard], names: Names, scored: dict[str, str]) -> str:
+def _lead(audit: Audit, cards: Sequence[Scorecard], names: Names, scored: Mapping[str, str]) -> str:
     best, *others = cards
-    slots = scored | {"name": names[best.target]}
-    if ahead := [names[card.target] for card in others if _beats(audit, card, best)]:
+    slots = {"name": names[best.target], **scored}
+    if ahead := [card for card in others if _beats(audit, card, best)]:
         return tr(
             "{name} has the most right, {right}, but is worse than {rivals} on the questions that both were asked.",
-            rivals=listed(ahead),
+            rivals=_listed(ahead, names),
             **slots,
         )
-    if close := [names[card.target] for card in others if not _beats(audit, best, card)]:
+    close, unsettled = _not_beaten(audit, [best], others)
+    if close:
         return tr(
             "{name} leads with {right} right, {accuracy}, but it is too close to call against {rivals}.",
-            rivals=listed(close),
+            rivals=_listed(close, names),
             **slots,
         )
+    if unsettled:
+        return tr("{name} leads with {right} right, {accuracy}.", **slots)
     return tr("{name} is better than each of the others, with {right} right, {accuracy}.", **slots)
 
 
