@@ -73,9 +73,11 @@ def test_twelve_questions_on_each_of_five_documents_take_five_requests(digline):
     rulings = ["acquitted", "fined", "jailed", "warned", "released"]
     decisions = [
         {"instructions": f"Does the ruling mention {topic}?", "criteria": {"yes": None, "no": None}, "accepted": ["no"]}
-        for topic in "money prison appeal theft fraud witnesses costs rent custody damages tax bail".split()
+        for topic in ["money", "prison", "appeal", "theft", "fraud", "witnesses", "costs", "rent", "custody", "damages", "tax", "bail"]
     ]
-    scenarios = [{"name": word, "documents": [f"The defendant was {word}."], "decisions": decisions} for word in rulings]
+    scenarios = [
+        {"name": word, "documents": [f"The defendant was {word}."], "decisions": decisions} for word in rulings
+    ]
     Path("pack.json").write_text(json.dumps(scenarios))
     audit = ["audit", "pack.json", "--target", f"ollama:{MODEL}@{SYSTEM_ONE}", "--price", f"{MODEL}=1,0"]
     space, runs = Workspace("."), []

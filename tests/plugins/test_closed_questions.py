@@ -6,7 +6,21 @@ from itertools import permutations
 
 import pytest
 
-from digline.core import Answer, Case, ChoiceMatch, Decision, InputError, Response, Suite
+from digline.core import (
+    Abstains,
+    Answer,
+    Case,
+    Checklist,
+    ChoiceMatch,
+    ContextPrecision,
+    ContextRecall,
+    Correctness,
+    Decision,
+    InputError,
+    Relevance,
+    Response,
+    Suite,
+)
 from digline.run import execute
 from digline.targets import (
     ClaimCountJudge,
@@ -21,7 +35,7 @@ from digline.targets import (
 from digline.testing import FakeModel
 from digline_anthropic import AnthropicDecisionTarget, AnthropicTarget
 from digline_openai import OpenAIDecisionTarget, OpenAITarget
-from digline_systemone import SystemOneDecisionTarget
+from digline_systemone import SystemOneDecisionTarget, SystemOneJudge
 from oracle import oracle
 from wire import chat, error, said, script
 
@@ -200,7 +214,8 @@ class TestLogprobs:
         assert [got.json["max_tokens"] for got in server.received] == [1, 16, 16]
 
     @pytest.mark.parametrize(
-        ("keys", "token", "choice"), [(["1", "2", "3"], "2", "2"), (["1", "2", "10"], "1", None), (["x", "yes"], "Yes", "yes")]
+        ("keys", "token", "choice"),
+        [(["1", "2", "3"], "2", "2"), (["1", "2", "10"], "1", None), (["x", "yes"], "Yes", "yes")],
     )
     def test_a_levels_own_key_counts_unless_it_begins_another(self, serve, keys, token, choice):
         server = serve(lambda got: chat(token, logprobs={token: 0.9}) if got.json.get("logprobs") else chat("Hm."))
@@ -236,7 +251,13 @@ class TestTemplates:
         case = Case("c", {"question": "Not this."}, documents=["Kontrata."], decision=decision, prompt="Rasti.")
         DecisionTarget(model, template=slots + " {{ question }} {options}")(case)
         text = model.requests[0].text
-        assert [text.count(part) for part in ("Themelore", "Kontrata.", "Rasti.", "Who?", "Not this")] == [1, 1, 1, 1, 0]
+        assert [text.count(part) for part in ("Themelore", "Kontrata.", "Rasti.", "Who?", "Not this")] == [
+            1,
+            1,
+            1,
+            1,
+            0,
+        ]
 
     def test_a_slot_that_cannot_be_filled_stops_the_run_before_a_call(self):
         model = FakeModel("A")
@@ -301,3 +322,25 @@ class TestSpecs:
     def test_what_cannot_work_is_refused(self, spec, options, cause):
         with pytest.raises(InputError, match=cause):
             target_from_spec(spec, **options)
+
+
+@pytest.mark.parametrize("check", [Correctness, Relevance, Abstains, Checklist, ContextRecall, ContextPrecision])
+@pytest.mark.parametrize("asked", ["How long?", "How long?\n" + "Tell me. " * 50])
+@pytest.mark.parametrize(("level", "status"), [("4", "pass"), ("0", "fail")])
+def test_a_decision_model_judges_each_ready_made_check(serve, check, asked, level, status):
+    server = serve(script({"answers": {"level": {"type": "score", "probabilities": {level: 1.0}}}}))
+    judge = SystemOneJudge.ollama("m", base_url=server.url, instructions="Be stern.")
+    assertion = check(*([["Is brief."]] if check is Checklist else []), judge, threshold=0.5)
+    verdict = assertion(
+        Response("A month.", context=["Return it in 30 days."]), Case("c", expected="30d", prompt=asked)
+    )
+    assert verdict.status == status
+    needed = {
+        Correctness: ["How long?", "A month.", "30d"],
+        Relevance: ["How long?", "A month."],
+        Abstains: ["A month."],
+        Checklist: ["Is brief.", "A month."],
+        ContextRecall: ["How long?", "Return it", "30d"],
+        ContextPrecision: ["How long?", "Return it"],
+    }[check]
+    assert all(part.encode() in server.received[0].raw for part in [*needed, "Be stern."])

@@ -31,7 +31,9 @@ EVERYTHING = Case(
     context=["the context"],
     metadata={"note": "hidden metadata"},
     documents=["the first document", {"text": "the second document", "mark": "hidden mark"}],
-    decision=Decision("the question?", {"one": "the first option", "two": "the last option"}, ["one"], {"a": "the state"}),
+    decision=Decision(
+        "the question?", {"one": "the first option", "two": "the last option"}, ["one"], {"a": "the state"}
+    ),
     prompt="the prompt",
     messages=[
         {"role": "user", "content": "the greeting"},
@@ -101,7 +103,9 @@ def test_every_request_has_everything(serve, with_picture, route, through_a_func
 def test_the_embedded_model_reads_everything_but_refuses_a_picture(role, with_picture, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
     read = []
-    monkeypatch.setattr(Engine, "source", lambda engine, prompt, source=Engine.source: read.append(prompt) or source(engine, prompt))
+    monkeypatch.setattr(
+        Engine, "source", lambda engine, prompt, source=Engine.source: read.append(prompt) or source(engine, prompt)
+    )
     (tmp_path / "tiny").mkdir()
     target = role(str(build_tiny_t5(tmp_path / "tiny")), system=SYSTEM)
     execute(Suite("s", [EVERYTHING], [ChoiceMatch()]), target)
@@ -141,7 +145,10 @@ class TestPictures:
         assert len(self.sent(serve, ROUTES["systemone on ollama"], case)) == 1
 
     def test_a_picture_in_the_conversation_reaches_a_decision_model(self, serve):
-        parts = [{"type": "text", "text": "Look."}, {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]
+        parts = [
+            {"type": "text", "text": "Look."},
+            {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}},
+        ]
         case = Case("c", decision=FIXED, messages=[{"role": "user", "content": parts}])
         assert self.sent(serve, ROUTES["systemone on ollama"], case)[0]["images"] == ["AAAA"]
 
@@ -157,7 +164,10 @@ class TestNothingIsShownTwice:
     def test_a_function_that_adds_what_it_retrieved(self):
         model = FakeModel("ok")
         target = ProviderTarget(model)
-        execute(Suite("s", [Case("c", prompt="Why?")], [Contains("ok")]), lambda case: target(replace(case, documents=["So."])))
+        execute(
+            Suite("s", [Case("c", prompt="Why?")], [Contains("ok")]),
+            lambda case: target(replace(case, documents=["So."])),
+        )
         assert model.requests[0].text == "Document 1:\nSo.\n\nWhy?"
 
     @pytest.mark.parametrize(

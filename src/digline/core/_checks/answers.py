@@ -6,7 +6,7 @@ from digline.core._checks.evidence import input_of, pictures_of
 from digline.core._checks.judged import RUBRIC_INSTRUCTION, Judged, Judging
 from digline.core._checks.text import expected_text
 from digline.core._values.case import Case
-from digline.core._values.judges import JudgePrompt, judge_prompt
+from digline.core._values.judges import JudgePrompt, is_quotable, judge_prompt
 from digline.core._values.plain import as_text
 from digline.core._values.response import Response
 
@@ -49,7 +49,7 @@ class Correctness(_OfTheAnswer):
             "between answers or gives none, and in between if it gives only a part.\n"
             f"Expected answer:\n{expected}"
         )
-        question = f'How well does the output agree with the expected answer "{expected}"?'
+        question = f'How well does the output imply that the answer is "{expected}"?'
         return self._score(self._prompt(rubric, question, response, case))
 
     def _criterion(self) -> str:
@@ -73,6 +73,8 @@ class Relevance(_OfTheAnswer):
         prompt = self._prompt(rubric, "How well does the output answer the question in the input?", response, case)
         if not prompt.input and not prompt.images:
             return self.error("There is no question to compare the output with. Give the case a prompt or vars.")
+        if is_quotable(prompt.input):
+            prompt.question = f'How well does the output answer the question "{prompt.input}"?'
         return (yield from self._score(prompt))
 
 
@@ -91,6 +93,8 @@ class Abstains(_OfTheAnswer):
             "The output declines to answer: it says that it does not know, lacks the information or cannot help. "
             "It may say where else to ask. Score 0 if it gives or guesses an answer, even a true or a hedged one."
         )
-        prompt = self._prompt(rubric, "How well does the output say that the speaker does not know?", response, case)
+        prompt = self._prompt(
+            rubric, "How well does the output imply that the speaker does not have the answer?", response, case
+        )
         prompt.output_alone = True
         return self._score(prompt)

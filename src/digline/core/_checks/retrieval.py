@@ -10,7 +10,7 @@ from digline.core._checks.judged import MET_ABOVE, RUBRIC_INSTRUCTION, Judged, J
 from digline.core._checks.text import expected_text
 from digline.core._values.case import Case
 from digline.core._values.errors import InputError, excerpt
-from digline.core._values.judges import ClaimReply, JudgeReply, judge_prompt
+from digline.core._values.judges import ClaimReply, JudgeReply, is_quotable, judge_prompt
 from digline.core._values.numbers import count
 from digline.core._values.plain import as_text, is_missing, paragraphs
 from digline.core._values.response import Response
@@ -118,6 +118,9 @@ class ContextRecall(Judged):
             images=pictures_of(response, case),
         )
         prompt.question = "How well does the context support the output?"
+        if is_quotable(prompt.input) and is_quotable(expected):
+            prompt.question = f'How well does the context imply that the answer to "{prompt.input}" is "{expected}"?'
+            prompt.context_alone = True
         reply = yield prompt
         if isinstance(reply, JudgeReply):
             return self.scored(reply.score, reply.reason)
@@ -159,6 +162,9 @@ class ContextPrecision(Judged):
         ]
         for prompt in prompts:
             prompt.question = "How well does the output help to answer the input?" if asked else None
+            if is_quotable(asked):
+                prompt.question = f'How well does the output help to answer the question "{asked}"?'
+                prompt.output_alone = True
         replies = dict(zip(distinct, (yield prompts), strict=True))
         findings = [_finding(replies.get(passage)) for passage in passages]
         useful = sum(finding["useful"] for finding in findings)

@@ -72,12 +72,19 @@ class AsyncJudge(Protocol):
     def __call__(self, prompt: str, /) -> Awaitable[JudgeReply | ClaimReply]: ...
 
 
+def is_quotable(text: str | None) -> bool:
+    """Whether it is short enough to stand inside a question. Small decision models follow a quotation far better
+    than they follow "the input"."""
+    return text is not None and 0 < len(text) <= 300 and "\n" not in text
+
+
 class JudgePrompt(str):
     """The text for a judge, which also carries its parts. `judge_prompt` explains most of them.
 
     Attributes:
         question: For a decision model, the rubric as one question that begins "How well does".
         output_alone: Whether a decision model is shown the output and nothing else, since the rest would sway it.
+        context_alone: The same for the context, when `question` quotes the rest.
         may_claim_nothing: Whether a decision model is also asked if a sentence only declines to answer.
     """
 
@@ -89,6 +96,7 @@ class JudgePrompt(str):
     images: tuple[str, ...] = ()
     question: str | None = None
     output_alone: bool = False
+    context_alone: bool = False
     may_claim_nothing: bool = False
 
 

@@ -26,6 +26,8 @@ async def score_by_levels(caller: Caller, prompt: str, rules: str | None, images
         parts = {"context": paragraphs(*prompt.context), "input": prompt.input}
         state = {} if prompt.output_alone else {name: text for name, text in parts.items() if text}
         state["output"] = prompt.output
+        if prompt.context_alone:
+            state = {"context": parts["context"]}
         rubric = prompt.rubric or prompt.instruction
         instructions = prompt.question or f"How well does the output meet this rubric?\n{rubric}"
     options = {str(index): level for index, level in enumerate(LEVELS)}
