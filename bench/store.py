@@ -133,7 +133,8 @@ def main():
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.serve:
-        return serve()
+        serve()
+        return
     print(f"{'':32}{'s':>8} {'CPU s':>8} {'peak MB':>8} {'disk MB':>8}")
     with endpoint() as url:
         for name in options.parts or parts:

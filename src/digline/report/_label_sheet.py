@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,13 +10,11 @@ from digline.core._checks.evidence import context_of, input_of
 from digline.core._checks.pack import scenario_rubric
 from digline.core._values.plain import as_text, digest, paragraphs
 from digline.core._values.rule import Rule
+from digline.report._spreadsheet import without_formulas
 from digline.report._words import inert
 
 _CELL_LIMIT = 32_000
 """Excel spills a cell of over 32,767 characters into the next row."""
-
-# A sheet opened with the wrong separator starts cells inside the text, so those places count too.
-_FORMULA = re.compile(r"\A(?=\s*[-+=@＝＋－＠])|(?<=[\n;\t])(?=[ \"]*(?:[=@＝＠]|[-+](?! \w)))")
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,5 +77,5 @@ def _row(item: Item) -> dict[str, str]:
 
 
 def _cell(text: str) -> str:
-    text = _FORMULA.sub("'", inert(text))
+    text = without_formulas(inert(text))
     return text if len(text) <= _CELL_LIMIT else f"{text[:_CELL_LIMIT]} [cut here; the report has the rest]"
