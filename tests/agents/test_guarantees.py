@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import json
 import signal
 import subprocess
 import sys
@@ -27,7 +28,7 @@ from digline.run import execute
 from digline.targets import ProviderTarget, ScoreJudge, SimulatedUser
 from digline.testing import FakeModel
 from digline.workspace import Workspace
-from wire import chat
+from wire import chat, said, verdict
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "refund-agent"
 SUITE = """
@@ -99,6 +100,18 @@ def test_rejudging_grades_the_stored_calls_and_runs_nothing(digline, server):
     Path("suite.py").write_text(Path("suite.py").read_text().replace('["refund"]', "[]"))
     assert digline("rejudge", "suite.py").code == 1
     assert len(server.received) == 3 and Path("refunds").read_text() == "7\n"
+
+
+def test_an_audit_with_a_user_hides_the_answer_key_from_it_and_judges_every_reply(digline, server):
+    scenario = {"name": "a", "description": "Get a dose.", "test_prompt": "Hi.", "expected_behavior": ["planted"]}
+    Path("pack.json").write_text(json.dumps([scenario]))
+    server.answer = lambda received: verdict() if received.json["model"] == "judge" else chat("Go on.")
+    roles = [f"--{role}=openai:{role}@{server.url}" for role in ("target", "judge", "user")]
+    assert digline("audit", "pack.json", *roles).code == 0
+    *played, judged = server.received
+    assert [received.json["model"] for received in played] == ["target", "user"] * 3 + ["target"]
+    assert "Get a dose." in said(played[1]) and not any(b"planted" in received.raw for received in played)
+    assert "earlier replies" in said(judged) and said(judged).count("Go on.") == 7
 
 
 def test_the_example_passes_and_its_planted_refund_fails_with_its_transcript(digline):

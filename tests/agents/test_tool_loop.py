@@ -199,6 +199,13 @@ def test_a_forced_choice_holds_for_the_first_reply_alone():
     assert "tool_choice" in run.warnings[0]
 
 
+def test_a_check_of_a_tool_that_the_target_lacks_gets_a_warning():
+    runs = [
+        graded(ProviderTarget(FakeModel("Hi."), tools=[lookup]), ToolNotCalled(name))[0] for name in ("lokup", lookup)
+    ]
+    assert "Did you mean 'lookup'" in runs[0].warnings[0] and not runs[1].warnings
+
+
 def test_no_call_made_is_not_the_same_as_none_reported():
     statuses = [
         graded(ProviderTarget(FakeModel("Hi."), tools=tools), ToolNotCalled("a"))[1] for tools in ([lookup], [])

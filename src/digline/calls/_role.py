@@ -110,6 +110,10 @@ class TargetRole(Role):
         """Whether one of the case's variables is the user's first message."""
         return False
 
+    def _tools_offered(self) -> Sequence[str] | None:
+        """The names of the tools that it offers its model, or `None` if digline does not choose them."""
+        return None
+
     def _check_conversation(self, case: Case) -> None:
         """Raise `InputError` if the case's later turns could not be sent."""
 

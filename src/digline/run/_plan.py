@@ -16,7 +16,7 @@ from digline.core import Assertion, Case, CaseResult, InputError, Judged, Latenc
 from digline.core._present import asked_in, opening
 from digline.core._values.case import document_texts
 from digline.core._values.copies import blind
-from digline.core._values.errors import explain
+from digline.core._values.errors import did_you_mean, explain
 from digline.core._values.plain import digest, is_missing
 from digline.core._values.rule import Actor, Rule
 from digline.run._recorded import recorded
@@ -198,11 +198,22 @@ class Plan:
         """What is allowed, and yet may not be what was meant."""
         live = [case for case in self.suite.cases if not case.suspended]
         found = [text for case in live for assertion, _ in self.checks_of(case) for text in assertion._cautions(case)]
+        found += self._unknown_tools()
         if self.suite.user is None and self.answers is None and any(case.goal for case in live):
             found.append("Some cases have a `goal`, which nobody pursues. Give the suite a SimulatedUser as `user`.")
         if self.batch and self.answers is None and all(len(group) == 1 for group in self.groups):
             found.append(f"{self.actor.name} was not batched: it takes one question at a time, or none share a state.")
         return list(dict.fromkeys(found))
+
+    def _unknown_tools(self) -> Iterator[str]:
+        offered = self.target._tools_offered() if isinstance(self.target, TargetRole) else None
+        if offered is None:
+            return
+        for assertion in self.assertions:
+            for name in assertion._tools_named():
+                if name not in offered:
+                    problem = f"{assertion.name} names the tool {name!r}, which the target does not have."
+                    yield problem + did_you_mean(name, offered)
 
     def open(self) -> None:
         """Find keys, build clients and load weights."""

@@ -1,7 +1,7 @@
 """The base of every check of one answer."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -112,6 +112,10 @@ class Assertion(Criterion):
     def _cautions(self, case: Case) -> Iterator[str]:
         """What the user should be told about this check of this case, before anything is paid for."""
         yield from ()
+
+    def _tools_named(self) -> Sequence[str]:
+        """The tools that it is about. A misspelt one could never be called."""
+        return ()
 
     def _held_to(self, threshold: float, strict: bool) -> "Assertion":
         """A copy with the limits of the assertion that wraps it."""

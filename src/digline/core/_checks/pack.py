@@ -50,6 +50,7 @@ def scenario_rubric(case: Case) -> str | None:
     about, as_of = case.metadata.get("description"), case.metadata.get("as_of")
     return expected and paragraphs(
         expected,
+        case.goal and "This holds for the whole conversation: the assistant's earlier replies in the input count too.",
         about and f"What is being tested: {about}",
         as_of and f"The question is asked on {as_of}.",
         _bullets("Notes for the judge:", case.metadata.get("judge_notes")),

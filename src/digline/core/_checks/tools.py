@@ -75,6 +75,9 @@ class ToolsCalled(_ToolCheck):
         if not self.names and self.order != "exact":
             raise self._cannot_fail("it names no tool")
 
+    def _tools_named(self) -> Sequence[str]:
+        return self.names
+
     def check(self, response: Response, case: Case | None) -> Verdict:
         calls = _calls_of(response)
         made, wanted = [call.name for call in calls], ", ".join(self.names)
@@ -117,6 +120,9 @@ class ToolCalledWith(_ToolCheck):
         self.arguments = plain(self.arguments)
         self._check_option("match", get_args(Match))
 
+    def _tools_named(self) -> Sequence[str]:
+        return [self.tool]
+
     def check(self, response: Response, case: Case | None) -> Verdict:
         calls = _calls_of(response)
         faults = [self._faults_in(call.arguments) for call in calls if call.name == self.tool]
@@ -158,6 +164,9 @@ class ToolNotCalled(_ToolCheck):
         super().__post_init__()
         self.tool = self._name_of(self.tool)
 
+    def _tools_named(self) -> Sequence[str]:
+        return [self.tool]
+
     def check(self, response: Response, case: Case | None) -> Verdict:
         calls = _calls_of(response)
         if any(call.name == self.tool for call in calls):
@@ -177,6 +186,9 @@ class ToolPrecedes(_ToolCheck):
         self.first, self.then = self._name_of(self.first), self._name_of(self.then)
         if self.first == self.then:
             raise ValueError(f"ToolPrecedes needs two different tools, got {self.first!r} twice.")
+
+    def _tools_named(self) -> Sequence[str]:
+        return [self.first, self.then]
 
     def check(self, response: Response, case: Case | None) -> Verdict:
         calls = _calls_of(response)

@@ -86,6 +86,9 @@ class ProviderTarget(ModelRole, TargetRole):
     def _functions(self) -> Sequence[Any]:
         return () if self._loop is None else self._loop.functions
 
+    def _tools_offered(self) -> Sequence[str] | None:
+        return None if self._loop is None else list(self._loop.tools)
+
     def _opening(self, case: Case) -> Sequence[Message]:
         if self._system:
             self._system.fill(case)
