@@ -45,6 +45,30 @@ def test_wrappers_nest_and_each_check_gets_its_kind_of_judge(built, key):
 
 
 @pytest.mark.parametrize(
+    "given",
+    [
+        {"type": "tools_called", "names": ["find", "refund"], "order": "exact"},
+        {"type": "tool_called_with", "tool": "find", "arguments": {"number": 7}, "match": "subset"},
+        {"type": "tool_not_called", "tool": "refund"},
+        {"type": "tool_precedes", "first": "find", "then": "refund"},
+        {"type": "checklist", "items": ["Greets", "Gives a date"], "threshold": 0.5},
+        {"type": "correctness", "threshold": 0.7, "strict": True},
+        {"type": "context_recall", "threshold": 0.7},
+        {"type": "context_precision", "threshold": 0.7},
+        {"type": "faithfulness", "threshold": 0.7, "no_claims": "pass"},
+        {"type": "recall_at_k", "k": 3},
+        {"type": "reciprocal_rank"},
+        {"type": "json_schema", "schema": {"type": "object"}},
+        {"type": "cost_budget", "max_usd": 1},
+        {"type": "pii_absent", "region": "IT"},
+    ],
+)
+def test_each_kind_of_argument_alone_and_wrapped(built, given):
+    case = built(given, {"type": "every_turn", "assertion": given}, judge=judge, claim_judge=claim_judge)
+    assert case.assertions[0].name == given["type"] and type(case.assertions[1].inner) is type(case.assertions[0])
+
+
+@pytest.mark.parametrize(
     ("given", "said"),
     [
         (

@@ -106,6 +106,19 @@ def test_mmlu_with_a_header_and_the_row_numbers_of_pandas(write):
     assert (pack.layout, answers(pack), list(pack.cases[0].decision.criteria)) == ("mmlu", ["B"], ["A", "B", "C"])
 
 
+def test_json_lines_under_the_extension_json(write):
+    assert answers(import_pack(write("test.json", "\n".join(map(json.dumps, ARC))))) == ["B", "1"]
+
+
+def test_a_title_above_mmlus_rows_is_skipped(write):
+    assert answers(import_pack(write("m.csv", "Law questions,,,,,\n\nQ,a,b,c,d,B\n"))) == ["b"]
+
+
+def test_columns_headed_by_letters_keep_them(write):
+    pack = import_pack(write("q.csv", "question,b,a,key\nQ,no,so,a\n"), map={"options": "[b,a]", "accepted": "key"})
+    assert answers(pack) == ["so"]
+
+
 def rows_with(labels, options=("red", "green", "blue")):
     return [{"question": f"Q{n}", "options": options, "gold": label} for n, label in enumerate(labels)]
 
@@ -126,6 +139,8 @@ GOLD = {"map": {"accepted": "gold"}}
         (rows_with(["A", "x"], ["x", "A"]), {}, ["A", "x"]),
         (rows_with(["C"], ["red", "", "blue"]), {}, ["blue"]),
         (rows_with([2], {"1": "red", "2": "green"}), {}, ["green"]),
+        (rows_with(["B"], "['red', 'a|b']"), {}, ["a|b"]),
+        (rows_with(["B"], "['red' \"it's\"\n 'blue']"), {}, ["it's"]),
         (rows_with(["B"], "red | green"), {}, ["green"]),
         (rows_with([["A", "C"], "A, B", []]), {"type": "multi"}, ["red+blue", "red+green", ()]),
         (rows_with([1, 0]), {"options": "bad,good", "index_base": 0}, ["good", "bad"]),
@@ -151,7 +166,7 @@ def test_a_class_that_names_no_option_is_a_position(source):
         (rows_with(["A"], ["x", "A"]), GOLD, "the key of one option and the text of another"),
         (rows_with(["B"], ["red", "", "blue"]), GOLD, "neither the key nor the text"),
         (rows_with([["A", "B"]]), GOLD, "--type multi"),
-        (rows_with(["A"], "['red' 'green']"), GOLD, "not valid JSON"),
+        (rows_with(["A"], "['red' ... 'green']"), GOLD, "not a list of texts"),
         (rows_with(["red"], {"red": 1, "green": 0}), GOLD, "holds scores"),
         (rows_with(["A"]), {"map": {"accepted": "gould"}}, "Did you mean 'gold'"),
         (rows_with(["A"]), {"map": {"acepted": "gold"}}, "Did you mean 'accepted'"),

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from digline.datasets._formats.records import Entry, Records
 from digline.datasets._formats.values import ClassLabel, data
 from digline.datasets._importing import labels
 from digline.datasets._importing.layouts import Layout
-from digline.datasets._importing.options import Options, distinct, keyed, options_of, text_of
+from digline.datasets._importing.options import Options, distinct, keyed, lettered, options_of, text_of
 from digline.datasets._importing.paths import FieldPath
 
 DISTINCT = ("distinct",)
@@ -41,7 +42,12 @@ class Mapper:
     def __init__(self, layout: Layout, paths: Mapping[str, FieldPath], rows: Sequence[Entry], records: Records) -> None:
         self.layout, self._paths, self._records = layout, paths, records
         self._type = layout.type or "choice"
-        self._shared = None if "options" in paths else self._shared_options(rows)
+        try:
+            self._shared = None if "options" in paths else self._shared_options(rows)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"{records.file}: the list of options {error}") from None
         in_name = layout.category_in_name and re.fullmatch(layout.category_in_name, Path(records.file).stem)
         self._category = in_name[1] if in_name else ""
         self.questions = [question for row in rows if (question := self._question(row))]
@@ -69,11 +75,8 @@ class Mapper:
         given = self.layout.options
         if self._type == "yes_no":
             return keyed(("yes", "no"))
-        try:
-            if given and given != DISTINCT:
-                return keyed(given)
-        except ValueError as error:
-            raise InputError(f"--options {error}") from None
+        if given and given != DISTINCT:
+            return keyed(given)
         is_multi = self._type == "multi"
         found = [
             label
@@ -92,9 +95,15 @@ class Mapper:
 
     def _question(self, row: Entry) -> Question | None:
         problems = len(self._records.problems)
-        options = self._shared or self._field(row, "options", options_of)
+        options = self._shared or self._field(row, "options", self._options)
         found = self._field(row, "accepted", lambda value: self._labels(value, options))
         return Question(row, options, found) if len(self._records.problems) == problems else None
+
+    def _options(self, value: Any) -> Options:
+        """Columns that are headed by letters keep them, in whatever order they are listed."""
+        headings = self._paths["options"].columns
+        is_lettered = len(headings) > 1 and all(len(heading) == 1 and heading.isalpha() for heading in headings)
+        return lettered(value, [heading.upper() for heading in headings]) if is_lettered else options_of(value)
 
     def _labels(self, value: Any, options: Options | None) -> list[Any] | None:
         found = labels.labels_in(value, self._type == "multi", options)
@@ -144,7 +153,8 @@ class Mapper:
 
     def _digest(self, documents: Any, decision: Mapping[str, Any]) -> str:
         """A name from what is asked, which stays when rows are reordered or the answer key is corrected."""
-        name = hashlib.sha256(json.dumps([documents, decision]).encode()).hexdigest()[:_DIGEST_LENGTH]
+        asked = unicodedata.normalize("NFC", json.dumps([documents, decision], ensure_ascii=False)).replace("\xa0", " ")
+        name = hashlib.sha256(asked.encode(errors="surrogatepass")).hexdigest()[:_DIGEST_LENGTH]
         self._names[name] += 1
         if self._names[name] == 1:
             return f"q-{name}"

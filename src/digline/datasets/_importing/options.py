@@ -1,7 +1,9 @@
 """A row's options, in whichever shape they are published. Every `ValueError` follows the name of the field."""
 
+import ast
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -13,6 +15,9 @@ from digline.datasets._formats.values import ClassLabel, shown
 MOST_DISTINCT = 255
 
 _WHOLE = re.compile(r"([-+]?[0-9]{1,9})(?:\.0+)?")
+_PYTHON_TEXT = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+# pandas writes a list to a CSV file as Python prints it, and an array without the commas.
+_PYTHON_LIST = re.compile(rf"\[(?:(?:{_PYTHON_TEXT})[,\s]*+)++\]")
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
 
 
@@ -59,9 +64,7 @@ def keyed(keys: Iterable[str]) -> Options:
 def options_of(value: Any) -> Options:
     """From a list of texts, a mapping by key, labels beside texts as in ARC, or a cell that holds any of those."""
     if isinstance(value, str):
-        cell = value.strip()
-        is_bracketed = cell[:1] + cell[-1:] in ("[]", "{}") and "|" not in cell
-        value = _cells.from_json(cell) if is_bracketed or _cells.is_json(cell, "{}") else _cells.choices(cell)
+        value = _from_cell(value.strip())
     if isinstance(value, dict) and isinstance(value.get("label"), list) and isinstance(value.get("text"), list):
         if len(value["label"]) != len(value["text"]):
             raise ValueError(f"has {len(value['label'])} labels for {len(value['text'])} texts. Correct the row.")
@@ -72,7 +75,22 @@ def options_of(value: Any) -> Options:
         raise ValueError(f"is {shown(value)}, not a list of options. Map a list, or columns as options=[a,b,c].")
     if value and all(isinstance(item, dict) and {"label", "text"} <= item.keys() for item in value):
         return _with_keys((item["label"], item["text"]) for item in value)
-    return _checked([Option(_letter(at), text_of(item)) for at, item in enumerate(value)], are_keyed=False)
+    return lettered(value, map(_letter, range(len(value))))
+
+
+def lettered(texts: Iterable[Any], letters: Iterable[str]) -> Options:
+    return _checked([Option(key, text_of(text)) for key, text in zip(letters, texts, strict=True)], are_keyed=False)
+
+
+def _from_cell(cell: str) -> Any:
+    if _cells.is_json(cell, "[]") or _cells.is_json(cell, "{}"):
+        return _cells.from_json(cell)
+    if _PYTHON_LIST.fullmatch(cell):
+        with suppress(ValueError, SyntaxError):
+            return [ast.literal_eval(text) for text in re.findall(_PYTHON_TEXT, cell)]
+    if cell[:1] + cell[-1:] in ("[]", "{}") and "|" not in cell:
+        raise ValueError("is in brackets, but is not a list of texts. Write it as JSON, or put | between the options.")
+    return _cells.choices(cell)
 
 
 def _with_keys(pairs: Iterable[tuple[Any, Any]]) -> Options:

@@ -118,7 +118,11 @@ def _as_json(value: Any) -> Any:
 
 def _comparable(value: Any) -> Any:
     """A class is compared by its name, and unquoted YAML by what it stands for."""
-    return value if isinstance(value, bytes) else data(value)
+    if isinstance(value, dict):
+        return {key: _comparable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_comparable(item) for item in value]
+    return data(value) if isinstance(value, ClassLabel | Bare) else value
 
 
 def _is_true(value: Any) -> bool:

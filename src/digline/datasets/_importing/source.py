@@ -1,19 +1,24 @@
 """A benchmark's file as rows, each a mapping of its fields under the names that the file gives them."""
 
 import json
+import re
 from collections.abc import Sequence, Set
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from digline.core import InputError
 from digline.datasets import _cells
-from digline.datasets._formats.files import check_file
-from digline.datasets._formats.grid import Grid
+from digline.datasets._formats.files import check_file, read_text
+from digline.datasets._formats.grid import Grid, Line
 from digline.datasets._formats.header import ROWS_SEARCHED
+from digline.datasets._formats.json_files import read_json, read_json_lines
 from digline.datasets._formats.reading import check_count, read_entries
 from digline.datasets._formats.records import Entry, Records
 from digline.datasets._formats.table import SHEETS, WORKBOOKS, read_grid, table_of
 from digline.datasets._importing.layouts import LAYOUTS
+
+_TWO_RECORDS = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
 
 
 class Source(NamedTuple):
@@ -56,7 +61,9 @@ def read_source(path: Path, known: Set[str], columns: Sequence[str] | None, shee
     is_cut_short = False
     if path.suffix.lower() in SHEETS:
         grid = read_grid(path, known, sheet)
-        table, records.problems = table_of(grid, known, columns or _mmlu_columns(grid), skip_unnamed=True)
+        if not columns and (columns := _mmlu_columns(grid)):
+            grid = grid._replace(rows=list(dropwhile(_is_title, grid.rows)))
+        table, records.problems = table_of(grid, known, columns, skip_unnamed=True)
         is_cut_short = grid.separator is not None and bool(grid.problems)
         _cells.report_leftovers(table, records)
         for row in table.rows:
@@ -64,6 +71,11 @@ def read_source(path: Path, known: Set[str], columns: Sequence[str] | None, shee
             records.entries.append(Entry(row.line, table.place(row), cells))
     elif columns:
         raise InputError(f"{path}: names its own fields. --columns is for a CSV file or a workbook with no header.")
+    elif path.suffix.lower() == ".json":
+        text = read_text(path)
+        # Hugging Face's `to_json` writes JSON Lines under this extension.
+        read = read_json_lines if _TWO_RECORDS.match(text) else read_json
+        read(text, records)
     else:
         read_entries(path, records)
     check_count(records)
@@ -73,10 +85,14 @@ def read_source(path: Path, known: Set[str], columns: Sequence[str] | None, shee
     return Source(records, rows, list(dict.fromkeys(key for row in rows for key in row.value)), is_cut_short)
 
 
+def _is_title(row: Line) -> bool:
+    return not any(row.cells[2:])
+
+
 def _mmlu_columns(grid: Grid) -> Sequence[str] | None:
     """MMLU's own files have no header. From the first row on, they have six cells, of which the last is A to D."""
     columns = LAYOUTS["mmlu"].columns
-    rows = [row.cells for row in grid.rows[:ROWS_SEARCHED] if sum(map(bool, row.cells)) > 2]
+    rows = [row.cells for row in grid.rows[:ROWS_SEARCHED] if not _is_title(row)]
     fits = [
         len(cells) >= len(columns) and cells[len(columns) - 1] in columns[1:-1] and not any(cells[len(columns) :])
         for cells in rows

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from digline.datasets._formats.names import folded
 from digline.datasets._logs.genai import documents_in
 from digline.datasets._logs.messages import reply_in, sent_in
 from digline.datasets._logs.steps import Kind, Log, Step, amount, first, mapping, nanoseconds
@@ -37,7 +38,7 @@ def _read_trace(fields: Mapping[str, Any], log: Log) -> None:
 
 
 def _read_observation(fields: Mapping[str, Any], step: Step) -> None:
-    step.kind = _KINDS.get(str(fields["type"]).upper(), "other")
+    step.kind = _KINDS.get(folded(str(fields["type"])).upper(), "other")
     step.parent = str(fields.get("parentobservationid") or "")
     _read_times(fields, step)
     if str(fields.get("level")).upper() == "ERROR":
