@@ -136,7 +136,7 @@ def _assertions(runs: Sequence[Run], cases: frozenset[str]) -> tuple[list[str], 
 def _difference(rules: Sequence[Rule]) -> Unlike | None:
     settings: dict[str, set[object]] = {
         "its kind": {CLOSED_FAMILIES[0] if rule.kind in CLOSED_FAMILIES else rule.kind for rule in rules},
-        "its rubric or settings": {rule.settings for rule in rules} - {WITHHELD},
+        "its rubric or settings": {rule.settings for rule in rules if rule.settings != WITHHELD},
         "its threshold": {rule.threshold for rule in rules},
         "its strictness": {rule.strict for rule in rules},
     }

@@ -45,7 +45,7 @@ def _counts(card: Scorecard, ranks_apart: bool, merged: bool) -> dict[str, str |
     return {
         tr("Accuracy (95% interval)"): with_interval(card.accuracy),
         tr("Right"): share_of(card.right, card.graded),
-        tr("Right of those put to all"): on_all and share_of(on_all.right, on_all.graded),
+        tr("Right of those put to all"): share_of(on_all.right, on_all.graded) if on_all else None,
         tr("Answers to each question"): f"{card.samples:,}" if card.samples > 1 else None,
         tr("Independent groups"): f"{card.clusters:,}" if card.clusters < card.questions else None,
         tr("Commonest answer gets"): None if card.majority is None else percent(card.majority),
@@ -68,8 +68,8 @@ def _choices(card: Scorecard) -> dict[str, str | None]:
     return {
         tr("Macro-F1"): _decimal(card.macro_f1),
         tr("Yes: precision, recall"): _detection(card.yes_no),
-        tr("Levels: mean distance"): card.levels and f"{card.levels.mean_distance:.2f}",
-        tr("Levels: weighted kappa"): card.levels and _decimal(card.levels.weighted_kappa),
+        tr("Levels: mean distance"): f"{card.levels.mean_distance:.2f}" if card.levels else None,
+        tr("Levels: weighted kappa"): _decimal(card.levels.weighted_kappa) if card.levels else None,
         tr("Select-all: precision, recall"): _detection(card.multi),
         tr("Changed when shuffled"): shuffled,
         tr("Changed between samples"): None if card.varied is None else share_of(card.varied, card.questions),
@@ -84,9 +84,9 @@ def _probabilities(card: Scorecard) -> dict[str, str | None]:
     return {
         tr("Asked by"): ways.get(only_way, only_way) if only_way else _tallies(card.asked_by, ways),
         tr("With probabilities"): share_of(found.answers, card.graded) if found and partial else None,
-        tr("Brier score (0 to 2)"): found and _decimal(found.brier),
-        tr("Log loss"): found and _decimal(found.log_loss),
-        tr("Calibration error"): found and _decimal(found.ece),
+        tr("Brier score (0 to 2)"): _decimal(found.brier) if found else None,
+        tr("Log loss"): _decimal(found.log_loss) if found else None,
+        tr("Calibration error"): _decimal(found.ece) if found else None,
     }
 
 
@@ -112,7 +112,7 @@ def _decimal(value: float | None) -> str | None:
 
 
 def _detection(found: Detection | None) -> str | None:
-    return found and f"{percent(found.precision)}, {percent(found.recall)}"
+    return f"{percent(found.precision)}, {percent(found.recall)}" if found else None
 
 
 def breakdowns(audit: Audit) -> Iterator[Breakdown]:

@@ -71,7 +71,9 @@ def caveat(item: Caveat, most: int | None = _MOST_NAMED) -> str:
                 names=names,
             )
         case "field_withheld":
-            return tr("There is no breakdown by {names}: redaction removed it, or none of these cases has it.", names=names)
+            return tr(
+                "There is no breakdown by {names}: redaction removed it, or none of these cases has it.", names=names
+            )
 
 
 def caveats_json(caveats: Sequence[Caveat]) -> dict[str, Any]:

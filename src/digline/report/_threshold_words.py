@@ -143,7 +143,7 @@ def cascade_legend(cascades: Sequence[Cascade]) -> Iterator[str]:
 def thresholds_json(found: Thresholds) -> dict[str, Any]:
     targets = []
     for run, item in zip(found.runs, found.targets, strict=True):
-        entry = {"run": run.id} | asdict(item) | {"summary": advice(item, found, item.target)}
+        entry: dict[str, Any] = {"run": run.id} | asdict(item) | {"summary": advice(item, found, item.target)}
         if item.temperature is not None:
             entry["temperature"]["helps"] = item.temperature.helps
         targets.append(entry)
