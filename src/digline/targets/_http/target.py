@@ -151,7 +151,7 @@ class HttpTarget(TargetRole):
 
     def _response(self, case: Case, completion: Completion) -> Response:
         parts = completion.replay or {}
-        output = parts.get("output", completion.text)
+        output = parts.get("output", completion.text or "")
         reply = {"role": "assistant", "content": as_text(output), "session": parts.get("session")}
         return Response(
             output,
