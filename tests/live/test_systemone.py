@@ -71,9 +71,10 @@ def test_an_ollama_without_the_route_says_which_version_has_it():
 
 def test_twelve_questions_on_each_of_five_documents_take_five_requests(digline):
     rulings = ["acquitted", "fined", "jailed", "warned", "released"]
+    topics = ["money", "prison", "appeal", "theft", "fraud", "oaths", "costs", "rent", "custody", "harm", "tax", "bail"]
     decisions = [
         {"instructions": f"Does the ruling mention {topic}?", "criteria": {"yes": None, "no": None}, "accepted": ["no"]}
-        for topic in ["money", "prison", "appeal", "theft", "fraud", "witnesses", "costs", "rent", "custody", "damages", "tax", "bail"]
+        for topic in topics
     ]
     scenarios = [
         {"name": word, "documents": [f"The defendant was {word}."], "decisions": decisions} for word in rulings

@@ -203,7 +203,7 @@ class TestLogprobs:
     @pytest.mark.parametrize(
         "message",
         [
-            "Could not finish the message because max_tokens or model output limit was reached. Try a higher max_tokens.",
+            "Could not finish the message because max_tokens or model output limit was reached.",
             "Invalid 'max_tokens': integer below minimum value. Expected a value >= 16, but got 1 instead.",
         ],
     )

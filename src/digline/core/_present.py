@@ -101,8 +101,9 @@ def _taken_apart(message: Message, whole: Shown) -> tuple[Message, Shown]:
         message, rest = own, replace(rest, images=())
     if whole.state and (own := without_surroundings(message, before=state_text(whole.state))):
         message, rest = own, replace(rest, state={})
+    question = None if whole.decision is None else question_text(whole.decision)
     # The first is what follows a conversation, and the second what stands alone.
-    for ending in (paragraphs(whole.prompt, whole.decision and question_text(whole.decision)), whole.prompt):
+    for ending in (paragraphs(whole.prompt, question), whole.prompt):
         if ending and (own := without_surroundings(message, after=ending)):
             return own, replace(rest, prompt=None, decision=None)
     return message, rest

@@ -1,6 +1,7 @@
 """A `multi` question as one yes-or-no question for each option, which is how its probabilities can be had."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from digline.core import Answer, Decision
 from digline.core._present import option_text
@@ -14,8 +15,7 @@ def about_each_option(decision: Decision) -> list[str]:
     """The question to put about each option, in order."""
     question = decision.instructions.strip()
     return [
-        f"{question}\nThere may be several right answers. Is this one of them?\n{option_text(*option)}"
-        for option in decision.criteria.items()
+        f'{question}\nIs "{option_text(*option)}" one of the right answers?' for option in decision.criteria.items()
     ]
 
 
@@ -35,4 +35,5 @@ def added_up(completions: Sequence[Completion]) -> Completion:
     """What several calls cost and took together. A figure that one of them lacks is unknown."""
     names = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd", "latency_ms")
     figures = {name: [getattr(completion, name) for completion in completions] for name in names}
-    return Completion(**{name: sum(values) for name, values in figures.items() if None not in values})
+    totals: dict[str, Any] = {name: sum(values) for name, values in figures.items() if None not in values}
+    return Completion(**totals)
