@@ -3,6 +3,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+
 from wire import chat, system_one
 
 BENCHMARKS = Path(__file__).parent.parent / "cases" / "benchmarks"

@@ -56,7 +56,8 @@ def trace(serve, tmp_path):
 )
 def test_real_spans_are_graded(trace, instrumentation, settings):
     for folder in trace(instrumentation, settings):
-        cases = load_conversations(folder)
+        *cases, long = load_conversations(folder)
+        assert (long.vars["question"], len(long.messages), long.recorded.output) == ("Bye", 101, "Hello.")
         assert [case.vars["question"] for case in cases] == ["Where is order 7?", "Where is order 8?", "Hi", "Fail"]
         for case, number in zip(cases, (7, 8), strict=False):
             assert case.messages[0] == {"role": "system", "content": "Be brief."}

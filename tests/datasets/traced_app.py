@@ -49,6 +49,10 @@ def main(instrumentation, url, folder):
         with span, suppress(openai.APIError):
             answer(client, question)
 
+    # This is more than the 128 attributes that a span keeps, where each message has attributes of its own.
+    history = [{"role": role, "content": f"Turn {turn}"} for turn in range(50) for role in ("user", "assistant")]
+    client.chat.completions.create(model="tiny-chat", messages=[*history, {"role": "user", "content": "Bye"}])
+
     files = {
         "otlp/spans.jsonl": [json.dumps(MessageToDict(encode_spans([span]))) for span in spans.get_finished_spans()],
         "otlp/logs.jsonl": [json.dumps(MessageToDict(encode_logs([log]))) for log in logs.get_finished_logs()],

@@ -103,7 +103,8 @@ def _joined(calls: Sequence[Step]) -> list[Exchange]:
             exchanges.append(exchange)
         elif not last_turn_start(call.sent or []) and not exchange.last.error:
             # The server kept the conversation, and was sent only the results.
-            call.sent = [*(exchange.last.sent or ()), *(exchange.last.reply or ()), *(call.sent or ())]
+            results = [message for message in call.sent or () if message["role"] != "system"]
+            call.sent = [*(exchange.last.sent or ()), *(exchange.last.reply or ()), *results]
         exchange.steps.append(call)
         if not call.error:
             exchange.counted.append(call)

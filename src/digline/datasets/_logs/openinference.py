@@ -18,13 +18,15 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def read(attributes: Mapping[str, Any], step: Step) -> None:
-    """Fills a step from a span's attributes."""
+def read(attributes: Mapping[str, Any], step: Step, is_full: bool) -> None:
+    """Fills a step from a span's attributes. If the span `is_full`, any of its numbered ones may have been dropped."""
     step.kind = _KINDS.get(str(attributes["openinference.span.kind"]).upper(), "other")
     given, gave = (_shown(attributes.get(name)) for name in ("input.value", "output.value"))
     step.note(session=attributes.get("session.id"))
     if step.kind == "call":
-        _read_call(attributes, given, gave, step)
+        _read_sent(attributes, given, step, is_full)
+        _read_reply(attributes, gave, step, is_full)
+        _read_figures(attributes, step)
     elif step.kind == "application":
         step.sent, step.reply = sent_in(given), reply_in(gave)
     elif step.kind == "tool":
@@ -40,29 +42,36 @@ def read(attributes: Mapping[str, Any], step: Step) -> None:
             {"id": item.get("document.id"), "content": _shown(item.get("document.content"))} for item in found.values()
         ]
         step.documents = documents_in(documents) if documents else documents_in(gave)
-        step.is_cut = has_gaps(found)
+        step.is_cut = is_full or has_gaps(found)
 
 
 def _shown(value: Any) -> Any:
     return None if value == _HIDDEN else value
 
 
-def _read_call(attributes: Mapping[str, Any], given: Any, gave: Any, step: Step) -> None:
-    inputs, outputs = numbered(attributes, "llm.input_messages."), numbered(attributes, "llm.output_messages.")
-    is_whole = not has_gaps(inputs) and all("message.role" in item for item in inputs.values())
+def _read_sent(attributes: Mapping[str, Any], request: Any, step: Step, is_full: bool) -> None:
+    inputs = numbered(attributes, "llm.input_messages.")
+    is_whole = not is_full and not has_gaps(inputs) and all("message.role" in item for item in inputs.values())
     if inputs and is_whole:
         step.sent = _messages(list(inputs.values()))
     else:
-        step.sent = sent_in(given)
-        step.is_cut = _is_cut(attributes, "input") or (bool(inputs) and step.sent is None)
-    if outputs:
+        step.sent = sent_in(request)
+        step.is_cut |= _is_cut(attributes, "input") or (step.sent is None and not is_whole)
+
+
+def _read_reply(attributes: Mapping[str, Any], gave: Any, step: Step, is_full: bool) -> None:
+    outputs = numbered(attributes, "llm.output_messages.")
+    if outputs and not is_full:
         # Chat completions number their candidates. The Responses API numbers the items of its one reply.
         is_candidates = not isinstance(whole := parsed(gave), dict) or "output" not in whole
         replies = list(outputs.values())
         step.reply = reply_in(_messages(replies[:1] if is_candidates and _has_text(replies[0]) else replies))
     else:
         step.reply = reply_in(gave)
-        step.is_cut |= _is_cut(attributes, "output")
+        step.is_cut |= _is_cut(attributes, "output") or (step.reply is None and is_full)
+
+
+def _read_figures(attributes: Mapping[str, Any], step: Step) -> None:
     step.count(
         input_tokens=attributes.get("llm.token_count.prompt"),
         output_tokens=attributes.get("llm.token_count.completion"),

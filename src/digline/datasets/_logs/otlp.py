@@ -10,6 +10,7 @@ from digline.datasets._logs import genai, openinference
 from digline.datasets._logs.steps import Log, first, mapping, nanoseconds
 
 _HEX = re.compile(r"(?:0x)?([0-9a-fA-F]+)")
+_USUAL_ATTRIBUTE_LIMIT = 128
 _FAILED = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 
 
@@ -51,8 +52,12 @@ def _read_span(span: Mapping[str, Any], log: Log) -> None:
     status = mapping(span.get("status"))
     if first(status, "code", "status_code") in _FAILED or attributes.get("error.type"):
         step.error = str(first(status, "message", "description") or attributes.get("error.type") or "no reason given")
+    # A console exporter does not say that attributes were dropped, but leaves exactly as many as the limit.
+    is_full = bool(int(_get(span, "droppedAttributesCount") or 0)) or len(attributes) == _USUAL_ATTRIBUTE_LIMIT
     if "openinference.span.kind" in attributes:
-        openinference.read(attributes, step)
+        openinference.read(attributes, step, is_full)
+    elif is_full and any(name.startswith("gen_ai.prompt.") for name in attributes):
+        step.is_cut = True
     if any(name.startswith("gen_ai.") for name in attributes):
         genai.read(attributes, step)
     for event in span.get("events") or ():
