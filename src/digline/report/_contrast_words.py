@@ -92,8 +92,10 @@ def _amount(item: Contrast, value: float) -> str:
 
 
 def points(share: float) -> str:
-    """A difference of shares in hundredths, with a decimal where it is small."""
+    """A difference of shares in hundredths, with decimals where it is small."""
     share = round(share, 9) + 0.0
+    if 0 < abs(share) < 0.001:
+        return f"{share * 100:.3f}".rstrip("0").rstrip(".")
     return f"{share * 100:.1f}" if 0 < abs(share) < 0.02 else f"{share * 100:.0f}"
 
 
