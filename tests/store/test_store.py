@@ -199,6 +199,7 @@ class TestPromote:
         ("fields", "why"),
         [
             ({"partial": True}, "partial"),
+            ({"tenant": "../elsewhere"}, "not a folder's name"),
             ({"perimeter": PerimeterRecord(enforced=True, blocked=("host:1",))}, "perimeter was breached"),
             ({"samples": 3, "results": [CaseResult("a", (replace(PASSED[0], errored=1),))]}, "1 of the 3 repeats"),
         ],

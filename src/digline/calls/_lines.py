@@ -47,6 +47,10 @@ class LineFile:
         if not line.endswith(b"\n"):
             write_all(self._file.fileno(), b"\n")
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._offsets
+
     def put(self, line: bytes) -> Address:
         """The address of `line`, which ends in its only line break. It is written unless it is there already."""
         fingerprint = _fingerprint(line)

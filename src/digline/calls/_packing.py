@@ -53,9 +53,11 @@ def pack(value: Any, texts: LineFile, beside: Any = None) -> bytes:
         texts: Where long texts go.
         beside: A value whose texts may be part of this one's, as a case's are of its reply's.
     """
-    line = json_line(value)
-    if len(line) < _SHORT_LINE and not _LONG_TEXT_OR_MARK.search(line):
-        return line
+    # Many runs have no long text, and need no walk. Where there are some, trying this first would be wasted.
+    if texts.is_empty:
+        line = json_line(value)
+        if len(line) < _SHORT_LINE and not _LONG_TEXT_OR_MARK.search(line):
+            return line
     data = plain(value)
     found = _LongTexts(data)
     if beside is not None:

@@ -89,13 +89,13 @@ def _json_of(subject: object) -> dict[str, Any]:
             return thresholds_json(subject)
         case MarkedSheet():
             return sheet_json(subject)
-        case [] | [StoredRun(), *_]:
+        case list() if all(isinstance(item, StoredRun) for item in subject):
             return listing_json(subject)
         case History():
             return listing_json(subject.runs)
         case Pruned():
             return pruned_json(subject)
-        case [CaseDetail(), *_]:
+        case list() if all(isinstance(item, CaseDetail) for item in subject):
             return cases_json(subject)
     raise TypeError(f"There is no JSON form of a {type(subject).__name__}.")
 
@@ -145,12 +145,12 @@ def _lines_of(subject: object) -> Iterator["RenderableType"]:
             return thresholds_lines(subject)
         case MarkedSheet():
             return map(line, sheet_lines(subject))
-        case [] | [StoredRun(), *_]:
+        case list() if all(isinstance(item, StoredRun) for item in subject):
             return listing_lines(subject)
         case History():
             return history_lines(subject)
         case Pruned():
             return pruned_lines(subject)
-        case [CaseDetail(), *_]:
+        case list() if all(isinstance(item, CaseDetail) for item in subject):
             return cases_lines(subject)
     raise TypeError(f"There is no terminal form of a {type(subject).__name__}.")

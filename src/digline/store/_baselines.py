@@ -33,6 +33,8 @@ def check_promotable(run: Run) -> None:
 
 def _why_not_promotable(run: Run) -> str | None:
     errors = run.counts["error"] + sum(verdict.status == "error" for verdict in run.verdicts)
+    if run.tenant in ("", "..") or Path(run.tenant).name != run.tenant:  # A run's file may come from anyone.
+        return f"its tenant, {run.tenant!r}, is not a folder's name"
     if run.partial:
         return "it is partial, with only some of the suite's cases. Run the whole suite"
     if run.stopped:

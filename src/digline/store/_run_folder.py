@@ -76,5 +76,8 @@ def read_run(path: Path) -> Run:
                 outline.append(outliner.outline(rebuild(CaseResult, data["result"])))
                 places.append(data["at"])
     except OSError as error:
-        raise InputError(f"{outline_path} cannot be read: {error.strerror}.") from None
+        raise InputError(
+            f"{outline_path} cannot be read: {error.strerror}. A run.json needs the rest of its folder; "
+            "`digline redact` writes a run as one file."
+        ) from None
     return replace(run, results=StoredResults(path.with_name(RESULTS), path.parent / pointer.texts, outline, places))

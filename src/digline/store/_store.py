@@ -158,7 +158,7 @@ class Store:
         self.check_promotable(run)
         path, folder = self.baseline_path(run.tenant, run.suite, run.spec), self._layout.run_folder(run)
         with self._layout.alone(run.tenant) as scratch, new_baseline(run, path, scratch) as draft:
-            if run.id and folder.is_dir():
+            if (folder / "about.json").exists():
                 mark_promoted(folder, run, draft)
         return path
 
