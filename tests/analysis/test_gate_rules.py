@@ -177,7 +177,8 @@ class TestStrict:
         assert (run.status, shift.case_id, shift.before) == ("fail", "c1", None)
 
     def test_errors_beside_a_failure_do_not_hide_it(self):
-        assert run_of([[0, None, None]], strict=True).status == "fail"
+        run = run_of([[0, None, None]], strict=True)
+        assert (run.status, compare(run, redact(run)).status) == ("fail", "worse")
 
 
 class TestErrors:

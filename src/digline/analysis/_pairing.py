@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
     @property
     def has_repeats(self) -> bool:
-        return bool(self.old.samples or self.new.samples)
+        return len(self.old.samples) > 1 or len(self.new.samples) > 1
 
     @property
     def flipped(self) -> bool:
