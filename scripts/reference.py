@@ -10,11 +10,13 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import is_dataclass
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from typer.main import get_command
 
+from digline import core
 from digline.cli._commands import app
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -63,7 +65,7 @@ def _api_page(title: str, packages: list[str]) -> Iterator[str]:
             value = getattr(package, name)
             yield f"## {name}"
             home = getattr(value, "__module__", "")
-            if home.startswith("digline.core.") and package.__name__ != "digline.core" and inspect.isclass(value):
+            if package is not core and getattr(core, name, None) is value:
                 yield f"The same as [`digline.core.{name}`](core.md#{name.lower()})."
             elif inspect.isclass(value) and home.startswith("digline"):
                 yield from _class(value)
@@ -154,7 +156,7 @@ def _said_of_constant(package: str, name: str) -> str:
     folder = Path(str(import_module(package).__file__)).parent
     for file in sorted(folder.rglob("*.py")):
         body = ast.parse(file.read_text(encoding="utf-8")).body
-        for node, following in zip(body, body[1:], strict=False):
+        for node, following in pairwise(body):
             if isinstance(following, ast.Expr) and re.match(rf"{name}\b.*=", ast.unparse(node)):
                 return str(ast.literal_eval(following.value))
     return ""
