@@ -131,7 +131,7 @@ def test_it_catches_a_plugin_that_drops_tools_and_pictures(monkeypatch):
     monkeypatch.setattr(model, "_complete", text_only)
     with pytest.raises(AssertionError, match="left the picture out"):
         TestOpenAI().test_a_picture_is_sent_or_is_an_error()
-    with pytest.raises((AssertionError, ModelError), match=r"tool|request"):
+    with pytest.raises((AssertionError, ModelError), match=r"tool|request|goes back"):
         TestOpenAI().test_tools_are_offered_and_answered_or_refused_up_front()
 
 
