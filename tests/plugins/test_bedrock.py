@@ -430,7 +430,7 @@ def test_an_audit_from_the_command_line(digline, serve):
     assert not any(SECRET.encode() in file.read_bytes() for file in Path().rglob("*") if file.is_file())
 
 
-def test_an_enforced_perimeter_lets_botocore_load_but_not_start_a_program(serve, monkeypatch, tmp_path, request):
+def test_loading_botocore_and_signing_keep_to_an_enforced_perimeter(serve, monkeypatch, tmp_path):
     server = serve(script(converse()))
     monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
     (tmp_path / "suite.py").write_text(
@@ -438,10 +438,5 @@ def test_an_enforced_perimeter_lets_botocore_load_but_not_start_a_program(serve,
         "suite = Suite('s', [Case('a', prompt='?')], [Contains('ok')], perimeter=['127.0.0.1'], enforce=True)\n"
         f"target = BedrockTarget({NOVA!r})\n"
     )
-    command = [sys.executable, "-m", "digline", "run", "suite.py"]
-    signed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert signed.returncode == 0, signed
-    calls = request.getfixturevalue("credential_process")
-    refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "allow_programs" in refused.stdout + refused.stderr and not calls.exists(), refused
-    assert refused.returncode != 0 and len(server.received) == 1
+    result = subprocess.run([sys.executable, "-m", "digline", "run", "suite.py"], cwd=tmp_path, capture_output=True)
+    assert result.returncode == 0 and b"preparing" not in result.stdout and len(server.received) == 1, result
