@@ -37,7 +37,7 @@ def to_html(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
     """
     from digline.report._html.page import to_html
 
-    return to_html(subject, comparisons) if comparisons else to_html(subject)
+    return to_html(subject, comparisons)
 
 
 def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:

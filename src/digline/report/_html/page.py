@@ -1,28 +1,43 @@
 """One self-contained page, which asks nothing of the network."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from digline.analysis import Audit, Comparison
+from digline.analysis import Audit, Comparison, Diff
+from digline.core import Run
 from digline.core._values.plain import compact
-from digline.report import _audit_table, _audit_words, _contrast_words, _findings, _headlines, _words
+from digline.report import _findings, _words
 from digline.report._html.case_list import CaseList, letter
 from digline.report._html.case_view import check_name
-from digline.report._html.confusion import option_sets
+from digline.report._html.figure_helpers import FIGURE_HELPERS
+from digline.report._html.links import cases_link
+from digline.report._language import tr, tr_n
 from digline.report._outcome import Subject, notes, outcome, redaction_note, runs_of, target_of
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+_KINDS = {Run: "run", Comparison: "comparison", Audit: "audit", Diff: "diff"}
 _PAGE = 25
 """The cases in view at first, and all that a reader without JavaScript gets."""
 
 
-def to_html(subject: Subject) -> str:
-    """The answer, the bill and the hosts, then the cases with the failures first, then the settings."""
+def to_html(subject: Subject, comparisons: Sequence[Comparison] = (), **extras: object) -> str:
+    """The answer, the bill and the hosts, then the cases with the failures first, then the settings.
+
+    Args:
+        subject: What to report on.
+        comparisons: Each of its runs against its baseline.
+        extras: What else the figures draw on. The templates get it as the mapping `extras`.
+    """
+    if isinstance(subject, Run) and comparisons:
+        subject = comparisons[0]
+    if isinstance(subject, Comparison):
+        comparisons = [subject]
     runs, cases = runs_of(subject), CaseList(subject)
     facets = cases.facets()
     numbers = {facet: number for number, facet in enumerate(facets)}
@@ -31,15 +46,19 @@ def to_html(subject: Subject) -> str:
         "nodes": cases.nodes.table,
         "cases": [[item.node, int(item.problem), *(numbers[facet] for facet in item.facets)] for item in cases.entries],
     }
-    style, script = _asset("report.css"), _asset("report.js")
-    kind = "audit" if isinstance(subject, Audit) else "comparison" if isinstance(subject, Comparison) else "run"
+    style, script = _asset("report.css") + _asset("figures.css"), _asset("report.js")
+    kind = _KINDS[type(subject)]
     return (
         _environment()
         .get_template(f"{kind}.html")
         .render(
             subject=subject,
             runs=runs,
-            outcome=outcome(subject),
+            kind=kind,
+            comparisons=comparisons,
+            extras=extras,
+            case_count=len(cases.entries),
+            outcome=outcome(subject, comparisons),
             redacted=redaction_note(runs),
             notes=list(notes(runs)),
             entries=cases.entries,
@@ -92,15 +111,14 @@ def _environment() -> "Environment":
         keep_trailing_newline=True,
     )
     environment.globals.update(
+        FIGURE_HELPERS,
         words=_words,
-        headlines=_headlines,
-        audit_words=_audit_words,
-        contrast_words=_contrast_words,
         findings=_findings,
-        tables=_audit_table,
+        tr=tr,
+        tr_n=tr_n,
+        cases_link=cases_link,
         letter=letter,
         check_name=check_name,
-        option_sets=option_sets,
         target_of=target_of,
     )
     return environment

@@ -1,0 +1,16 @@
+"""Links from anywhere on the page to its list of cases."""
+
+from urllib.parse import urlencode
+
+
+def cases_link(**filters: str | int | None) -> str:
+    """The address's fragment that shows the cases that match every filter. A filter that is `None` is left out.
+
+    Args:
+        filters: `status`, `change`, `check`, `severity`, `group`, `accepted` and `chosen` take one of their values.
+            `target` is a target's place among the runs, from 0, and limits the others to that target. `pair`, such
+            as `"0-2"`, keeps the cases on which two targets disagree, and `"any"` those on which any two do.
+            `shuffled="changed"` keeps the answers that changed with the options' order. `q` is a search,
+            `sort="drop"` puts the largest drops first, and `case` opens one case.
+    """
+    return "#" + (urlencode({name: value for name, value in filters.items() if value is not None}) or "cases")
