@@ -221,6 +221,7 @@ REQUEST = json.dumps({"custom_id": "a", "body": {"messages": [ASKED]}})
         ("", "holds no call"),
         ('{"question": "Why?"}\n' * 9, "occurs 9 times"),
         ('{"messages": "Hi"}', "`messages` as a list"),
+        (CHAT.replace("assistant", "asistant"), "the role system, user, assistant or tool"),
         ('{"resourceSpans": [7]}', "another shape"),
         (f"{REQUEST}\n{REQUEST}", "one batch at a time"),
         (json.dumps(call("1", 1, REPLY, totalCost="0,5")), "where a number belongs"),

@@ -1,24 +1,21 @@
 """A benchmark's file as rows, each a mapping of its fields under the names that the file gives them."""
 
 import json
-import re
 from collections.abc import Sequence, Set
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from digline.core import InputError
 from digline.datasets import _cells
-from digline.datasets._formats.files import check_file, read_text
+from digline.datasets._formats.files import check_file, read_lines
 from digline.datasets._formats.grid import Grid, Line
 from digline.datasets._formats.header import ROWS_SEARCHED
-from digline.datasets._formats.json_files import read_json, read_json_lines
+from digline.datasets._formats.json_files import read_json_lines
 from digline.datasets._formats.reading import check_count, read_entries
 from digline.datasets._formats.records import Entry, Records
 from digline.datasets._formats.table import SHEETS, WORKBOOKS, read_grid, table_of
 from digline.datasets._importing.layouts import LAYOUTS
-
-_TWO_RECORDS = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
 
 
 class Source(NamedTuple):
@@ -71,11 +68,8 @@ def read_source(path: Path, known: Set[str], columns: Sequence[str] | None, shee
             records.entries.append(Entry(row.line, table.place(row), cells))
     elif columns:
         raise InputError(f"{path}: names its own fields. --columns is for a CSV file or a workbook with no header.")
-    elif path.suffix.lower() == ".json":
-        text = read_text(path)
-        # Hugging Face's `to_json` writes JSON Lines under this extension.
-        read = read_json_lines if _TWO_RECORDS.match(text) else read_json
-        read(text, records)
+    elif path.suffix.lower() == ".json" and _is_json_lines(path):
+        read_json_lines(read_lines(path), records)
     else:
         read_entries(path, records)
     check_count(records)
@@ -83,6 +77,12 @@ def read_source(path: Path, known: Set[str], columns: Sequence[str] | None, shee
     if not rows:
         records.raise_problems()
     return Source(records, rows, list(dict.fromkeys(key for row in rows for key in row.value)), is_cut_short)
+
+
+def _is_json_lines(path: Path) -> bool:
+    """Hugging Face's `to_json` writes JSON Lines under the extension `.json`."""
+    lines = [line.strip() for _, line in islice(read_lines(path), 2)]
+    return len(lines) == 2 and all(line.startswith("{") and line.endswith("}") for line in lines)
 
 
 def _is_title(row: Line) -> bool:

@@ -8,9 +8,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from digline.core._values.plain import as_text, paragraphs
+from digline.datasets._formats.names import folded
 from digline.datasets._logs.steps import Messages, first, mapping, parsed
 
-_ROLES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
+_ROLES = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model", "bot"), "assistant"),
+    **dict.fromkeys(("tool", "function", "ipython"), "tool"),
+}
 _TEXTS = ("text", "input_text", "output_text", "refusal")
 _THOUGHTS = ("reasoning", "thinking", "redacted_thinking")
 _CALLS = ("tool_call", "tool_use", "function_call")
@@ -62,9 +68,9 @@ def is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     if isinstance(value.get("role"), str):
-        return True
+        return folded(value["role"]) in _ROLES
     kind = value.get("type")
-    return kind in (*_CALLS, *_RESULTS, *_THOUGHTS) or (kind in ("system", "tool", *_ROLES) and "content" in value)
+    return kind in (*_CALLS, *_RESULTS, *_THOUGHTS) or (kind in tuple(_ROLES) and "content" in value)
 
 
 def messages_in(value: Any) -> Messages | None:
@@ -79,7 +85,7 @@ def converted(given: Mapping[str, Any]) -> Messages:
     """One logged message. It becomes several if it holds the results of tools."""
     if "role" not in given and given.get("type") in (*_CALLS, *_RESULTS, *_THOUGHTS):
         given = {"role": "assistant", "content": [given]}  # An item of OpenAI's Responses API.
-    role = str(first(given, "role", "type")).lower()
+    role = folded(str(first(given, "role", "type")))
     role = _ROLES.get(role, role)
     content = first(given, "parts", "content", "refusal")
     if isinstance(content, list) and not (role == "tool" and not all(map(_is_part, content))):

@@ -32,7 +32,9 @@ def _new_call(record: Mapping[str, Any], log: Log) -> Step:
 def _conversation(holder: Mapping[str, Any]) -> Messages:
     messages = messages_in(parsed(holder.get("messages")))
     if messages is None:
-        raise ValueError("must have `messages` as a list, in which each has a `role`. Correct it, or delete it.")
+        raise ValueError(
+            "must have `messages` as a list, each with the role system, user, assistant or tool. Correct it."
+        )
     return messages
 
 
