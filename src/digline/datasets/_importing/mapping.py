@@ -90,7 +90,7 @@ class Mapper:
             return distinct(found, are_ordered=self._type == "levels")
         raise InputError(
             "Nothing gives the options. Add --map options=PATH, --map 'options=[a,b,c]' for several columns, "
-            "or --options distinct to use the labels that occur."
+            "or --options distinct to use the labels that occur. For a well-known benchmark, name its --layout."
         )
 
     def _question(self, row: Entry) -> Question | None:

@@ -101,7 +101,8 @@ def _check_complete(layout: Layout, paths: dict[str, FieldPath], fields: Sequenc
     if "question" not in paths and not layout.question:
         raise InputError(
             f"Nothing gives the question. {_has(fields)} Map them, as in: --map question=PATH (or --question TEXT "
-            "--map document=PATH) --map options=PATH (or --options distinct) --map accepted=PATH."
+            "--map document=PATH) --map options=PATH (or --options distinct) --map accepted=PATH. "
+            "For a well-known benchmark, name its --layout."
         )
     if layout.question and "options" not in paths and not any(field.startswith(_SHOWN_TO_A_MODEL) for field in paths):
         raise InputError(f"Every row would be the same question. Add --map document=PATH. {_has(fields)}")
