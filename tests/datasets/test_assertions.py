@@ -114,7 +114,7 @@ def test_a_sheet_holds_assertions_relevant_ids_a_goal_and_pictures(tmp_path):
     assert [check.name for check in first.assertions] == ["is_json"]
     assert (first.relevant, first.goal, first.images) == (("d1", "d2"), "Get a refund", (str(tmp_path / "a.png"),))
     assert (second.assertions, second.relevant, second.goal, third.relevant) == ((), ("7", "8"), None, ())
-    assert first.vars == {}
+    assert "assertions" not in first.vars
 
 
 def test_ids_between_commas_are_not_taken_for_one(tmp_path):

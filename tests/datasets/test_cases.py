@@ -1,7 +1,8 @@
 import pytest
 
-from digline.core import Case, Decision
+from digline.core import Case, Contains, Decision, RecallAtK, Suite
 from digline.datasets import load_cases
+from digline.targets import SimulatedUser
 
 
 @pytest.mark.parametrize(
@@ -68,3 +69,14 @@ def test_structured_fields(write):
 def test_refusals(problems, name, content, cause):
     [problem] = problems(name, content, load_cases)
     assert cause in problem
+
+
+def test_goal_and_relevant_stay_variables_until_a_suite_makes_them_a_key(tmp_path):
+    (tmp_path / "cases.csv").write_text("id,goal,relevant\na,Sell a bike.,d1\nb,,\n")
+    (tmp_path / "cases.jsonl").write_text('{"goal": 3, "relevant": true, "images": 2}')
+    cases = load_cases(tmp_path / "cases.csv")
+    assert [case.vars for case in cases] == [{"goal": "Sell a bike.", "relevant": "d1"}, {"goal": "", "relevant": ""}]
+    assert load_cases(tmp_path / "cases.jsonl")[0].vars == {"goal": 3, "relevant": True, "images": 2}
+    assert Suite("s", cases, [Contains("x")]).cases[0].vars == cases[0].vars
+    (hidden, _) = Suite("s", cases, [RecallAtK(1)], user=SimulatedUser(lambda case: "Hello.")).cases
+    assert (hidden.vars, hidden.goal, hidden.relevant) == ({}, "Sell a bike.", ("d1",))

@@ -29,7 +29,9 @@ def blind(case: Case) -> Case:
 def question_digest(case: Case) -> str:
     """Changes when what is asked changes, and not when the answer key does."""
     seen = blind(case)
-    asked = [seen.vars, seen.context, seen.documents, seen.decision, seen.prompt, seen.follow_ups, seen.messages]
+    # A file's `relevant` is a variable only for as long as no check uses it, and adding one asks nothing new.
+    variables = {name: value for name, value in seen.vars.items() if name != "relevant" or case.relevant is None}
+    asked = [variables, seen.context, seen.documents, seen.decision, seen.prompt, seen.follow_ups, seen.messages]
     return digest([*asked, case.goal, case.images])
 
 
