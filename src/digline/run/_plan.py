@@ -224,7 +224,8 @@ class Plan:
                 with own_need(f"preparing {model.label}") if is_plugin else nullcontext():
                     model._ensure_open()
             except Exception as error:
-                raise InputError(f"{model.label}: {explain(error)}") from None
+                label = f"{model.label}: "
+                raise InputError(label + explain(error).removeprefix(label)) from None
 
     async def unreachable(self) -> str | None:
         """Why an endpoint cannot be reached, so that a target is not paid for answers that nobody can judge."""
