@@ -8,6 +8,7 @@ from digline.analysis import Audit, Comparison, Diff
 from digline.core import Run
 from digline.report._audit_words import audit_headline
 from digline.report._caveat_words import caveat
+from digline.report._contrast_words import Names
 from digline.report._diff_words import diff_headline
 from digline.report._headlines import Headline, comparison_headline, gates_comparison, run_headline
 from digline.report._language import tr, tr_n
@@ -75,24 +76,27 @@ def headline_of(subject: Run | Comparison) -> Headline:
     return comparison_headline(subject) if isinstance(subject, Comparison) else run_headline(subject)
 
 
-def outcome(subject: Subject, comparisons: Sequence[Comparison] = ()) -> Outcome:
-    """With `comparisons`, each of the subject's runs against its baseline, the answer is the worst of theirs."""
+def outcome(subject: Subject, comparisons: Sequence[Comparison] = (), names: Names | None = None) -> Outcome:
+    """With `comparisons`, each of the subject's runs against its baseline, the answer is the worst of theirs.
+
+    `names` says what to call each target, in the order of the runs, where its full name would be too long.
+    """
+    called = list(names.values()) if names else [target_of(run) for run in runs_of(subject)]
     if isinstance(subject, Audit) and not comparisons:
-        return _audit(subject)
+        return _audit(subject, audit_headline(subject, names), called)
     parts = gated(subject, comparisons)
     if len(parts) == 1:
         run, headline = run_of(parts[0]), headline_of(parts[0])
-        cautions = [_stopped(run)] if run.stopped else []
+        cautions = [stopped_note(run)] if run.stopped else []
         return Outcome(tone_of(parts), headline.answer, headline.detail, cautions, headline.qualified)
-    found = _worst(parts)
+    found = _worst(parts, called)
     if isinstance(subject, Diff):
         return replace(found, detail=f"{found.detail} {diff_headline(subject)}")
     return found
 
 
-def _worst(parts: Sequence[Run | Comparison]) -> Outcome:
+def _worst(parts: Sequence[Run | Comparison], names: Sequence[str]) -> Outcome:
     tones, headlines = [tone_of([part]) for part in parts], [headline_of(part) for part in parts]
-    names = [target_of(run_of(part)) for part in parts]
     order = sorted(
         range(len(parts)), key=lambda at: (("fail", "error", "pass").index(tones[at]), not headlines[at].qualified)
     )
@@ -103,23 +107,25 @@ def _worst(parts: Sequence[Run | Comparison]) -> Outcome:
     else:
         detail = tr("That is the worst of {n} targets, and holds for {names}.", n=f"{len(parts):,}", names=few(alike))
     cautions = [f"{names[at]}: {headlines[at]}" for at in order]
-    cautions += [f"{target_of(run)}: {_stopped(run)}" for run in map(run_of, parts) if run.stopped]
+    cautions += [f"{target_of(run)}: {stopped_note(run)}" for run in map(run_of, parts) if run.stopped]
     return Outcome(tones[order[0]], worst.answer, detail, cautions, worst.qualified)
 
 
-def _stopped(run: Run) -> str:
+def stopped_note(run: Run) -> str:
+    """That a run stopped early, and why if that may be shown."""
     if run.redacted and not run.disclosure.reasons:
         return tr("The run stopped early.")
     return tr("The run stopped early: {reason}", reason=run.stopped)
 
 
-def _audit(audit: Audit) -> Outcome:
-    cautions = [f"{target_of(run)}: {caution}" for run in audit.runs for caution in _audit_cautions(run)]
+def _audit(audit: Audit, headline: str, names: Sequence[str]) -> Outcome:
+    named = zip(names, audit.runs, strict=True)
+    cautions = [f"{name}: {caution}" for name, run in named for caution in _audit_cautions(run)]
     cautions += map(caveat, audit.caveats)
     tone = tone_of(audit.runs)
     if tone == "pass":  # Wrong answers do not fail an audit, so finishing one is not a pass either.
-        return Outcome("neutral", audit_headline(audit), "", cautions, any(map(was_crossed, audit.runs)))
-    return Outcome(tone, tr("Failed") if tone == "fail" else tr("Incomplete"), audit_headline(audit), cautions)
+        return Outcome("neutral", headline, "", cautions, any(map(was_crossed, audit.runs)))
+    return Outcome(tone, tr("Failed") if tone == "fail" else tr("Incomplete"), headline, cautions)
 
 
 def _audit_cautions(run: Run) -> Iterator[str]:
@@ -127,7 +133,7 @@ def _audit_cautions(run: Run) -> Iterator[str]:
         yield tr("It fell short on {names}.", names=few(short))
     yield from alarms(run)
     if run.stopped:
-        yield _stopped(run)
+        yield stopped_note(run)
     if errors := run.counts["error"]:
         yield tr_n("{n} question could not be judged.", "{n} questions could not be judged.", errors)
     elif run.status == "ungraded":

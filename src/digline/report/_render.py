@@ -28,16 +28,17 @@ def status_of(subjects: Sequence[Run | Comparison]) -> Literal["pass", "fail", "
     return tone_of(subjects)
 
 
-def to_html(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
+def to_html(subject: Subject, comparisons: Sequence[Comparison] = (), *, history: History | None = None) -> str:
     """One page that needs no other file and makes no request.
 
     Args:
         subject: What to report on.
         comparisons: For several targets, each one's run against its baseline.
+        history: What `Workspace.history` gives, to draw each target's runs up to this one.
     """
     from digline.report._html.page import to_html
 
-    return to_html(subject, comparisons)
+    return to_html(subject, comparisons, history=history)
 
 
 def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:

@@ -8,6 +8,7 @@ from typing import overload
 from digline.analysis import Comparison, compare
 from digline.analysis._contrasts import Errors
 from digline.core import InputError, Run, redact
+from digline.core._values.stored import UNFINISHED, History
 from digline.store import Store, StoredRun, run_chunks, write_atomically
 from digline.workspace._reports import counterparts, format_of, report_text
 from digline.workspace._runs import Runs, only
@@ -157,7 +158,7 @@ class Archive:
             found = Runs([comparison.run for comparison in comparisons] or map(redact, found))
         earlier = [comparison.baseline for comparison in comparisons]
         found = Runs(found, baselines=earlier if redacted else self._promoted_from(earlier), by=by, errors=errors)
-        text = report_text(found, comparisons, format)
+        text = report_text(found, comparisons, format, self._history_behind(found))
         return text if path is None else self._write(path, [text.encode(errors="replace")])
 
     @overload
@@ -173,6 +174,15 @@ class Archive:
         if not runs:
             return self.load_all()
         return Runs(run for item in runs for run in self.load_all(item))
+
+    def _history_behind(self, runs: Sequence[Run]) -> History:
+        """The history of the runs' suites. A report draws only each target's own runs, up to the one it is on."""
+        suites = dict.fromkeys((run.tenant, run.suite) for run in runs if run.id)
+        return self._history_of([run for tenant, suite in suites for run in self._store.runs(tenant, suite)])
+
+    def _history_of(self, every: Sequence[StoredRun]) -> History:
+        whole = [run for run in every if run.status != UNFINISHED and not run.partial]
+        return History(tuple(map(self._store.with_figures, whole)), len(every) - len(whole))
 
     def _baselines(self, runs: Sequence[Run], against: RunLike | None) -> list[Run]:
         if against is None:

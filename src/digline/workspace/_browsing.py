@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from digline.core._values.stored import UNFINISHED, History, Pruned
+from digline.core._values.stored import History, Pruned
 from digline.report._case import CaseDetail, case_detail
 from digline.workspace._archive import Archive, File, RunLike
 
@@ -17,9 +17,7 @@ class Browsing(Archive):
             suite: Only this suite's, by its name or its file.
             tenant: Only this tenant's.
         """
-        every = self.runs(suite=suite, tenant=tenant)[::-1]
-        whole = [run for run in every if run.status != UNFINISHED and not run.partial]
-        return History(tuple(map(self._store.with_figures, whole)), len(every) - len(whole))
+        return self._history_of(self.runs(suite=suite, tenant=tenant)[::-1])
 
     def show(self, run: RunLike | None = None, *, case: str) -> list[CaseDetail]:
         """One case in full, for each target of the run. No other case is read.

@@ -6,6 +6,7 @@ from pathlib import Path
 from digline import report
 from digline.analysis import Comparison
 from digline.core import InputError, Run
+from digline.core._values.stored import History
 from digline.workspace._runs import Runs
 
 FORMATS = ("html", "markdown", "junit")
@@ -24,11 +25,13 @@ def format_of(given: str | None, out: Path | None) -> str:
     return found
 
 
-def report_text(runs: Runs, comparisons: Sequence[Comparison], format: str) -> str:
-    write = {"html": report.to_html, "markdown": report.to_markdown, "junit": report.to_junit}[format]
-    if len(comparisons) == 1 and not runs.by and runs.errors == "exclude":
-        return write(comparisons[0])
-    return write(runs.overview(), comparisons) if comparisons else write(runs.overview())
+def report_text(runs: Runs, comparisons: Sequence[Comparison], format: str, history: History) -> str:
+    # On a page, an audit of one target keeps its own figures, which show its calibration before and after.
+    keeps_figures = runs.by or runs.errors != "exclude" or (format == "html" and runs[0].audit)
+    subject = comparisons[0] if len(comparisons) == 1 and not keeps_figures else runs.overview()
+    if format == "html":
+        return report.to_html(subject, comparisons, history=history)
+    return {"markdown": report.to_markdown, "junit": report.to_junit}[format](subject, comparisons)
 
 
 def counterparts(runs: Sequence[Run], others: Sequence[Run]) -> list[Run]:

@@ -9,6 +9,7 @@ from digline.core import CaseResult
 from digline.core._values.case import SEVERITIES
 from digline.report._findings import STATUS_WORDS, movements, question, rules_of, shifted, shifts_by_case, status_of
 from digline.report._html.case_view import CaseView, check_name
+from digline.report._html.links import series
 from digline.report._html.nodes import Node, Nodes
 from digline.report._outcome import Subject, runs_of, target_of
 from digline.report._words import brief
@@ -130,5 +131,5 @@ class CaseList:
 
     def _panel(self, index: int, result: CaseResult) -> Node:
         el, view, run = self.nodes, self._view, self._runs[index]
-        title = el("div.model", el(f"span.letter.s{index % 6}", letter(index)), el("bdi", target_of(run)))
+        title = el("div.model", el(f"span.letter.{series(index)}", letter(index)), el("bdi", target_of(run)))
         return el("div.panel", title, *view.answers(result), view.checks(result, run, self._rules[index], None))

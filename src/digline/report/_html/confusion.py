@@ -3,12 +3,23 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
+from typing import NamedTuple
 
 from digline.analysis import Audit
 from digline.analysis._answers import Answered
 from digline.analysis._choices import confusion
 
-_WIDEST_GRID = 10
+_WIDEST_GRID = 30
+_WIDEST_PLAIN_GRID = 8
+
+
+class Cell(NamedTuple):
+    """How many `times` a `choice` met an accepted option, and a `shade` from 0 to 3 for its share of that row."""
+
+    choice: str | None
+    times: int
+    shade: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,13 +35,13 @@ class Matrix:
         return [*self.keys, None] if any(choice is None for _, choice in self.counts) else self.keys
 
     @property
-    def rows(self) -> list[tuple[str, list[tuple[int, bool, int]]]]:
-        """For each option that was ever accepted: each cell's count, whether it is right, and a shade from 0 to 3."""
-        rows = []
+    def rows(self) -> list[tuple[str, list[Cell]]]:
+        """The cells of each option that was ever accepted."""
+        rows, columns = [], self.columns
         for truth in self.keys:
-            cells = [(self.counts.get((truth, key), 0), key == truth) for key in self.columns]
-            if total := sum(count for count, _ in cells):
-                rows.append((truth, [(count, right, -(-3 * count // total)) for count, right in cells]))
+            counts = {choice: self.counts.get((truth, choice), 0) for choice in columns}
+            if total := sum(counts.values()):
+                rows.append((truth, [Cell(choice, times, ceil(3 * times / total)) for choice, times in counts.items()]))
         return rows
 
     @property
@@ -41,6 +52,8 @@ class Matrix:
 
 @dataclass(frozen=True, slots=True)
 class OptionSet:
+    """The questions that have the same options' `keys`, with a matrix for each target that answered them."""
+
     keys: Sequence[str]
     questions: int
     matrices: Sequence[Matrix]
@@ -48,6 +61,11 @@ class OptionSet:
     @property
     def fits_a_grid(self) -> bool:
         return len(self.keys) <= _WIDEST_GRID
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether its grid needs small cells and upright headings to fit."""
+        return len(self.keys) > _WIDEST_PLAIN_GRID
 
 
 def option_sets(audit: Audit) -> list[OptionSet]:

@@ -13,4 +13,10 @@ def cases_link(**filters: str | int | None) -> str:
             `shuffled="changed"` keeps the answers that changed with the options' order. `q` is a search,
             `sort="drop"` puts the largest drops first, and `case` opens one case.
     """
-    return "#" + (urlencode({name: value for name, value in filters.items() if value is not None}) or "cases")
+    given = {name: value for name, value in filters.items() if value is not None}
+    return "#" + (urlencode(given, errors="replace") or "cases")
+
+
+def series(index: int) -> str:
+    """The class that gives the target at this place among the runs its colour."""
+    return f"s{index % 12}"

@@ -15,6 +15,7 @@ from digline.report._html.case_list import CaseList, letter
 from digline.report._html.case_view import check_name
 from digline.report._html.figure_helpers import FIGURE_HELPERS
 from digline.report._html.links import cases_link
+from digline.report._html.targets import names_of
 from digline.report._language import tr, tr_n
 from digline.report._outcome import Subject, notes, outcome, redaction_note, runs_of, target_of
 
@@ -58,7 +59,7 @@ def to_html(subject: Subject, comparisons: Sequence[Comparison] = (), **extras: 
             comparisons=comparisons,
             extras=extras,
             case_count=len(cases.entries),
-            outcome=outcome(subject, comparisons),
+            outcome=outcome(subject, comparisons, names_of(subject)),
             redacted=redaction_note(runs),
             notes=list(notes(runs)),
             entries=cases.entries,
