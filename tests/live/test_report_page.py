@@ -63,6 +63,10 @@ def listed(page):
     return page.locator(".case .id").all_text_contents()
 
 
+def opened(page):
+    return page.locator(".case[open] .id").all_text_contents()
+
+
 def choose(page, menu, value):
     menu = page.get_by_label(menu, exact=True)
     menu.select_option(menu.locator("option", has_text=value).first.get_attribute("value"))
@@ -113,10 +117,10 @@ def test_it_works_by_keyboard(visit):
         page.keyboard.press(key)
     page.keyboard.type("case-14")
     assert listed(page) == ["case-14", *(f"case-{number}" for number in range(140, 150))]
-    for key in ("Tab", "ArrowDown", "ArrowDown", "Tab", "Tab", "Enter"):
+    for key in ("Tab", "ArrowDown", "ArrowDown", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     assert listed(page)[0] == "case-140"
-    assert page.get_by_text("About case-140?").last.is_visible()
+    assert opened(page) == [f"case-{number}" for number in range(141, 145)]
 
 
 def test_show_more_moves_the_focus_to_the_first_new_case(visit):
@@ -135,7 +139,7 @@ def test_a_comparison_filters_by_change(visit):
 def test_an_audit_filters_by_disagreement(visit):
     subject = rulings_audit(20)
     page = visit(subject)
-    page.get_by_label("Only where the models disagree").press("Space")
+    choose(page, "Disagreement between", "Any two")
     assert set(listed(page)) == {case_id for item in subject.contrasts for case_id in item.disagreements}
     assert page.locator(".case[open] meter").first.is_visible()
 

@@ -42,6 +42,14 @@ class Page(HTMLParser):
         return re.search(".*?".join(map(re.escape, parts)), self.text) is not None
 
 
+def texts_in(data):
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, list | dict):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from texts_in(item)
+
+
 def judged(assertion, samples=1):
     answers = count(1)
     suite = Suite(name="s", cases=[Case("a")], assertions=[assertion], samples=samples)
@@ -103,7 +111,6 @@ def test_an_audit_has_every_section():
         "Accuracy by language",
         "yes no 10 questions",
         "prison fine service 10 questions",
-        "Only where the models disagree",
         "chosen",
         "scanned-ruling It attaches an image.",
     )
@@ -145,8 +152,8 @@ def test_hostile_text_adds_no_element_and_no_attribute():
         assert (hostile.tags, hostile.attributes) == (harmless.tags, harmless.attributes)
         assert "</script><script>window.planted" in hostile.text
         assert not re.search("<!--|[\x00\x1b\u202e\ud800\uffff]", hostile.source)
-        texts = [row for row in json.loads(hostile.scripts[0])["nodes"] if isinstance(row, str)]
-        assert not re.search("[\x00\x1b\u202e\ud800\uffff]", "".join(texts))
+        for batch in hostile.scripts[:-1]:
+            assert not re.search("[\x00\x1b\u202e\ud800\uffff]", "".join(texts_in(json.loads(batch))))
         assert "default-src 'none'" in hostile.source
 
 

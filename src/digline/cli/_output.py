@@ -39,6 +39,13 @@ def write_file_text(text: str) -> None:
     write(text)
 
 
+class FileOutput:
+    """Standard output as a stream for what would be a file's content."""
+
+    def write(self, text: str) -> None:
+        write_file_text(text)
+
+
 def present(subject: object, as_json: bool, comparisons: Sequence[Comparison] = ()) -> None:
     """Print any result, in words or as JSON."""
     if as_json:

@@ -41,6 +41,13 @@ def to_html(subject: Subject, comparisons: Sequence[Comparison] = (), *, history
     return to_html(subject, comparisons, history=history)
 
 
+def html_chunks(subject: Subject, comparisons: Sequence[Comparison], *, history: History | None) -> Iterator[str]:
+    """The page that `to_html` gives, a piece at a time."""
+    from digline.report._html.page import html_chunks
+
+    return html_chunks(subject, comparisons, history=history)
+
+
 def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
     """A comment for a pull request. The arguments are those of `to_html`."""
     from digline.report._markdown import to_markdown

@@ -10,7 +10,7 @@ from digline.analysis._contrasts import Errors
 from digline.core import InputError, Run, redact
 from digline.core._values.stored import UNFINISHED, History
 from digline.store import Store, StoredRun, run_chunks, write_atomically
-from digline.workspace._reports import counterparts, format_of, report_text
+from digline.workspace._reports import TextStream, counterparts, format_of, report_chunks
 from digline.workspace._runs import Runs, only
 from digline.workspace._suite_file import SUITE_ENDINGS
 
@@ -119,11 +119,13 @@ class Archive:
     @overload
     def report(self, *runs: RunLike, out: File, **options: object) -> Path: ...
     @overload
+    def report(self, *runs: RunLike, out: TextStream, **options: object) -> None: ...
+    @overload
     def report(self, *runs: RunLike, out: None = None, **options: object) -> str: ...
     def report(  # type: ignore[misc]
         self,
         *runs: RunLike,
-        out: File | None = None,
+        out: File | TextStream | None = None,
         format: str | None = None,
         compare: bool = False,
         against: RunLike | None = None,
@@ -132,12 +134,12 @@ class Archive:
         redacted: bool = False,
         by: str | Sequence[str] | None = None,
         errors: Errors = "exclude",
-    ) -> Path | str:
+    ) -> Path | str | None:
         """Report on a run, or on several over the same cases side by side. Gives the file, or without `out` the text.
 
         Args:
             runs: By default, the latest run or experiment.
-            out: The file to write.
+            out: The file to write, or an open text stream. A page goes to either a few cases at a time.
             format: `html`, `markdown` or `junit`. By default, as `out` ends, or else `html`.
             compare: Compare each run with its baseline.
             against: Compare with this run, or with this experiment target by target, instead.
@@ -147,7 +149,7 @@ class Archive:
             by: A field of the cases or a key of their metadata, or several, to break the figures down by.
             errors: `"wrong"` counts what could not be judged as a wrong answer in the figures.
         """
-        path = None if out is None else self.root / out
+        path = self.root / out if isinstance(out, str | os.PathLike) else None
         format = format_of(format, path)
         found = self._every(runs)
         baselines = self._baselines(found, against) if compare or unpaired or against is not None else []
@@ -158,8 +160,14 @@ class Archive:
             found = Runs([comparison.run for comparison in comparisons] or map(redact, found))
         earlier = [comparison.baseline for comparison in comparisons]
         found = Runs(found, baselines=earlier if redacted else self._promoted_from(earlier), by=by, errors=errors)
-        text = report_text(found, comparisons, format, self._history_behind(found))
-        return text if path is None else self._write(path, [text.encode(errors="replace")])
+        chunks = report_chunks(found, comparisons, format, self._history_behind(found))
+        if out is None:
+            return "".join(chunks)
+        if isinstance(out, str | os.PathLike):
+            return self._write(out, (chunk.encode(errors="replace") for chunk in chunks))
+        for chunk in chunks:
+            out.write(chunk)
+        return None
 
     @overload
     def redact(self, run: RunLike, out: File) -> Path: ...

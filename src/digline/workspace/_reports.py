@@ -1,16 +1,24 @@
 """Which report to write, and on what."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from digline import report
 from digline.analysis import Comparison
 from digline.core import InputError, Run
 from digline.core._values.stored import History
+from digline.report._render import html_chunks
 from digline.workspace._runs import Runs
 
 FORMATS = ("html", "markdown", "junit")
 _ENDINGS = {"": "html", ".html": "html", ".htm": "html", ".md": "markdown", ".xml": "junit"}
+
+
+class TextStream(Protocol):
+    """An open text file, or anything else that takes text."""
+
+    def write(self, text: str, /) -> object: ...
 
 
 def format_of(given: str | None, out: Path | None) -> str:
@@ -25,13 +33,14 @@ def format_of(given: str | None, out: Path | None) -> str:
     return found
 
 
-def report_text(runs: Runs, comparisons: Sequence[Comparison], format: str, history: History) -> str:
+def report_chunks(runs: Runs, comparisons: Sequence[Comparison], format: str, history: History) -> Iterable[str]:
+    """The report's text. That of a page, which holds every answer, comes a piece at a time."""
     # On a page, an audit of one target keeps its own figures, which show its calibration before and after.
     keeps_figures = runs.by or runs.errors != "exclude" or (format == "html" and runs[0].audit)
     subject = comparisons[0] if len(comparisons) == 1 and not keeps_figures else runs.overview()
     if format == "html":
-        return report.to_html(subject, comparisons, history=history)
-    return {"markdown": report.to_markdown, "junit": report.to_junit}[format](subject, comparisons)
+        return html_chunks(subject, comparisons, history=history)
+    return [{"markdown": report.to_markdown, "junit": report.to_junit}[format](subject, comparisons)]
 
 
 def counterparts(runs: Sequence[Run], others: Sequence[Run]) -> list[Run]:

@@ -43,7 +43,9 @@ def load_suite(path: Path, needs_target: bool = True) -> SuiteFile:
         described, found_target = load_toml_suite(path, needs_target)
         return SuiteFile(path, described, {} if found_target is None else named(found_target, f"{path}: "))
     if path.suffix.lower() != ".py":
-        raise InputError(f"{path} is not a Python suite or a TOML one. For a pack of questions, use: digline audit {path} --target …")
+        raise InputError(
+            f"{path} is not a Python suite or a TOML one. For a pack of questions, use: digline audit {path} --target …"
+        )
     defined = vars(run_python_file(path))
     suite, target, targets = (defined.get(name) for name in ("suite", "target", "targets"))
     problems = []

@@ -48,7 +48,7 @@ def report(
 ) -> int:
     """Write a report on a run, a comparison, an audit or several runs side by side."""
     from digline.cli._client import is_stdout, workspace
-    from digline.cli._output import say, write_file_text
+    from digline.cli._output import FileOutput, say
 
     space = workspace()
     names: list[str | None] = [*runs] if runs else [None]
@@ -65,7 +65,7 @@ def report(
     }
     # HTML goes to a file and the others to standard output, unless --out says otherwise.
     if is_stdout(out) or (out is None and format not in (None, Format.html)):
-        write_file_text(space.report(*found, out=None, **options))
+        space.report(*found, out=FileOutput(), **options)
         return FINE
     path = out or Path("digline-report.redacted.html" if redacted else "digline-report.html")
     space.report(*found, out=path, **options)

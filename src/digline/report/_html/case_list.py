@@ -1,135 +1,141 @@
-"""The page's list of cases: their order, their one-line summaries and what they can be filtered by."""
+"""The page's list of cases: their order, their one-line summaries, and the data that the script gets."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 from digline.analysis import Audit, Comparison
 from digline.core import CaseResult
 from digline.core._values.case import SEVERITIES
-from digline.report._findings import STATUS_WORDS, movements, question, rules_of, shifted, shifts_by_case, status_of
-from digline.report._html.case_view import CaseView, check_name
-from digline.report._html.links import series
-from digline.report._html.nodes import Node, Nodes
-from digline.report._outcome import Subject, runs_of, target_of
-from digline.report._words import brief
+from digline.report._findings import apart, status_of
+from digline.report._html.case_view import CaseView
+from digline.report._html.filters import Filters, severity_words
+from digline.report._html.nodes import Node, Packer, StaticMarkup, el
+from digline.report._html.parts import Part, letter, listed_targets
+from digline.report._html.script_words import script_words
+from digline.report._html.standing import change_words
+from digline.report._html.texts import badge, inline
+from digline.report._html.verdicts import STATUS_ORDER
+from digline.report._language import tr
+from digline.report._outcome import Subject
+from digline.report._words import brief, inert
 
-_STATUSES = list(STATUS_WORDS)
-_AUDIT_WORDS = {**STATUS_WORDS, "pass": "Right", "fail": "Wrong"}
+FIRST_PAGE = 25
+"""The cases in view at first, and all that a reader without JavaScript gets."""
+_CASES_IN_A_BATCH = 20
+_LONGEST_GIST = 140
 
-Facet = tuple[str, str]
-"""A filter's name and one of its values."""
+
+class _Rank(NamedTuple):
+    """Orders the list: regressions, then failures and errors by severity, then the rest."""
+
+    is_not_worse: bool
+    status: int
+    mildness: int
+
+    @property
+    def is_problem(self) -> bool:
+        """A failure, an error or a regression, which neither a filter nor printing may lose without a word."""
+        return not self.is_not_worse or self.status <= STATUS_ORDER.index("error")
 
 
-class Entry(NamedTuple):
-    """`rank` orders the list. `problem` marks a failure, an error or a regression, which printing must not lose."""
-
-    rank: tuple[int, ...]
-    problem: bool
+class _Entry(NamedTuple):
     node: Node
-    facets: Sequence[Facet]
-
-
-def letter(index: int) -> str:
-    """What stands for a target where its name would not fit."""
-    return chr(ord("A") + index) if index < 26 else str(index + 1)
+    is_problem: bool
+    data: dict[str, Any]
 
 
 class CaseList:
-    """`entries` are in reading order: regressions, failures by severity, errors, then the rest."""
+    """The order comes from the runs' outlines. Each result is then read once, as `batches` reaches it."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.nodes = Nodes()
-        self._view = CaseView(self.nodes)
-        self._runs = runs_of(subject)
-        self._rules = [rules_of(run) for run in self._runs]
+    def __init__(self, subject: Subject, comparisons: Sequence[Comparison]) -> None:
+        self.targets = listed_targets(subject, comparisons)
         self._is_audit = isinstance(subject, Audit)
-        self._words = _AUDIT_WORDS if self._is_audit else STATUS_WORDS
-        contrasts = subject.contrasts if isinstance(subject, Audit) else ()
-        self._disputed = {case_id for item in contrasts for case_id in item.disagreements}
-        compared = subject if isinstance(subject, Comparison) else None
-        self._moved = movements(compared) if compared else {}
-        self._worse = shifts_by_case(compared.regressions if compared else ())
-        self._noise = shifts_by_case(compared.within_noise if compared else ())
-        self._before = {result.case_id: result for result in compared.baseline.results} if compared else {}
-        rows: dict[str, dict[int, CaseResult]] = {}
-        for index, run in enumerate(self._runs):
-            for result in run.results:
-                rows.setdefault(result.case_id, {})[index] = result
-        self.entries = sorted(map(self._entry, rows.values()), key=lambda entry: entry.rank)
+        self._filters = Filters(subject, self.targets)
+        self._change_words, self._severity_words = change_words(), severity_words()
+        self._rows_by_rank: dict[_Rank, list[Sequence[int | None]]] = {}
+        for row in self._rows():
+            self._rows_by_rank.setdefault(self._rank(row), []).append(row)
+        self.count = sum(map(len, self._rows_by_rank.values()))
+        problems = sum(len(rows) for rank, rows in self._rows_by_rank.items() if rank.is_problem)
+        self.problems_past_first_page = max(0, problems - FIRST_PAGE)
+        self._rest = (self._entry(row, rank) for rank, rows in sorted(self._rows_by_rank.items()) for row in rows)
+        self._first = list(islice(self._rest, FIRST_PAGE))
 
-    def facets(self) -> dict[Facet, int]:
-        """How many cases each filter's value matches, with the values in the order of their menus."""
-        counts = Counter(facet for entry in self.entries for facet in entry.facets)
-        known = [("status", word) for word in self._words.values()] + [("severity", s) for s in reversed(SEVERITIES)]
-        return {facet: counts[facet] for facet in (*known, *sorted(counts)) if counts[facet]}
+    def first_page(self) -> str:
+        """The first cases as HTML."""
+        markup = StaticMarkup()
+        return "\n".join(markup.of(entry.node, opened=entry.is_problem) for entry in self._first)
 
-    def _entry(self, row: dict[int, CaseResult]) -> Entry:
-        el, first = self.nodes, next(iter(row.values()))
-        case_id, asked = first.case_id, question(first)
-        statuses = {index: status_of(result) for index, result in row.items()}
-        worst = min(map(_STATUSES.index, statuses.values()))
-        group, moved = first.case.group if first.case else None, self._moved.get(case_id)
+    def batches(self) -> Iterator[dict[str, Any]]:
+        """The script's data, a few cases at a time with their new long texts. The last batch has all else."""
+        packer, entries = Packer(), chain(self._first, self._rest)
+        while cases := [{**item.data, "node": packer.pack(item.node)} for item in islice(entries, _CASES_IN_A_BATCH)]:
+            yield {"cases": cases, "texts": packer.take_texts()}
+        yield {"tags": packer.tags, "menus": self._filters.menus(), "words": script_words(), "firstPage": FIRST_PAGE}
+
+    def _rows(self) -> Iterator[Sequence[int | None]]:
+        """For each case, its place in each target's results."""
+        rows: dict[str, list[int | None]] = {}
+        for target in self.targets:
+            for place, result in enumerate(target.run.outline):
+                rows.setdefault(result.case_id, [None] * len(self.targets))[target.index] = place
+        return map(tuple, rows.values())
+
+    def _rank(self, row: Sequence[int | None]) -> _Rank:
+        found = [(item, item.run.outline[at]) for item, at in zip(self.targets, row, strict=True) if at is not None]
+        is_worse = any(item.standings and result.case_id in item.standings.regressions for item, result in found)
+        rank = _Rank(not is_worse, min(STATUS_ORDER.index(status_of(result)) for _, result in found), 0)
+        return rank._replace(mildness=-SEVERITIES.index(found[0][1].severity or "medium")) if rank.is_problem else rank
+
+    def _entry(self, row: Sequence[int | None], rank: _Rank) -> _Entry:
+        parts = [Part(target, place) for target, place in zip(self.targets, row, strict=True) if place is not None]
+        first, view = parts[0].result, CaseView(parts, side_by_side=len(self.targets) > 1)
         severity = first.severity or ("medium" if self._is_audit else None)
+        gist = brief(view.gist, _LONGEST_GIST)
         summary = el(
             "summary",
-            el("span.marks", *(self._mark(index, status) for index, status in statuses.items())),
-            el("span.title", el("bdi.id", case_id), asked.gist and el("span.gist dir=auto", brief(asked.gist, 140))),
-            el(
-                "span.tags",
-                moved and el("span.tag.worse" if case_id in self._worse else "span.tag", moved),
-                group and el("bdi.tag", group),
-                severity and el(f"span.tag.{severity}", f"{severity} severity"),
-            ),
+            el("span.marks", *map(self._mark, parts)),
+            el("span.title", inline(first.case_id, "bdi.id"), inline(gist, "span.gist") if gist else None),
+            el("span.tags", *(tag for part in parts for tag in self._part_tags(part)), *self._case_tags(first)),
         )
-        body = el("div.body", *self._shifts(case_id), *self._view.question(first, asked), *self._results(row))
-        facets = [("status", self._words[status]) for status in statuses.values()]
-        facets += [("check", check_name(name)) for name in self._unmet(row)]
-        others = {"severity": severity, "category": group, "change": moved, "disagree": self._disagree(row) and "yes"}
-        facets += [(name, value) for name, value in others.items() if value]
-        problem = worst <= _STATUSES.index("error") or case_id in self._worse
-        rank = (case_id not in self._worse, worst, -SEVERITIES.index(severity or "medium") if problem else 0)
-        return Entry(rank, problem, el("details.case", summary, body), list(dict.fromkeys(facets)))
+        data = {
+            "id": inert(first.case_id),
+            "problem": int(rank.is_problem),
+            "facets": self._filters.of_case(parts, severity),
+            "parts": [self._part_data(part) for part in parts],
+        }
+        return _Entry(el("details.case", summary, view.body()), rank.is_problem, data)
 
-    def _mark(self, index: int, status: str) -> Node:
-        el = self.nodes
-        if len(self._runs) == 1:
-            return self._view.badge(status, self._words[status])
-        return el(f"span.badge.{status}", letter(index), el("span.unseen", f": {self._words[status]}. "))
+    def _part_data(self, part: Part) -> dict[str, Any]:
+        data: dict[str, Any] = {"target": part.target.index, "facets": self._filters.of_part(part)}
+        if part.standing.drops:
+            data["drops"] = [[inert(name), round(drop, 6)] for name, drop in part.standing.drops.items()]
+        return data
 
-    def _unmet(self, row: dict[int, CaseResult]) -> Iterator[str]:
-        for result in row.values():
-            yield from (verdict.name for verdict in result.verdicts if verdict.status in ("fail", "error"))
-            yield from (shift.assertion for shift in self._worse.get(result.case_id, ()))
+    def _mark(self, part: Part) -> Node:
+        status, index = status_of(part.result), part.target.index
+        word = part.target.words[status]
+        if len(self.targets) == 1:
+            return badge(status, word)
+        return el(f"span.badge.{status} data-target={index}", letter(index), el("span.unseen", f": {word}. "))
 
-    def _disagree(self, row: dict[int, CaseResult]) -> bool:
-        """The audit's contrasts cover graded questions. Targets can also differ on one with no answer key."""
-        verdicts = [result.verdicts[0] for result in row.values() if result.verdicts]
-        choices = {str(verdict.metadata["choice"]) for verdict in verdicts if "choice" in verdict.metadata}
-        return len(choices) > 1 or next(iter(row.values())).case_id in self._disputed
+    def _part_tags(self, part: Part) -> Iterator[Node]:
+        standing, result, index = part.standing, part.result, part.target.index
+        labels = [self._change_words[change] for change in standing.changes if change != "dropped"]
+        if standing.drops:
+            labels.append(tr("Fell by {drop}", drop=apart(max(standing.drops.values()), 0)[0]))
+        if len(self.targets) > 1:
+            labels = [f"{letter(index)}: {label}" for label in labels[:1]]
+        elif status_of(result) == "fail" and result.status == "error":
+            labels.append(tr("Also an error"))
+        for number, label in enumerate(labels):
+            tag = "span.tag.worse" if standing.regressions and number == 0 else "span.tag"
+            yield el(f"{tag} data-target={index}", label)
 
-    def _shifts(self, case_id: str) -> Iterator[Node]:
-        lines = [shifted(shift) for shift in self._worse.get(case_id, ())]
-        lines += [f"{shifted(shift)} Noise can explain that." for shift in self._noise.get(case_id, ())]
-        if lines:
-            yield self._view.field("Since the baseline", *(self.nodes("p", line) for line in lines))
-
-    def _results(self, row: dict[int, CaseResult]) -> Iterator[Node]:
-        el, view = self.nodes, self._view
-        if len(self._runs) > 1 and not all(result.skipped for result in row.values()):
-            yield el("div.panels", *(self._panel(index, result) for index, result in row.items()))
-            return
-        index, result = next(iter(row.items()))
-        run, before = self._runs[index], self._before.get(result.case_id)
-        yield from view.answers(result)
-        # The baseline's answers stay out of a report whose own were withheld.
-        if before and result.responses and result.case_id in self._moved:
-            yield from view.answers(before, "Baseline answer")
-        yield view.field(
-            "Skipped" if result.skipped else "Checks", view.checks(result, run, self._rules[index], before)
-        )
-
-    def _panel(self, index: int, result: CaseResult) -> Node:
-        el, view, run = self.nodes, self._view, self._runs[index]
-        title = el("div.model", el(f"span.letter.{series(index)}", letter(index)), el("bdi", target_of(run)))
-        return el("div.panel", title, *view.answers(result), view.checks(result, run, self._rules[index], None))
+    def _case_tags(self, result: CaseResult) -> Iterator[Node]:
+        if result.case and result.case.group:
+            yield inline(result.case.group, "bdi.tag")
+        if result.severity:
+            words = tr("{level} severity", level=self._severity_words[result.severity])
+            yield el(f"span.tag.{result.severity}", words)

@@ -1,152 +1,201 @@
 """What the page shows when a case is opened."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from digline.core import Answer, CaseResult, Decision, Response, Run, Verdict
-from digline.core._checks.pack import CLOSED, OPEN, scenario_rubric
-from digline.core._present import option_text
+from digline.core import Case, CaseResult, Response
+from digline.core._checks.evidence import question_of
+from digline.core._checks.pack import scenario_rubric
 from digline.core._values.plain import as_text
-from digline.core._values.rule import Rule
-from digline.report._findings import STATUS_WORDS, Question, apart, findings, scored, unsupported, why_unfolded
-from digline.report._html.nodes import Child, Node, Nodes
-from digline.report._words import percent
+from digline.core._values.verdict import has_failed, worst
+from digline.report._case import Sample, samples_of
+from digline.report._findings import shifted
+from digline.report._html import choices
+from digline.report._html.asked import Asked, Titled, asked_of, folded_sources, gist, quoting
+from digline.report._html.conversation import conversation
+from digline.report._html.nodes import Node, el
+from digline.report._html.parts import Part
+from digline.report._html.texts import badge, block, field, folded, inline, pictures
+from digline.report._html.verdicts import checks
+from digline.report._language import tr
+from digline.report._words import duration, money
 
-_SCROLLS_AT = 1500
-_PARAGRAPH_END = re.compile("(\n\n)")
-_MOST_BARS = 8
-
-
-def check_name(name: str) -> str:
-    """An audit's own assertions have names that nobody chose, so the page uses plainer ones."""
-    return {CLOSED: "Answer key", OPEN: "Expected behaviour"}.get(name, name)
+_Answers = Sequence[tuple[Sample, Asked]]
 
 
 class CaseView:
-    def __init__(self, nodes: Nodes) -> None:
-        self._el = nodes
+    """One case, as each target answered it.
 
-    def badge(self, status: str, word: str | None = None) -> Node:
-        return self._el(f"span.badge.{status}", word or STATUS_WORDS[status])
+    What all its answers were asked stands once, above them. What differs stands with the answer that it led to.
 
-    def _text(self, text: str, by_paragraph: bool = False) -> Node:
-        """`by_paragraph` stores the paragraphs apart, so that those of a shared prompt are stored once."""
-        if not text.strip():
-            return self._el("p.muted", "(empty)")
-        scrolls = len(text) > _SCROLLS_AT or text.count("\n") > 20
-        pieces = _PARAGRAPH_END.split(text) if by_paragraph else [text]
-        return self._el("p.text.long dir=auto tabindex=0" if scrolls else "p.text dir=auto", *pieces)
+    Args:
+        parts: Each target's result.
+        side_by_side: Whether the report has several targets.
+    """
 
-    def field(self, title: str, *content: Child) -> Node:
-        return self._el("div.field", self._el("div.label", title), self._el("div", *content))
-
-    def question(self, result: CaseResult, asked: Question) -> Iterator[Node]:
-        el, case = self._el, result.case
-        sources = [
-            el("details.source", el("summary", el("bdi", name)), self._text(text)) for name, text in asked.sources
+    def __init__(self, parts: Sequence[Part], side_by_side: bool) -> None:
+        self._parts, self._side_by_side = parts, side_by_side
+        self._case = case = parts[0].result.case
+        self._answers = [_answers(part.result) for part in parts]
+        self._own = asked_of(case, _unanswered(case))
+        self._every = [asked for answers in self._answers for sample, asked in answers if sample.response] or [
+            self._own
         ]
-        if asked.text or sources:
-            yield self.field("Question", self._text(asked.text, by_paragraph=True) if asked.text else None, *sources)
+        first = self._every[0]
+        self._same_question = all(_question_of(asked) == _question_of(first) for asked in self._every)
+        self._shared = [item for item in first.sources if all(item in asked.sources for asked in self._every)]
+        self._unanswered = first is self._own
+
+    @property
+    def gist(self) -> str:
+        """The question in short."""
+        return gist(self._case, self._every[0])
+
+    def body(self) -> Node:
+        if self._side_by_side and not all(part.result.skipped for part in self._parts):
+            results = [el("div.panels", *map(self._panel, self._parts, self._answers))]
+            return el("div.body", *self._question(), *self._expected(self._case), *results)
+        part = self._parts[0]
+        title = tr("Skipped") if part.result.skipped else tr("Checks")
+        return el(
+            "div.body",
+            *_since_baseline(part),
+            *self._question(),
+            *self._expected(self._case),
+            *self._all_answers(part, self._answers[0]),
+            field(title, checks(part.run, part.result, part.before)),
+        )
+
+    def _panel(self, part: Part, answers: _Answers) -> Node:
+        # Runs that are set side by side can have had different versions of the case.
+        is_other_version = part.result.digest != self._parts[0].result.digest
+        return el(
+            f"div.panel data-target={part.target.index}",
+            part.target.heading(),
+            *_since_baseline(part),
+            *(self._expected(part.result.case) if is_other_version else ()),
+            *self._all_answers(part, answers),
+            checks(part.run, part.result, part.before),
+        )
+
+    def _question(self) -> Iterator[Node]:
+        first, case = self._every[0], self._case
+        # Where the inputs differ, the case's own words are what they have in common.
+        asked = first if self._same_question else self._own
+        content = [*_question_parts(asked, case), *folded_sources(self._shared, first.sources)]
+        if content:
+            is_a_question = asked.text or asked.variables
+            yield field(tr("Question") if is_a_question else tr("Given"), *content)
+        if self._unanswered:
+            yield from conversation(first, None, case)
+        if case and case.follow_ups and not any(asked.steps for asked in self._every):
+            yield field(tr("Follow-ups"), *map(block, case.follow_ups))
+
+    def _expected(self, case: Case | None) -> Iterator[Node]:
         if case is None:
             return
+        if case.goal:
+            yield field(tr("The user's goal"), block(case.goal))
         if case.decision:
-            yield self.field("Options", self._options(case.decision))
-        elif expected := scenario_rubric(case):
-            yield self.field("Expected", self._text(expected))
+            yield from choices.options(case.decision)
+        elif rubric := scenario_rubric(case):
+            yield field(tr("Expected"), block(rubric))
         if case.expected is not None:
-            yield self.field("Expected", self._text(as_text(case.expected)))
+            yield field(tr("Expected"), block(as_text(case.expected)))
+        if case.relevant is not None:
+            yield field(tr("Relevant sources"), _ids(case.relevant))
 
-    def _options(self, decision: Decision) -> Node:
-        el, accepted = self._el, decision.accepted or ()
-        options = (
-            el(
-                "li",
-                el("bdi.key", key),
-                text and el("bdi", text),
-                el("b.accepted", "accepted") if key in accepted else "",
-            )
-            for key, text in decision.criteria.items()
-        )
-        return el("ul.options", *options)
+    def _all_answers(self, part: Part, answers: _Answers) -> Iterator[Node]:
+        case = part.result.case
+        for sample, asked in answers:
+            fields = list(self._answer(sample, asked, case))
+            if len(answers) == 1:
+                yield from fields
+                continue
+            status = "fail" if has_failed(sample.verdicts) else worst(sample.verdicts)
+            title = el("b", tr("Sample {n} of {total}", n=sample.number, total=len(answers)))
+            mark = badge(status, part.target.words[status]) if sample.verdicts else None
+            yield el("div.sample", el("div.check", title, mark), *fields)
+        decision = case.decision if case else None
+        if part.result.shuffled:
+            yield field(tr("With the options shuffled"), *choices.output(part.result.shuffled, decision))
+        earlier = part.baseline_responses()
+        for number, response in enumerate(earlier, 1):
+            title_text = tr("Baseline answer {n}", n=number) if len(earlier) > 1 else tr("Baseline answer")
+            yield field(title_text, *(choices.output(response, decision) if response else [_no_answer()]))
 
-    def answers(self, result: CaseResult, title: str = "Answer") -> Iterator[Node]:
-        decision = result.case.decision if result.case else None
-        for number, response in enumerate(result.responses, 1):
-            label = f"{title}, sample {number}" if len(result.responses) > 1 else title
-            yield self.field(label, *self._answer(response, decision))
-        if result.shuffled:
-            yield self.field("With the options shuffled", self._text(as_text(result.shuffled.output)))
-
-    def _answer(self, response: Response | None, decision: Decision | None) -> Iterator[Node]:
+    def _answer(self, sample: Sample, asked: Asked, case: Case | None) -> Iterator[Node]:
+        response = sample.response
         if response is None:
-            yield self._el("p.muted", "No answer was received.")
+            yield field(tr("Answer"), _no_answer())
             return
-        output, answer = as_text(response.output), response.decision
-        if answer and answer.probabilities:
-            only_the_choice = decision and output == option_text(answer.choice, decision.criteria.get(answer.choice))
-            if not only_the_choice:
-                yield self._text(output)
-            yield self._bars(answer, answer.probabilities, decision)
-        else:
-            yield self._text(output)
+        own_question = [] if self._same_question else list(_question_parts(asked, case))
+        if own_question and self._side_by_side:
+            own_question = [folded(tr("The input as it was sent"), *own_question)]
+        own_sources = list(folded_sources([item for item in asked.sources if item not in self._shared], asked.sources))
+        if own_question or own_sources:
+            yield field(tr("Input"), *own_question, *own_sources)
+        yield from conversation(asked, response, case)
+        if response.sources is not None:
+            yield field(tr("Sources"), _ids(response.sources, case.relevant if case else None))
+        yield field(
+            tr("Answer"),
+            folded(tr("Reasoning"), block(response.reasoning)) if response.reasoning else None,
+            *choices.output(response, case.decision if case else None),
+            _figures(response),
+        )
 
-    def _bars(self, answer: Answer, chances: Mapping[str, float], decision: Decision | None) -> Node:
-        el, accepted = self._el, (decision and decision.accepted) or ()
-        keys: Sequence[str] = [key for key in (decision.criteria if decision else ()) if key in chances] or [*chances]
-        hidden = 0
-        if len(keys) > _MOST_BARS:
-            kept = {answer.choice, *accepted, *sorted(keys, key=chances.__getitem__)[-_MOST_BARS + 2 :]}
-            keys, hidden = [key for key in keys if key in kept], sum(key not in kept for key in keys)
-        rows = [
-            el(
-                "li.chosen" if key == answer.choice else "li",
-                el("span", el("bdi", key), el("small", "chosen") if key == answer.choice else None),
-                el(f"meter value={chances[key]:.2f} aria-hidden=true"),
-                el("span", percent(chances[key])),
-            )
-            for key in keys
-        ]
-        return el("ul.bars", *rows, el("li.muted", f"and {hidden:,} less likely") if hidden else None)
 
-    def checks(self, result: CaseResult, run: Run, rules: Mapping[str, Rule], before: CaseResult | None) -> Node:
-        """Failures and errors first. A check that does not apply to a graded case is left out."""
-        earlier = {verdict.name: verdict for verdict in before.verdicts} if before else {}
-        verdicts = [item for item in result.verdicts if item.status != "ungraded" or item.reason] or result.verdicts
-        if result.skipped:
-            return self._el("p.text dir=auto", verdicts[0].reason if verdicts else "")
-        if len(verdicts) > 1:
-            verdicts = sorted(verdicts, key=lambda verdict: list(STATUS_WORDS).index(verdict.status))
-        items = (self._check(item, run.samples, rules.get(item.name), earlier.get(item.name)) for item in verdicts)
-        return self._el("ul.checks", *items)
+def _answers(result: CaseResult) -> _Answers:
+    return [(sample, asked_of(result.case, sample)) for sample in samples_of(result)]
 
-    def _check(self, verdict: Verdict, samples: int, rule: Rule | None, before: Verdict | None) -> Node:
-        el = self._el
-        figures = [scored(verdict, rule)]
-        if before and (before.status, before.score) != (verdict.status, verdict.score):
-            score = "" if before.score is None else f", {apart(before.score, verdict.score or 0.0)[0]}"
-            figures.append(f"baseline: {STATUS_WORDS[before.status].lower()}{score}")
-        if verdict.samples and not verdict.repeats:
-            figures.append("repeats: " + ", ".join(f"{score:.2f}" for score in verdict.samples))
-        if verdict.errored:
-            figures.append(f"{verdict.errored:,} could not be judged")
-        said = " · ".join(filter(None, figures))
-        name = el("bdi.name", check_name(verdict.name))
-        parts = [el("div.check", self.badge(verdict.status), name, said and el("span.muted", said))]
-        if why := why_unfolded(verdict):
-            parts.append(self._text(why))
-        for label, item in findings(verdict, samples):
-            if label:
-                score = "" if item.score is None else f", {apart(item.score, rule.threshold if rule else 1)[0]}"
-                heading = el("div.muted", f"{label}: {STATUS_WORDS[item.status].lower()}{score}")
-                parts.append(el("div.repeat", heading, *self._reason(item)))
-            else:
-                parts += self._reason(item)
-        return el("li", *parts)
 
-    def _reason(self, verdict: Verdict) -> Iterator[Node]:
-        el = self._el
-        if verdict.reason:
-            yield self._text(verdict.reason)
-        if claims := unsupported(verdict):
-            items = (el("li.text dir=auto", claim) for claim in claims)
-            yield el("div.claims", el("b", "Claims that the context does not support"), el("ul", *items))
+def _unanswered(case: Case | None) -> Sample:
+    """What the case itself asks, whatever a target made of it."""
+    return Sample(1, None, input=question_of(Response(""), case), context=case.context if case else ())
+
+
+def _question_of(asked: Asked) -> tuple[str, Sequence[Titled], Sequence[str]]:
+    return asked.text, asked.variables, asked.pictures
+
+
+def _question_parts(asked: Asked, case: Case | None) -> Iterator[Node]:
+    if asked.text:
+        yield quoting(asked.text, asked.sources, case)
+    if len(asked.variables) == 1 and not asked.text and not asked.steps:
+        yield quoting(asked.variables[0][1], ())
+    else:
+        for name, value in asked.variables:
+            yield el("div.variable", el("span.label", name), block(value))
+    if shown := pictures(asked.pictures):
+        yield shown
+
+
+def _since_baseline(part: Part) -> Iterator[Node]:
+    standing = part.standing
+    lines = [shifted(shift) for shift in standing.regressions]
+    lines += [tr("{shift} Noise can explain that.", shift=shifted(shift)) for shift in standing.within_noise]
+    if "edited" in standing.changes:
+        lines.append(tr("The case was edited since the baseline."))
+    if "new" in standing.changes:
+        lines.append(tr("The baseline does not have this case."))
+    if lines:
+        yield field(tr("Since the baseline"), *(el("p", line) for line in lines))
+
+
+def _ids(ids: Sequence[str], relevant: Sequence[str] | None = None) -> Node:
+    if not ids:
+        return el("p.muted", tr("(none)"))
+    mark = el("b.accepted", tr("relevant"))
+    items = (el("li", inline(name, "bdi.key"), mark if name in (relevant or ()) else None) for name in ids)
+    return el("ol.ids", *items)
+
+
+def _no_answer() -> Node:
+    return el("p.muted", tr("No answer was received."))
+
+
+def _figures(response: Response) -> Node | None:
+    figures = [] if response.latency_ms is None else [duration(response.latency_ms)]
+    if response.cost_usd:
+        figures.append(money(response.cost_usd))
+    return el("p.muted.small", " · ".join(figures)) if figures else None

@@ -2,6 +2,11 @@
 
 from urllib.parse import urlencode
 
+from digline.report._words import inert
+
+UNREADABLE = " "
+"""The value of `chosen` for an answer that named no option. No option's key can be blank."""
+
 
 def cases_link(**filters: str | int | None) -> str:
     """The address's fragment that shows the cases that match every filter. A filter that is `None` is left out.
@@ -13,8 +18,8 @@ def cases_link(**filters: str | int | None) -> str:
             `shuffled="changed"` keeps the answers that changed with the options' order. `q` is a search,
             `sort="drop"` puts the largest drops first, and `case` opens one case.
     """
-    given = {name: value for name, value in filters.items() if value is not None}
-    return "#" + (urlencode(given, errors="replace") or "cases")
+    given = {name: inert(str(value)) for name, value in filters.items() if value is not None}
+    return "#" + (urlencode(given) or "cases")
 
 
 def series(index: int) -> str:

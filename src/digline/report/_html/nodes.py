@@ -1,64 +1,108 @@
-"""The cases' markup as a table in which each distinct text and element occurs once.
+"""The cases' markup as data, from which the page builds only the cases in view."""
 
-A document that many questions share is therefore stored once, and the page builds only the cases in view.
-"""
-
+from functools import cache
+from hashlib import sha256
 from html import escape
 from typing import Any
 
 from digline.report._findings import LONG
+from digline.report._language import tr
 from digline.report._words import inert
 
-Node = int
+Node = list[Any]
+"""An element: its tag, such as `p.text dir=ltr`, and then its children, each a text or an element.
+
+Text directly inside an element that has `dir` is a user's or a model's, and only that is searched. The one child of an
+`img` is its `data:` URL.
+"""
 Child = Node | str | None
 
+_WORTH_SHARING = 40
+_MOST_REMEMBERED = 50_000
 
-class Nodes:
-    """`table` holds texts, tags as `{"tag": name, attribute: value}`, and elements as `[tag, *children]`.
 
-    An element refers to earlier rows by their number.
+def el(tag: str, *children: Child) -> Node:
+    """An element. Children that are `None` or empty are left out."""
+    return [tag, *filter(None, children)]
+
+
+@cache
+def _parsed(tag: str) -> dict[str, str]:
+    selector, *attributes = tag.split()
+    name, *classes = selector.split(".")
+    found = {"tag": name, "class": " ".join(classes), **dict(item.split("=") for item in attributes)}
+    return {key: value for key, value in found.items() if value}
+
+
+class Packer:
+    """Turns elements into JSON data in which a long text, such as a document or a picture, occurs once.
+
+    A tag becomes its number in `tags`, and a long text its number among all that `take_texts` has given. Only digests
+    of the texts are kept, and only of those met lately, so the memory does not grow with the page.
     """
 
     def __init__(self) -> None:
-        self.table: list[Any] = []
-        self._rows: dict[str | tuple[int, ...], Node] = {}
-        self._tags: dict[str, Node] = {}
-        self._written: set[Node] = set()
+        self._tags: dict[str, int] = {}
+        self._recent: dict[bytes, int] = {}
+        self._older: dict[bytes, int] = {}
+        self._new_texts: list[str] = []
+        self._text_count = 0
 
-    def __call__(self, tag: str, *children: Child) -> Node:
-        """An element, from a tag such as `p.text.long tabindex=0`. Children that are `None` or empty are left out."""
-        row = [self._tags.get(tag) or self._tag(tag)]
-        for child in children:
-            if isinstance(child, int):
-                row.append(child)
-            elif child:
-                row.append(self._row(child))
-        return self._row(tuple(row))
+    @property
+    def tags(self) -> list[dict[str, str]]:
+        """Each tag so far, as its attributes and its name under `tag`."""
+        return [_parsed(tag) for tag in self._tags]
 
-    def _row(self, key: str | tuple[int, ...]) -> Node:
-        node = self._rows.get(key)
-        if node is None:
-            node = self._rows[key] = len(self.table)
-            self.table.append(inert(key) if isinstance(key, str) else key)
-        return node
+    def take_texts(self) -> list[str]:
+        """The long texts that are new since the last call."""
+        texts, self._new_texts = self._new_texts, []
+        return texts
 
-    def _tag(self, tag: str) -> Node:
-        if tag not in self._tags:
-            selector, *attributes = tag.split()
-            name, *classes = selector.split(".")
-            self._tags[tag] = len(self.table)
-            row = {"tag": name, "class": " ".join(classes), **dict(item.split("=") for item in attributes)}
-            self.table.append({key: value for key, value in row.items() if value})
-        return self._tags[tag]
+    def pack(self, node: Node) -> Node:
+        packed: Node = [self._tags.setdefault(node[0], len(self._tags))]
+        for child in node[1:]:
+            if isinstance(child, list):
+                packed.append(self.pack(child))
+            elif len(child) < _WORTH_SHARING:
+                packed.append(inert(child))
+            else:
+                packed.append(self._number(child))
+        return packed
 
-    def html(self, node: Node, opened: bool = False) -> str:
-        """For a reader without JavaScript. A long text is written out only the first time."""
-        row = self.table[node]
-        if isinstance(row, str):
-            if len(row) >= LONG and node in self._written:
-                return f"{escape(row[:120])}… (in full further up)"
-            self._written.add(node)
-            return escape(row)
-        tag = self.table[row[0]]
-        attributes = "".join(f' {key}="{escape(value)}"' for key, value in tag.items() if key != "tag")
-        return f"<{tag['tag']}{attributes}{' open' * opened}>{''.join(map(self.html, row[1:]))}</{tag['tag']}>"
+    def _number(self, text: str) -> int:
+        key = sha256(text.encode(errors="surrogatepass")).digest()[:16]
+        number = self._recent.get(key, self._older.get(key))
+        if number is None:
+            number = self._text_count
+            self._text_count += 1
+            self._new_texts.append(inert(text))
+        if len(self._recent) >= _MOST_REMEMBERED:
+            self._older, self._recent = self._recent, {}
+        self._recent[key] = number
+        return number
+
+
+class StaticMarkup:
+    """Elements as HTML, for a reader without JavaScript. A long text is written out only the first time."""
+
+    def __init__(self) -> None:
+        self._written: set[str] = set()
+
+    def of(self, node: Node | str, opened: bool = False) -> str:
+        if isinstance(node, str):
+            return escape(inert(self._once(node)))
+        tag = _parsed(node[0])
+        if tag["tag"] == "img":
+            return self.of(el("p.muted", tr("A picture, which needs JavaScript.")))
+        attributes = [f'{key}="{escape(value)}"' for key, value in tag.items() if key != "tag"]
+        if opened:
+            attributes.append("open")
+        return f"<{' '.join([tag['tag'], *attributes])}>{''.join(map(self.of, node[1:]))}</{tag['tag']}>"
+
+    def _once(self, text: str) -> str:
+        if len(text) < LONG:
+            return text
+        if text in self._written:
+            return tr("{start}… (in full further up)", start=text[:120])
+        self._written.add(text)
+        return text

@@ -1,7 +1,7 @@
 """One self-contained page, which asks nothing of the network."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -11,11 +11,14 @@ from digline.analysis import Audit, Comparison, Diff
 from digline.core import Run
 from digline.core._values.plain import compact
 from digline.report import _findings, _words
-from digline.report._html.case_list import CaseList, letter
-from digline.report._html.case_view import check_name
+from digline.report._headlines import short_commit
+from digline.report._html.case_list import FIRST_PAGE, CaseList
 from digline.report._html.figure_helpers import FIGURE_HELPERS
 from digline.report._html.links import cases_link
+from digline.report._html.parts import letter
 from digline.report._html.targets import names_of
+from digline.report._html.texts import direction
+from digline.report._html.verdicts import check_name
 from digline.report._language import tr, tr_n
 from digline.report._outcome import Subject, notes, outcome, redaction_note, runs_of, target_of
 
@@ -23,12 +26,19 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _KINDS = {Run: "run", Comparison: "comparison", Audit: "audit", Diff: "diff"}
-_PAGE = 25
-"""The cases in view at first, and all that a reader without JavaScript gets."""
+_STYLES = ("report.css", "cases.css", "figures.css")
+_SCRIPTS = ("nodes.js", "search.js", "filters.js", "list.js", "print.js")
 
 
 def to_html(subject: Subject, comparisons: Sequence[Comparison] = (), **extras: object) -> str:
+    """All of `html_chunks` as one text."""
+    return "".join(html_chunks(subject, comparisons, **extras))
+
+
+def html_chunks(subject: Subject, comparisons: Sequence[Comparison] = (), **extras: object) -> Iterator[str]:
     """The answer, the bill and the hosts, then the cases with the failures first, then the settings.
+
+    The cases are read as the chunks are asked for, so only a few are in memory at once.
 
     Args:
         subject: What to report on.
@@ -39,44 +49,30 @@ def to_html(subject: Subject, comparisons: Sequence[Comparison] = (), **extras: 
         subject = comparisons[0]
     if isinstance(subject, Comparison):
         comparisons = [subject]
-    runs, cases = runs_of(subject), CaseList(subject)
-    facets = cases.facets()
-    numbers = {facet: number for number, facet in enumerate(facets)}
-    data = {
-        "page": _PAGE,
-        "nodes": cases.nodes.table,
-        "cases": [[item.node, int(item.problem), *(numbers[facet] for facet in item.facets)] for item in cases.entries],
-    }
-    style, script = _asset("report.css") + _asset("figures.css"), _asset("report.js")
-    kind = _KINDS[type(subject)]
-    return (
-        _environment()
-        .get_template(f"{kind}.html")
-        .render(
-            subject=subject,
-            runs=runs,
-            kind=kind,
-            comparisons=comparisons,
-            extras=extras,
-            case_count=len(cases.entries),
-            outcome=outcome(subject, comparisons, names_of(subject)),
-            redacted=redaction_note(runs),
-            notes=list(notes(runs)),
-            entries=cases.entries,
-            menus=[(name, value, numbers[name, value], count) for (name, value), count in facets.items()],
-            first_cases=_trusted(
-                "\n".join(cases.nodes.html(entry.node, opened=entry.problem) for entry in cases.entries[:_PAGE])
-            ),
-            page=_PAGE,
-            # Without a "<" nothing in the data can end its script element or open a comment.
-            data=_trusted(compact(data).replace("<", "\\u003c")),
-            style=_trusted(style),
-            script=_trusted(script),
-            policy=_trusted(
-                f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
-                "base-uri 'none'; form-action 'none'"
-            ),
-        )
+    kind, runs, cases = _KINDS[type(subject)], runs_of(subject), CaseList(subject, comparisons)
+    style = "".join(map(_asset, _STYLES))
+    script = '"use strict";\n' + "".join(map(_asset, _SCRIPTS))
+    template = _environment().get_template(f"{kind}.html")
+    yield from template.generate(
+        subject=subject,
+        kind=kind,
+        runs=runs,
+        comparisons=comparisons,
+        extras=extras,
+        outcome=outcome(subject, comparisons, names_of(subject)),
+        redacted=redaction_note(runs),
+        notes=list(notes(runs)),
+        case_list=cases,
+        case_count=cases.count,
+        first_page=FIRST_PAGE,
+        # Without a "<" nothing in the data can end its script element or open a comment.
+        batches=(_trusted(compact(batch).replace("<", "\\u003c")) for batch in cases.batches()),
+        style=_trusted(style),
+        script=_trusted(script),
+        policy=_trusted(
+            f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
+            "base-uri 'none'; form-action 'none'"
+        ),
     )
 
 
@@ -119,6 +115,8 @@ def _environment() -> "Environment":
         tr_n=tr_n,
         cases_link=cases_link,
         letter=letter,
+        direction=direction,
+        short_commit=short_commit,
         check_name=check_name,
         target_of=target_of,
     )

@@ -1,0 +1,158 @@
+"""What a target was asked: the question, with the documents, context and pictures that came with it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from digline.core import Case
+from digline.core._present import opening
+from digline.core._values.case import document_texts
+from digline.core._values.plain import as_text
+from digline.report._case import Sample, Step, steps_of
+from digline.report._findings import LONG
+from digline.report._html.nodes import Node, el
+from digline.report._html.texts import block, folded
+from digline.report._language import tr
+
+_PARAGRAPH_END = re.compile("(\n\n)")
+
+Titled = tuple[str, str]
+"""A title of the page's, and a text of the user's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """What one sample was asked.
+
+    Attributes:
+        text: The question. It is empty if `steps` or `variables` say it all.
+        variables: The case's variables that `text` does not quote.
+        sources: The documents, the context and other reference material.
+        pictures: The `data:` URL of each picture that is not in `steps`.
+        steps: The conversation, without the reply that is graded.
+    """
+
+    text: str
+    variables: Sequence[Titled]
+    sources: Sequence[Titled]
+    pictures: Sequence[str]
+    steps: Sequence[Step]
+
+
+def asked_of(case: Case | None, sample: Sample) -> Asked:
+    """From the sample's own input and context, since each can have had others."""
+    steps, sent = _steps(case, sample), sample.response.input if sample.response else None
+    sources = [*numbered_context(sample.context), *_references(case)]
+    pictures = [*(case.images if case else ()), *(url for step in steps for url in step.pictures)]
+    text = sample.input or ""
+    if case and not (sent or sample.steps or opening(case)):  # Its variables are all that is known.
+        text = ""
+    if sum(step.role != "system" for step in steps) > 1 or any(step.role not in ("system", "user") for step in steps):
+        in_steps = {url for step in steps for url in step.pictures}
+        pictures = [url for url in pictures if url not in in_steps]
+        if any(step.role == "user" for step in steps):
+            if sent and not sample.steps:
+                sources.append((tr("The input as it was sent"), sent))
+            text = ""
+    else:
+        sources += [
+            (tr("System prompt"), step.text) for step in steps if step.role == "system" and step.text not in text
+        ]
+        steps = []
+    if case and case.decision and not steps:
+        if sent or case.prompt or case.messages:
+            sources.append((tr("The question as it was put"), sent or text))
+        text = case.decision.instructions
+    quoting = [text, *(step.text for step in steps), *(source for _, source in sources)]
+    variables = [item for item in _variables(case) if not any(item[1] in said for said in quoting if said)]
+    return Asked(text, variables, sources, list(dict.fromkeys(pictures)), steps)
+
+
+def _steps(case: Case | None, sample: Sample) -> list[Step]:
+    steps = list(sample.steps)
+    if not steps:
+        return list(steps_of(opening(case))) if case and case.messages else []
+    last = steps[-1]
+    if last.role == "assistant" and last.text == sample.output and not last.calls and not last.pictures:
+        steps.pop()
+    return steps
+
+
+def numbered_context(context: Sequence[str]) -> list[Titled]:
+    if len(context) == 1:
+        return [(tr("Context"), context[0])]
+    return [(tr("Context {n}", n=number), text) for number, text in enumerate(context, 1)]
+
+
+def _references(case: Case | None) -> Iterator[Titled]:
+    if case is None:
+        return
+    documents = document_texts(case)
+    for number, text in enumerate(documents, 1):
+        yield tr("Document {n}", n=number) if len(documents) > 1 else tr("Document"), text
+    if case.decision and case.decision.state:
+        yield from ((str(name), as_text(value)) for name, value in case.decision.state.items())
+
+
+def _variables(case: Case | None) -> list[Titled]:
+    return [(str(name), as_text(value)) for name, value in case.vars.items()] if case else []
+
+
+def gist(case: Case | None, asked: Asked) -> str:
+    """The part of the question that is this case's own, without the prompt around it."""
+    if case and case.decision:
+        return case.decision.instructions
+    if case and case.prompt:
+        return case.prompt
+    first_words = next((step.text for step in asked.steps if step.role == "user"), "")
+    if case and case.messages:
+        return first_words or asked.text
+    values = [value for _, value in _variables(case)]
+    short = [value for value in values if len(value) < LONG]
+    return " · ".join(short or values[-1:]) or asked.text or first_words
+
+
+def quoting(text: str, sources: Sequence[Titled], case: Case | None = None) -> Node:
+    """A text in which each long source is named instead of repeated.
+
+    Its paragraphs and the case's long variables are pieces of their own, so that what cases share is stored once.
+    """
+    pieces: list[Node | str] = [text]
+    for title, source in sources:
+        if len(source) >= LONG and source != text:
+            pieces = _split(pieces, source, el("span.quoted", f"[{title}]"))
+    for _, value in _variables(case):
+        if len(value) >= LONG:
+            pieces = _split(pieces, value, value)
+    parts = [part for piece in pieces for part in (_PARAGRAPH_END.split(piece) if isinstance(piece, str) else [piece])]
+    return block(text, parts)
+
+
+def _split(pieces: Sequence[Node | str], quoted: str, instead: Node | str) -> list[Node | str]:
+    found: list[Node | str] = []
+    for piece in pieces:
+        if not isinstance(piece, str):
+            found.append(piece)
+            continue
+        start = 0
+        while (at := _find(piece, quoted, start)) >= 0:
+            found += [piece[start:at], instead]
+            start = at + len(quoted)
+        found.append(piece[start:])
+    return found
+
+
+def _find(text: str, quoted: str, start: int) -> int:
+    # `find` studies all that it looks for before it searches, which costs a second over 10,000 long documents.
+    at = text.find(quoted[:64], start)
+    if at < 0 or text.startswith(quoted, at):
+        return at
+    return text.find(quoted, at)
+
+
+def folded_sources(shown: Sequence[Titled], every: Sequence[Titled]) -> Iterator[Node]:
+    """Each of `shown`, folded. One that quotes an earlier one of `every`, as a whole prompt does, names it."""
+    for source in shown:
+        title, text = source
+        earlier = [other for other in every[: every.index(source)] if len(other[1]) < len(text)]
+        yield folded(title, quoting(text, earlier) if earlier else block(text))
