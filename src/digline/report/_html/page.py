@@ -13,6 +13,7 @@ from digline.core._values.plain import compact
 from digline.report import _findings, _words
 from digline.report._headlines import short_commit
 from digline.report._html.case_list import FIRST_PAGE, CaseList
+from digline.report._html.costs import costs
 from digline.report._html.figure_helpers import FIGURE_HELPERS
 from digline.report._html.links import cases_link
 from digline.report._html.parts import letter
@@ -114,6 +115,7 @@ def _environment() -> "Environment":
         tr=tr,
         tr_n=tr_n,
         cases_link=cases_link,
+        costs=costs,
         letter=letter,
         direction=direction,
         short_commit=short_commit,
