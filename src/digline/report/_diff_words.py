@@ -88,7 +88,10 @@ def recommendation(diff: Diff) -> Iterator[str]:
     if diff.best is None or len(diff.targets) == 1:
         return
     costs = {item.target: item.cost_per_answer_usd for item in diff.targets}
-    if diff.cheapest is not None:
+    if len(diff.contenders) > 1 and all(costs[name] is not None for name in diff.contenders) and not costs_differ(diff):
+        yield tr("Not shown to be worse than the best: {names}.", names=listed(diff.contenders))
+        yield tr("They cost the same, {cost} an answer.", cost=money(costs[diff.best]))
+    elif diff.cheapest is not None:
         yield tr(
             "The cheapest that is not shown to be worse than the best is {name}, at {cost} an answer.",
             name=diff.cheapest,
@@ -101,3 +104,9 @@ def recommendation(diff: Diff) -> Iterator[str]:
         yield tr("The cost of each is unknown, so none is named the cheapest.")
     if diff.unreliable:
         yield tr("Not considered, for too many errors: {names}.", names=listed(diff.unreliable))
+
+
+def costs_differ(diff: Diff) -> bool:
+    """Whether cost tells apart the targets that are not shown to be worse than the best."""
+    costs = [item.cost_per_answer_usd for item in diff.targets if item.target in diff.contenders]
+    return len({round(cost, 12) for cost in costs if cost is not None}) > 1

@@ -18,7 +18,7 @@ from digline.report._html.links import series
 from digline.report._html.targets import best_first, gates_of, names_of, targets_of, worst_first
 from digline.report._html.tradeoff import tradeoff
 from digline.report._html.trend import trends
-from digline.report._html.variants import by_assertion, by_field, costs_differ
+from digline.report._html.variants import by_assertion, by_field
 from digline.report._outcome import stopped_note
 
 FIGURE_HELPERS: dict[str, object] = {
@@ -35,7 +35,6 @@ FIGURE_HELPERS: dict[str, object] = {
     "best_first": best_first,
     "by_assertion": by_assertion,
     "by_field": by_field,
-    "costs_differ": costs_differ,
     "gates_of": gates_of,
     "names_of": names_of,
     "option_sets": option_sets,

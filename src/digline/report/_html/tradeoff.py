@@ -1,6 +1,6 @@
 """Quality against cost, or against latency where the costs do not tell the targets apart."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,8 +12,12 @@ from digline.report._html.targets import Target, targets_of
 from digline.report._language import tr
 from digline.report._words import duration, money, percent
 
-_LETTER_WIDTH, _LETTER_HEIGHT = 0.042, 0.06
+_LETTER_WIDTH, _LETTER_HEIGHT = 0.046, 0.066
 """The room that a target's letter takes, as a share of the chart."""
+_FURTHEST_LETTER = 12
+
+Place = tuple[float, float]
+"""How far across the chart and how far up, each from 0 to 1."""
 
 
 class Point(NamedTuple):
@@ -45,17 +49,31 @@ class Tradeoff:
     points: Sequence[Point]
     notes: Sequence[str]
 
-    def letters(self) -> list[tuple[Target, float, float]]:
-        """Where each target's letter goes, from 0 to 1: beside its point, and clear of the other points and letters."""
-        places = [(self.across.place(point.amount), self.up.place(point.quality.value)) for point in self.points]
-        taken, found = list(places), []
-        for point, (x, y) in zip(self.points, places, strict=True):
-            step = _LETTER_WIDTH if x < 0.7 else -_LETTER_WIDTH
-            while any(abs(x - x2) < 0.9 * _LETTER_WIDTH and abs(y - y2) < _LETTER_HEIGHT for x2, y2 in taken):
-                x += step
-            taken.append((x, y))
-            found.append((point.target, x, y))
-        return found
+    @property
+    def places(self) -> list[Place]:
+        """Where each point lies."""
+        return [(self.across.place(point.amount), self.up.place(point.quality.value)) for point in self.points]
+
+    @property
+    def letter_places(self) -> list[Place]:
+        """Where each point's letter goes: as near to it as can be, and clear of the other points and letters."""
+        taken = self.places
+        for place in self.places:
+            taken.append(next((spot for spot in _around(place) if _is_clear(spot, taken)), place))
+        return taken[len(self.points) :]
+
+
+def _around(place: Place) -> Iterator[Place]:
+    """The spots for a letter inside the chart, the nearest first."""
+    for distance in range(1, _FURTHEST_LETTER + 1):
+        for right, up in ((1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)):
+            x, y = place[0] + right * distance * _LETTER_WIDTH, place[1] + up * _LETTER_HEIGHT
+            if 0 < x < 1.05 and 0 <= y <= 1:
+                yield x, y
+
+
+def _is_clear(spot: Place, taken: Sequence[Place]) -> bool:
+    return all(abs(spot[0] - x) > 0.9 * _LETTER_WIDTH or abs(spot[1] - y) > 0.9 * _LETTER_HEIGHT for x, y in taken)
 
 
 def tradeoff(subject: Audit | Diff) -> Tradeoff | None:

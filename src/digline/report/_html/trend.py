@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 
+from digline.core import Run
 from digline.core._values.bill import Spend
 from digline.core._values.stored import STOPPED, History, StoredRun
 from digline.report._headlines import short_commit
@@ -88,19 +89,21 @@ class Trend:
         return [number for number in numbers[::-stride] if self.steps[number].commit]
 
 
-def trends(history: History | None, gates: Sequence[Gate]) -> Iterator[Trend]:
+def trends(history: History, gates: Sequence[Gate]) -> Iterator[Trend]:
     """A trend for each target that `history` has both this run and an earlier one of."""
     for gate in gates:
-        run = gate.target.run
-        own = [
-            item
-            for item in (history.runs if history else ())
-            if (item.tenant, item.suite, item.environment, item.spec)
-            == (run.tenant, run.suite, run.environment, run.spec)
-        ]
+        own = [item for item in history.runs if _series(item) == _series(gate.target.run)]
         ids = [item.id for item in own]
-        if run.id in ids[1:]:
-            yield _trend(gate, own[: ids.index(run.id) + 1])
+        if gate.target.run.id not in ids:
+            continue
+        *earlier, reported = own[: ids.index(gate.target.run.id) + 1]
+        # A run that was begun earlier may have been resumed since.
+        if earlier := [item for item in earlier if item.started <= reported.started]:
+            yield _trend(gate, [*earlier, reported])
+
+
+def _series(run: Run | StoredRun) -> tuple[str, str, str, str | None]:
+    return run.tenant, run.suite, run.environment, run.spec
 
 
 def _trend(gate: Gate, runs: Sequence[StoredRun]) -> Trend:

@@ -41,9 +41,3 @@ def _pass_rate(group: GroupScore | None) -> str:
     if group is None or not group.graded:
         return "–"
     return tr("{part} of {whole}", part=percent(group.passed / group.graded), whole=f"{group.graded:,}")
-
-
-def costs_differ(diff: Diff) -> bool:
-    """Whether cost tells apart the targets that are not shown to be worse than the best."""
-    costs = [item.cost_per_answer_usd for item in diff.targets if item.target in diff.contenders]
-    return len({round(cost, 12) for cost in costs if cost is not None}) > 1
