@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
+from digline.calls._watch import sockets
 from digline.cli import main
 from digline.testing._server import Server
 
@@ -36,6 +37,18 @@ def serve():
     """`serve(answer)` starts a loopback server for this test."""
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(Server(*arguments, **options))
+
+
+@pytest.fixture
+def no_earlier_connections(monkeypatch):
+    """Hides from the watch the connections that other tests' clients left open in this process."""
+    sample, earlier = sockets.sample, set(sockets.sample().outgoing)
+
+    def later_ones():
+        found = sample()
+        return found._replace(outgoing=[item for item in found.outgoing if item not in earlier])
+
+    monkeypatch.setattr(sockets, "sample", later_ones)
 
 
 @dataclass

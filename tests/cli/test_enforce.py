@@ -194,7 +194,7 @@ def test_dask_workers_enforce_it_and_the_cluster_itself_does_not_trip_it(listen)
     assert (code, found["perimeter"]["blocked"], outside.was_reached()) == (1, [outside.name], False)
 
 
-def test_execute_binds_its_own_run_and_nothing_after_it(listen):
+def test_execute_binds_its_own_run_and_nothing_after_it(listen, no_earlier_connections):
     outside = listen("127.0.0.2")
 
     def target(case):

@@ -26,6 +26,8 @@ from digline.calls._perimeter import Perimeter
 from digline.calls._watch import Watch, merged, own_need
 from digline.core._values.perimeter import PerimeterRecord, Reached, Refusal
 
+pytestmark = pytest.mark.usefixtures("no_earlier_connections")
+
 NAMES = {"llm.acme.test": "127.0.0.1", "leak.test": "127.0.0.2", "localhost": "127.0.0.1"}
 
 

@@ -172,14 +172,7 @@ class Process:
             return
         in_progress = next((purpose for purpose, hosts in self.needs[:] if hosts is None), "")
         with scoped(Scope(unwatched=True)):
-            opened_before = dict(self._opened)
-            found = sockets.sample()
-            for watch in watches:
-                watch.can_sample &= found is not None
-            for connection in found.outgoing if found else ():
-                known = (table.get(connection.descriptor, (None, ""))[0] for table in (opened_before, self._opened))
-                if connection in known:
-                    continue
+            for connection in self._unannounced(watches):
                 event = Event("connection", *connection.host)
                 need = self._need_for(event)
                 if in_progress and not any(connection in watch.counted for watch in watches):
@@ -187,6 +180,21 @@ class Process:
                     self._opened[connection.descriptor] = connection, need
                 for watch in watches:
                     watch.note(event._replace(need=need), "", connection)
+
+    def _unannounced(self, watches: list[Watcher]) -> list[Connection]:
+        opened_before = dict(self._opened)
+        found = sockets.sample()
+        for watch in watches:
+            watch.can_sample &= found is not None
+
+        def is_new(connection: Connection) -> bool:
+            known = (table.get(connection.descriptor, (None, ""))[0] for table in (opened_before, self._opened))
+            return connection not in known and not all(connection in watch.counted for watch in watches)
+
+        new = list(filter(is_new, found.outgoing)) if found else []
+        # One that closed as it was listed may have lent its descriptor to another, so only a second look is proof.
+        again = sockets.sample() if new else None
+        return [connection for connection in new if again and connection in again.outgoing]
 
 
 def _connection(sock: socket.socket, address: Any) -> Connection:

@@ -57,7 +57,8 @@ def _walk(function: Any, *, further: bool) -> Identity:
         if isinstance(value, ReleasedOnly):
             released.update(ascii(value.text).encode())
         elif isinstance(value, _LEAVES):
-            text = ascii(value)
+            # Python refuses to write a very long integer in decimal.
+            text = hex(value) if isinstance(value, int) and value.bit_length() > 14_000 else ascii(value)
             released.update(text.encode())
             current.update(f"{len(text := hide_keys(text))}:{text}".encode())
         elif id(value) in seen:
