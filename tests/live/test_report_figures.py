@@ -140,6 +140,7 @@ def test_a_report_on_real_servers_and_the_embedded_model(digline, visit, tmp_pat
     assert dict(zip(names, right, strict=True)) == {
         entry["target"]: f"{entry['right']} of 4" for entry in result.json["targets"]
     }
+    assert page.get_by_text("only some of the pack's questions").is_visible()
     assert page.locator(".pairs .lead").count() == 12
     assert page.locator(".calibration .marker").first.is_visible()
     statement = page.locator("#perimeter").inner_text()

@@ -68,8 +68,8 @@ def test_the_report_that_a_worse_audit_names_is_red_and_shows_every_target(digli
     (tmp_path / "right.txt").write_text("16")
     assert (digline(*command).code, digline("promote").code) == (0, 0)
     (tmp_path / "right.txt").write_text("5")
-    result = digline(*command, "--compare")
-    assert result.code == 1
+    result = digline(*command, "--compare", "--false-alarm-rate", "0.2")
+    assert result.code == 1 and result.out.endswith("--compare --false-alarm-rate 0.2\n")
     digline(*shlex.split(result.out.rpartition("Report: digline ")[2]))
 
     page = figures((tmp_path / "digline-report.html").read_text())

@@ -38,6 +38,8 @@ def _report_command(runs: Runs) -> str:
     words = ["digline", "report", runs[0].experiment or runs[0].id]
     if runs.comparisons:
         words.append("--compare")
+        if (rate := runs.comparisons[0].false_alarm_rate) != 0.05:
+            words += ["--false-alarm-rate", str(rate)]
     for field in runs.by or ():
         words += ["--by", field]
     if runs.errors == "wrong":

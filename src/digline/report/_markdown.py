@@ -75,6 +75,8 @@ def _command(runs: Sequence[Run], parts: Sequence[Run | Comparison]) -> str | No
     flags = ["--compare"] if compared else []
     if any(item.unpaired for item in compared):
         flags.append("--unpaired")
+    if compared and compared[0].false_alarm_rate != 0.05:
+        flags += ["--false-alarm-rate", str(compared[0].false_alarm_rate)]
     return " ".join(["digline report", *names, *flags]) if all(names) else None
 
 
