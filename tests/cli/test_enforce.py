@@ -173,7 +173,7 @@ def test_reading_the_commit_neither_trips_it_nor_is_hidden(listen):
     listen("127.0.0.1")
     subprocess.run(["git", "init", "-q"], check=True)
     code, found = run("run", "suite.py", "--enforce")
-    assert code == 0 and "reading the git commit: program git" in " ".join(found["perimeter"]["unobserved"])
+    assert code == 0 and "git commit, digline itself used program git" in " ".join(found["perimeter"]["unobserved"])
 
 
 def test_pytest_fails_on_a_breach_that_no_case_shows(listen):
@@ -211,3 +211,30 @@ def test_each_host_is_listed_with_its_calls(write_suite, server):
     write_suite("options['perimeter'] = ['127.0.0.1']", size=20)
     (host,) = run("run", "suite.py", "--enforce", "--concurrency", 2)[1]["perimeter"]["hosts"]
     assert (host["host"], host["calls"]) == (server.host, len(server.received)) and 0 < host["connections"] < 10
+
+
+def test_counts_that_a_kill_lost_are_said_to_be_missing(write_suite, server):
+    changes = """
+        options["perimeter"] = ["127.0.0.1"]
+        assertions = [Check(lambda response, case: not os.path.exists("dying") or os.kill(os.getpid(), 9), name="up")]
+    """
+    write_suite(changes, size=1)
+    assert "cut short" not in " ".join(run("run", "suite.py")[1]["perimeter"]["unobserved"])
+    assert "cut short" not in " ".join(run("run", "suite.py", "--resume")[1]["perimeter"]["unobserved"])
+    Path("dying").touch()
+    assert run("run", "suite.py")[0] == -9
+    Path("dying").unlink()
+    command = [sys.executable, "-m", "digline", "run", "suite.py", "--resume"]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert f"{server.host} (inside)\n" in text and "cut short" in text
+
+
+def test_promoting_a_run_that_crossed_a_watched_perimeter_says_so(listen, digline):
+    for host, is_noted in [("127.0.0.1", False), ("127.0.0.2", True)]:
+        listen(host)
+        assert run("run", "suite.py")[0] == 0
+        assert ("outside its perimeter" in digline("promote").out) == is_noted
+
+
+def test_a_range_of_addresses_is_not_called_a_url(write_suite, digline):
+    assert "no range of addresses" in digline("run", "suite.py", "--perimeter", "127.0.0.0/31").err

@@ -107,7 +107,7 @@ def test_the_perimeter_is_in_the_json():
         [],
         ["127.0.0.2:80"],
     )
-    assert data["hosts"] == [{"host": "127.0.0.1:8000", "connections": 4, "inside": True}]
+    assert data["hosts"] == [{"host": "127.0.0.1:8000", "connections": 4, "inside": True, "calls": 0}]
     assert data["refusals"] == [{"what": "127.0.0.2:80", "case": "c0", "times": 3}]
     assert to_json(run_of([PASS]))["perimeter"] is None
 

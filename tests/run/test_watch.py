@@ -347,7 +347,8 @@ def test_diglines_own_needs_are_named_and_loosen_nothing_else(outside):
         record = watch.take()
         assert not record.breached and "uname" in record.unobserved[-1]
         assert (
-            f"Not held to the perimeter, for downloading the model: {outside.host}, program true." in record.unobserved
+            f"For downloading the model, digline itself used {outside.host}, program true. "
+            "The perimeter does not bind that." in record.unobserved
         )
         with own_need("Dask", [outside.host]):
             in_thread(with_socket, outside)

@@ -68,6 +68,7 @@ class Ledger:
         self.hosts: set[str] = set()
         self.requests: Counter[Host] = Counter()
         self.seen: list[PerimeterRecord] = []
+        self.stages_seen: Counter[str | None] = Counter()
         self.resolved: defaultdict[str, set[str]] = defaultdict(set)
         self.warnings: dict[str, None] = {}
         self.uninspected: dict[str, None] = {}
@@ -119,6 +120,7 @@ class Ledger:
             self.hosts.add(entry.host)
         elif isinstance(entry, Seen):
             self.seen.append(entry.perimeter)
+            self.stages_seen[entry.stage] += 1
         elif isinstance(entry, Call) and not entry.cached:
             account = self._accounts[entry.side]
             account.calls += entry.calls

@@ -48,6 +48,8 @@ class _Entry(NamedTuple):
         text = text.strip()
         bare_ipv6 = text.count(":") > 1 and re.fullmatch(r"[\da-fA-F:.]+", text)
         match = _ENTRY.fullmatch(f"[{text}]" if bare_ipv6 else text)
+        if re.fullmatch(r"[\da-fA-F:.]+/\d{1,3}", text):
+            raise InputError(f"A perimeter takes no range of addresses, got {text!r}. List each host.")
         if match is None or ".." in text or int(match["port"] or 0) > 65535:
             # A URL may hold a key, so it is not repeated.
             shown = "a URL" if "/" in text else repr(text)

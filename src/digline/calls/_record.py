@@ -44,9 +44,13 @@ class Void:
 
 @dataclass(slots=True)
 class Seen:
-    """What the watch saw at the perimeter. A run's record is all of these, merged."""
+    """What the watch saw at the perimeter. A run's record is all of these, merged.
+
+    `stage` marks the first and the last entry of an attempt, or of a worker's share of one. The last has the counts.
+    """
 
     perimeter: PerimeterRecord
+    stage: Literal["start", "end"] | None = None
 
 
 Entry = Call | Contact | Void | Seen

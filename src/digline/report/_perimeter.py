@@ -12,6 +12,8 @@ from digline.core._values.perimeter import PerimeterRecord, Refusal
 from digline.report._language import tr, tr_n
 from digline.report._words import few
 
+NO_COUNT = "–"
+
 
 @dataclass(frozen=True, slots=True)
 class Statement:
@@ -65,21 +67,21 @@ def statement(run: Run) -> Statement:
         return _unwatched(run)
     allowed = ", ".join(record.allowed) or tr("no host")
     if record.enforced:
-        terms = tr("The perimeter allows {hosts}. It was enforced: connections outside it were blocked.", hosts=allowed)
+        terms = tr("The perimeter allows {hosts}. It was enforced, to block any attempt to go outside.", hosts=allowed)
     else:
         terms = tr("The perimeter allows {hosts}. It was watched, not enforced: nothing was blocked.", hosts=allowed)
     hosts = [
         (
             item.host,
-            f"{item.calls:,}" if item.calls else "–",
-            f"{item.connections:,}" if item.connections else "–",
+            f"{item.calls:,}" if item.calls else NO_COUNT,
+            f"{item.connections:,}" if item.connections else NO_COUNT,
             tr("inside") if item.inside else tr("OUTSIDE"),
         )
         for item in sorted(record.hosts, key=lambda item: item.inside)
     ]
     # A connection that was open already, or a remote worker's, may have carried digline's own calls unseen.
     seen = {item.host for item in record.hosts}
-    hosts += [(host, "–", "–", tr("inside")) for host in run.hosts if host not in seen]
+    hosts += [(host, NO_COUNT, NO_COUNT, tr("inside")) for host in run.hosts if host not in seen]
     named = {refusal.what for refusal in record.refusals}
     refusals = [*record.refusals, *(Refusal(what) for what in record.blocked if what not in named)]
     return Statement(terms, _finding(record), hosts, [_refused(item) for item in refusals], record.unobserved)
@@ -108,7 +110,7 @@ def _unwatched(run: Run) -> Statement:
     return Statement(
         terms=tr("No perimeter was recorded, so the connections of the process were not watched."),
         finding=tr("Only the hosts that digline itself called are known."),
-        hosts=[(host, "–", "–", "–") for host in run.hosts],
+        hosts=[(host, NO_COUNT, NO_COUNT, "–") for host in run.hosts],
         blocked=(),
         unobserved=unobserved,
     )

@@ -16,6 +16,7 @@ from digline.core import Run
 from digline.core._values.perimeter import PerimeterRecord, Reached
 
 _PART_UNWATCHED = "A part of this run was made with no perimeter, and was not watched."
+_PART_UNCOUNTED = "A part of this run was cut short. Its hosts are listed, but the counts leave it out."
 
 
 @contextmanager
@@ -33,7 +34,7 @@ def journalling(watch: Watch, ledger: Ledger) -> Iterator[None]:
     so_far = _uncounted(watch.peek())
     if ledger.has_calls and not ledger.seen:
         so_far = replace(so_far, unobserved=(*so_far.unobserved, _PART_UNWATCHED))
-    ledger.enter(Seen(so_far))
+    ledger.enter(Seen(so_far, "start"))
     watch.on_event = enter_at_once
     try:
         yield
@@ -46,7 +47,7 @@ async def _enter(ledger: Ledger, record: PerimeterRecord | None) -> None:
     """On the loop, and so after every breach that is waiting there to be entered."""
     if record is not None:
         called = (Reached(str(host), calls=calls) for host, calls in ledger.requests.items())
-        ledger.enter(Seen(replace(record, hosts=(*record.hosts, *called))))
+        ledger.enter(Seen(replace(record, hosts=(*record.hosts, *called)), "end"))
 
 
 def _terms(record: PerimeterRecord) -> PerimeterRecord:
@@ -70,4 +71,6 @@ def perimeter_record(ledger: Ledger, answered_in: Run | None) -> PerimeterRecord
     if answered_in is not None and not (answered_in.perimeter and ledger.seen):
         record = replace(record, unobserved=tuple(dict.fromkeys([*record.unobserved, _PART_UNWATCHED])))
     # An attempt that was killed never entered its counts.
+    if ledger.stages_seen["start"] > ledger.stages_seen["end"]:
+        record = replace(record, unobserved=tuple(dict.fromkeys([*record.unobserved, _PART_UNCOUNTED])))
     return replace(record, refusals=tuple(replace(item, times=max(1, item.times)) for item in record.refusals))

@@ -73,7 +73,10 @@ def record_of(events: Mapping[Event, int], rules: Rules, unobserved: Iterable[st
         elif event.kind == "request" or not inside:
             hosts[what, inside] += 0
     outside += [host for host, inside in hosts if not inside]
-    sentences += [f"Not held to the perimeter, for {need}: {', '.join(sorted(used))}." for need, used in needs.items()]
+    for need, used in needs.items():
+        sentences.append(
+            f"For {need}, digline itself used {', '.join(sorted(used))}. The perimeter does not bind that."
+        )
     return PerimeterRecord(
         allowed=rules.perimeter.allowed,
         enforced=rules.enforce,

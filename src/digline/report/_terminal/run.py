@@ -8,7 +8,7 @@ from digline.analysis import Comparison
 from digline.core import CaseResult, Run, Verdict
 from digline.report._findings import results_where, rules_of, verdict_heading
 from digline.report._outcome import Outcome, notes, outcome, target_of
-from digline.report._perimeter import statements
+from digline.report._perimeter import NO_COUNT, statements
 from digline.report._words import brief, few, hosts, inert, spend
 
 MOST_SHOWN = 20
@@ -117,7 +117,9 @@ def perimeter_lines(runs: Sequence[Run]) -> Iterator[Text]:
         yield line(f"  {brief(item.terms, 2000)}")
         yield line((f"  {item.finding}", "" if is_clean else "bold red"))
         for host, calls, connections, place in item.hosts[:MOST_SHOWN]:
-            yield line(("  Reached       ", "dim"), f"{host} ({place}), calls: {calls}, connections: {connections}")
+            counts = {"calls by digline": calls, "connections": connections}
+            known = [f"{name}: {count}" for name, count in counts.items() if count != NO_COUNT]
+            yield line(("  Reached       ", "dim"), ", ".join([f"{host} ({place})", *known]))
         yield from more(len(item.hosts), "hosts")
         yield from (line(("  Blocked       ", "dim"), brief(sentence)) for sentence in item.blocked[:MOST_SHOWN])
         yield from more(len(item.blocked), "refusals")
