@@ -216,3 +216,24 @@ def test_a_document_or_key_under_another_name_is_pointed_out(digline, audit, ser
         assert "No model is shown text" in told and "answer key, rename it: answer" in told
     assert "No model is shown text" in digline("report", "--format", "markdown").out
     assert digline("check", "pack.json", "--json").json["notes"] == []
+
+
+@pytest.mark.parametrize("option", ["--system", "--template"])
+def test_a_files_name_is_not_sent_as_a_prompt(audit, server, option):
+    Path("frame.txt").write_text("{question} {options}")
+    result = audit(option, "frame.txt")
+    assert result.code == 64 and "$(cat frame.txt)" in result.err and not server.received
+    assert audit("--template", "{question} {options} " + "Think. " * 40).code == 0
+
+
+def test_a_target_that_was_not_batched_is_told_why(audit):
+    assert "no two questions have the same" in audit("--batch", targets=["systemone:m"]).out
+    assert "only a decision model" in audit("--batch", targets=["openai:m"]).out
+
+
+def test_recorded_predictions_are_not_said_to_be_asked_by_code(digline):
+    write_pack()
+    Path("answers.csv").write_text("id,answer\na,yes\nb,no\nc,no\n")
+    assert "Asked by recorded" in " ".join(
+        digline("audit", "pack.json", "--target", "recorded:answers.csv").out.split()
+    )

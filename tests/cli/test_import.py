@@ -75,3 +75,17 @@ def test_a_toml_suite_joins_the_logs_that_it_lists(digline):
     )
     result = digline("run", "s.toml", "--json")
     assert (result.code, result.json["assertions"][0]["passed"]) == (0, 2) and "not captured" not in result.out
+
+
+def test_a_column_of_types_is_not_dropped_and_the_advice_works(digline):
+    rows = "a,How bad?,levels,low|high,low\nb,Which?,multi,fall|night|drug,drug\n"
+    Path("rows.csv").write_text("Name,Question,Type,Options,Accepted\n" + rows)
+    for options in ([], ["--map", "type=Type"]):
+        refused = digline("import", "rows.csv", *options)
+        assert refused.code == 64 and "needs no import" in refused.err
+    assert "2 closed questions" in digline("check", "rows.csv").out
+    assert digline("import", "rows.csv", "--type", "levels", "--where", "Type=levels").code == 0
+
+
+def test_the_fields_are_named_when_none_gives_the_options(digline):
+    assert "'choice_A', 'choice_B'" in digline("import", BENCHMARKS / "expert.xlsx").err

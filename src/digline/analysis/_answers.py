@@ -196,6 +196,8 @@ def selection_in(choice: str, options: Sequence[str]) -> set[str]:
 def _asked_by(run: Run, response: Response) -> str | None:
     if run.redacted and not response.metadata:
         return None
+    if run.target.name == "recorded":
+        return "recorded"
     return str(response.metadata.get("asked_by", "its own code" if response.decision else "text"))
 
 

@@ -77,7 +77,12 @@ def _choices(card: Scorecard) -> dict[str, str | None]:
 
 
 def _probabilities(card: Scorecard) -> dict[str, str | None]:
-    ways = {"questions": tr("native"), "text": tr("text"), "its own code": tr("its own code")}
+    ways = {
+        "questions": tr("native"),
+        "text": tr("text"),
+        "its own code": tr("its own code"),
+        "recorded": tr("recorded"),
+    }
     found = card.calibration
     only_way = next(iter(card.asked_by)) if len(card.asked_by) == 1 else None
     partial = found is not None and found.answers < card.graded

@@ -180,6 +180,8 @@ class Plan:
                 if case.follow_ups or self.is_simulated(case):
                     self.target._for(case)._check_conversation(case)
         except InputError as error:
+            if case.goal and self.suite.user is None:
+                return f"{error} Nobody pursues its `goal`, since the suite has no simulated `user`."
             return str(error)
         return None
 
@@ -202,8 +204,13 @@ class Plan:
         if self.suite.user is None and self.answers is None and any(case.goal for case in live):
             found.append("Some cases have a `goal`, which nobody pursues. Give the suite a SimulatedUser as `user`.")
         if self.batch and self.answers is None and all(len(group) == 1 for group in self.groups):
-            found.append(f"{self.actor.name} was not batched: it takes one question at a time, or none share a state.")
+            found.append(f"{self.actor.name} was not batched: {self._why_unbatched(live)}.")
         return list(dict.fromkeys(found))
+
+    def _why_unbatched(self, cases: Sequence[Case]) -> str:
+        if any(self._batch_key(case) for case in cases):
+            return "no two questions have the same documents and state"
+        return "only a decision model takes several closed questions at once"
 
     def _unknown_tools(self) -> Iterator[str]:
         offered = self.target._tools_offered() if isinstance(self.target, TargetRole) else None

@@ -1,5 +1,6 @@
 """`digline run`, `audit` and `rejudge`. Each passes its options on to the `Workspace` method of the same name."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -123,9 +124,19 @@ def audit(
     """Put a pack's questions to several models, side by side."""
     from digline.cli._client import summarise, users_output_aside, workspace
 
+    _refuse_a_file("--system", system)
+    _refuse_a_file("--template", template)
     with users_output_aside():
         runs = workspace().audit(**_passed_on(context))
     return summarise(runs, json)
+
+
+def _refuse_a_file(option: str, text: str | None) -> None:
+    """The models would be sent the file's name as their prompt."""
+    from digline.core import InputError
+
+    if text and os.path.isfile(text):
+        raise InputError(f'{option} takes the text itself, and {text} is a file. Write {option} "$(cat {text})".')
 
 
 def rejudge(

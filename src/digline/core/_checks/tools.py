@@ -41,8 +41,9 @@ class _ToolCheck(Assertion):
 def _calls_of(response: Response) -> Sequence[ToolCall]:
     if response.tool_calls is None:
         raise InputError(
-            "The target does not report its tool calls, so they cannot be checked. Give it `tools`, or return "
-            "Response.from_messages(...) or a Response with `tool_calls`, which is [] if none was made."
+            "The target does not report its tool calls, so they cannot be checked. Give a model `tools`, or a service "
+            "the path of its `tool_calls`. From a function, return Response.from_messages(...) or a Response with "
+            "`tool_calls`, which is [] if none was made."
         )
     return response.tool_calls
 

@@ -53,6 +53,11 @@ class Response:
 
     def __post_init__(self) -> None:
         put = object.__setattr__
+        if isinstance(self.output, list | tuple):
+            raise TypeError(
+                f"A target must give text, a mapping or a Response, got {type(self.output).__name__}. "
+                "For an agent's messages, return Response.from_messages(messages)."
+            )
         if not isinstance(self.output, str | Mapping):
             raise TypeError(f"A target must give text, a mapping or a Response, got {type(self.output).__name__}.")
         if not isinstance(self.metadata, dict | Mapping) or not isinstance(self.usage, dict | None | Mapping):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from digline.core import Case, InputError
+from digline.datasets._decisions import type_name
 from digline.datasets._formats.names import column_name
 from digline.datasets._formats.problems import input_error
 from digline.datasets._formats.records import Entry, Records, dotted
@@ -57,10 +58,13 @@ def convert(source: Source, own: Layout, asked: str | None, selection: Selection
     if not wanted:
         raise InputError(f"{records.file}: no row meets --where {' and '.join(selection.where)}. Check the value.")
 
+    chosen = set(wanted[: selection.limit])
+    if own.type is None:
+        _check_no_row_names_a_type([row for row in source.rows if row.position in chosen], source, paths)
+
     mapper = Mapper(layout, paths, source.rows, records)
     if name is not None and not {"options", "accepted"} & own.paths.keys() and not own.options:
         mapper.layout = _with_the_layouts_labels(layout, LAYOUTS[name], mapper.labelled(), is_named=asked is not None)
-    chosen = set(wanted[: selection.limit])
     scenarios = list(mapper.scenarios([item for item in mapper.questions if item.row.position in chosen]))
     _drop_problems_elsewhere(source, chosen, selection)
 
@@ -77,6 +81,20 @@ def convert(source: Source, own: Layout, asked: str | None, selection: Selection
     cases = pack_cases(Records(records.file, "question", "name", scenarios), Path())
     notes += _notes(cases, mapper.repeats, source.fields, paths, name)
     return Converted(scenarios, cases, name, notes)
+
+
+def _check_no_row_names_a_type(rows: Sequence[Entry], source: Source, paths: Mapping[str, FieldPath]) -> None:
+    """Levels, or a question with several answers, would be imported as a plain choice."""
+    used = {heading for path in paths.values() for heading in path.fields}
+    for heading in source.fields:
+        if heading in used or column_name(heading) not in ("type", "question_type", "decision_type"):
+            continue
+        words = {type_name(cell) for row in rows if isinstance(cell := row.value.get(heading), str)}
+        if words & {"levels", "multi"}:
+            raise InputError(
+                f"{source.records.file}: {shown(heading)} names types of question, and an import has one for every "
+                f"row. Give it with --type, and choose the rows with --where. {settings.SEVERAL_TYPES}"
+            )
 
 
 def _field_name(field: str, paths: Mapping[str, FieldPath]) -> str:

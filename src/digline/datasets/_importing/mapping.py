@@ -13,7 +13,7 @@ from typing import Any
 from digline.core import InputError
 from digline.datasets import _cells
 from digline.datasets._formats.records import Entry, Records
-from digline.datasets._formats.values import ClassLabel, data
+from digline.datasets._formats.values import ClassLabel, data, shown
 from digline.datasets._importing import labels
 from digline.datasets._importing.layouts import Layout
 from digline.datasets._importing.options import Options, distinct, keyed, lettered, options_of, text_of
@@ -88,8 +88,10 @@ class Mapper:
             return keyed(("yes", "no"))
         if given or (found and isinstance(found[0], ClassLabel)):
             return distinct(found, are_ordered=self._type == "levels")
+        fields = dict.fromkeys(name for row in rows for name in row.value)
         raise InputError(
-            "Nothing gives the options. Add --map options=PATH, --map 'options=[a,b,c]' for several columns, "
+            f"Nothing gives the options. The file has the fields {', '.join(map(shown, list(fields)[:30]))}. "
+            "Add --map options=PATH, --map 'options=[a,b,c]' for several columns, "
             "or --options distinct to use the labels that occur. For a well-known benchmark, name its --layout."
         )
 

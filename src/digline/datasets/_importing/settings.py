@@ -12,6 +12,10 @@ from digline.datasets._importing.mapping import DISTINCT
 from digline.datasets._importing.paths import FieldPath
 
 FIELDS = ("name", "question", "document", "options", "accepted", "category", "language")
+SEVERAL_TYPES = (
+    "A sheet with several types needs no import: head its columns name, document, question, type, options and "
+    "accepted, and give it to `digline check`."
+)
 
 _GROUPS = ("state.", "metadata.")
 _FOUND_BY_NAME = ("question", "document", "options", "accepted")
@@ -24,6 +28,8 @@ def check_own(own: Layout, layout: str | None) -> None:
         raise InputError(
             f"There is no layout {layout!r}.{did_you_mean(layout, LAYOUTS)} Use one of: {', '.join(LAYOUTS)}."
         )
+    if "type" in own.paths:
+        raise InputError(f"--map has no field 'type': --type sets it for every row. {SEVERAL_TYPES}")
     for field in own.paths:
         if field not in FIELDS and not (field.startswith(_GROUPS) and field not in _GROUPS):
             raise InputError(
