@@ -70,6 +70,21 @@ def case_changes(run: Run, baseline: Run, edited: Sequence[str], added: Sequence
         )
 
 
+def unchecked(run: Run, baseline: Run) -> list[str]:
+    """The assertions of both runs whose settings could not be compared, as redaction withheld them from either."""
+    own = {result.case_id: result.rules for result in baseline.outline if result.rules}
+    places = [(run.assertions, baseline.assertions)]
+    places += [(result.rules, own[result.case_id]) for result in run.outline if result.case_id in own]
+    names = (
+        now.name
+        for rules, earlier in places
+        for now in rules
+        for before in earlier
+        if (now.name, now.kind) == (before.name, before.kind) and WITHHELD in (now.settings, before.settings)
+    )
+    return list(dict.fromkeys(names))
+
+
 def _own_differ(rules: Sequence[Rule], earlier: Sequence[Rule] | None) -> bool:
     if earlier is None or rules == earlier:
         return False
@@ -149,11 +164,12 @@ def _judge(name: str, now: Actor, before: Actor) -> Iterator[Sentence]:
 def _rule(now: Rule, before: Rule) -> Iterator[Sentence]:
     name = now.name
     settings_differ = now.settings != before.settings and WITHHELD not in (now.settings, before.settings)
+    code_differs = _recorded_and_differ(now.version, before.version)
     if now.kind != before.kind:
         yield sentence("{name} was {old} and is now {new}.", name=name, old=before.kind, new=now.kind)
     elif settings_differ and now.kind == "LlmRubric":
         yield sentence("The rubric of {name} changed.", name=name)
-    elif settings_differ or (now.over, now.by_group) != (before.over, before.by_group):
+    elif settings_differ or code_differs or (now.over, now.by_group) != (before.over, before.by_group):
         yield sentence("What {name} checks changed.", name=name)
     if now.threshold != before.threshold:
         old, new = f"{before.threshold:g}", f"{now.threshold:g}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from digline.analysis._changes import case_changes, changes
+from digline.analysis._changes import case_changes, changes, unchecked
 from digline.analysis._gaps import gaps
 from digline.analysis._paired import paired_findings
 from digline.analysis._sentences import sentence
@@ -36,6 +36,7 @@ class Comparison:
         added: The cases that the baseline lacks.
         gaps: What could not be compared, in sentences.
         changes: What differs besides the scores, in sentences.
+        unchecked: The assertions that may have changed unnoticed, as a baseline holds no fingerprint of a needle.
         sensitivity: For each assertion, the smallest drop that could have been found.
     """
 
@@ -55,6 +56,7 @@ class Comparison:
     added: Sequence[str] = ()
     gaps: Sequence[str]
     changes: Sequence[str]
+    unchecked: Sequence[str] = ()
     sensitivity: Sequence[Sensitivity]
 
     @property
@@ -137,6 +139,7 @@ def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05, unpaired
         new_checks_failing=_new_checks_failing(run, baseline, unpaired),
         gaps=missing,
         changes=list(changes(run, baseline)),
+        unchecked=unchecked(run, baseline),
         sensitivity=findings.sensitivity,
     )
     return comparison if unpaired else _with_cases(comparison)

@@ -137,6 +137,7 @@ def _difference(rules: Sequence[Rule]) -> Unlike | None:
     settings: dict[str, set[object]] = {
         "its kind": {CLOSED_FAMILIES[0] if rule.kind in CLOSED_FAMILIES else rule.kind for rule in rules},
         "its rubric or settings": {rule.settings for rule in rules if rule.settings != WITHHELD},
+        "its code": {rule.version for rule in rules if rule.version},
         "its threshold": {rule.threshold for rule in rules},
         "its strictness": {rule.strict for rule in rules},
     }

@@ -219,6 +219,19 @@ def detectable(item: Sensitivity, unpaired: bool = False) -> str:
     return tr("{name}: a drop of {mean} in the mean, or {one} in one case.", name=name, mean=mean, one=one)
 
 
+def unchecked_note(comparison: Comparison) -> list[str]:
+    """A sentence on the assertions that may have changed unnoticed, if there are any."""
+    if not comparison.unchecked:
+        return []
+    return [
+        tr(
+            "Whether the settings of {names} have changed is not known: they may be secret, so redaction removed "
+            "their fingerprint.",
+            names=few(comparison.unchecked, 5),
+        )
+    ]
+
+
 def noise_note(comparison: Comparison) -> Iterator[str]:
     """What the detectable drops rest on."""
     if any(item.repeats for item in comparison.sensitivity):

@@ -23,6 +23,7 @@ _LISTS = (
     "added",
     "gaps",
     "changes",
+    "unchecked",
     "sensitivity",
 )
 

@@ -6,7 +6,7 @@ from digline.analysis import Audit, Comparison, Diff
 from digline.analysis._shifts import Shift
 from digline.core import Run, Verdict
 from digline.report._findings import results_where, rules_of, skipped_by_reason, status_of, verdict_heading
-from digline.report._headlines import baseline_note, detectable, noise_note
+from digline.report._headlines import baseline_note, detectable, noise_note, unchecked_note
 from digline.report._language import tr
 from digline.report._markdown_cases import case_item, shift_item
 from digline.report._markdown_text import Comment, code, prose
@@ -129,7 +129,8 @@ def _comparison(comment: Comment, comparison: Comparison, target: str) -> None:
         comment.section("", [titled(tr("Baseline: {facts}.", facts=note))], prose)
     comment.section(titled(tr("Regressions")), comparison.regressions, show, most=10 if target else 30)
     comment.bullets(titled(tr("Not compared")), [said(gap) for gap in comparison.gaps])
-    comment.bullets(titled(tr("What changed since the baseline")), [said(change) for change in comparison.changes])
+    changes = [*map(said, comparison.changes), *unchecked_note(comparison)]
+    comment.bullets(titled(tr("What changed since the baseline")), changes)
     if not target:
         drops = [detectable(item, comparison.unpaired) for item in comparison.sensitivity]
         comment.bullets(tr("The smallest drop that could have been detected"), [*drops, *noise_note(comparison)])

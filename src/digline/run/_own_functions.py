@@ -15,6 +15,7 @@ from digline.core._values.copies import private_copy
 from digline.core._values.plain import digest
 from digline.core._values.response import as_response, total
 from digline.core._values.rule import Actor
+from digline.run._identity.objects import CaseObjects
 
 
 class OwnFunctions:
@@ -23,6 +24,7 @@ class OwnFunctions:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._places = asyncio.Semaphore(ledger.concurrency)
+        self._objects = CaseObjects()
 
     def close(self) -> None:
         WATCHING.discard(self._ledger)
@@ -81,7 +83,8 @@ class OwnFunctions:
         self._ledger.note_function(actor.name)
         if not self._ledger.journalled:
             return "", None
-        key, _ = slot.keys(digest([actor.name, actor.version, argument]))
+        objects = self._objects.fingerprints(argument) if isinstance(argument, Case) else []
+        key, _ = slot.keys(digest([actor.name, actor.version, argument, *objects]))
         saved = slot.recall(key)
         if saved is None and self._ledger.saved:
             # The first release's journals know a function by its shorter fingerprint.

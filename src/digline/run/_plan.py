@@ -252,7 +252,7 @@ class Plan:
         rules = []
         for assertion, rule in (*self._checks, *(check for own in self._own_checks.values() for check in own)):
             settings = "" if assertion._innermost()._own_code() else rule.settings
-            rules.append((replace(rule, judge=None, settings=settings), known(rule.judge)))
+            rules.append((replace(rule, judge=None, settings=settings, version=""), known(rule.judge)))
         return digest([known(self.actor), known(self.user_actor), self.suite.samples, rules])
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from digline.calls._functions import name_of
 from digline.calls._role import Role
-from digline.core import Assertion, Judged
+from digline.core import Assertion, Check, Judged
 from digline.core._checks.assertion import is_built_in
 from digline.core._checks.criterion import Criterion
 from digline.core._values.plain import digest
@@ -28,6 +28,7 @@ class Describer:
     def rule(self, criterion: Criterion) -> Rule:
         inner = criterion._innermost() if isinstance(criterion, Assertion) else criterion
         built_in = next(kind for kind in type(inner).__mro__ if is_built_in(kind))
+        code = inner._own_code() if isinstance(inner, Assertion) else None
         return Rule(
             criterion.name,
             type(inner).__name__,
@@ -41,13 +42,13 @@ class Describer:
             repeats=criterion._repeats() if isinstance(criterion, Assertion) else 1,
             base=None if built_in is type(inner) else built_in.__name__,
             by_group=getattr(criterion, "by_group", False),
+            version="" if code is None else self.actor(code).version,
         )
 
     def _settings(self, criterion: Criterion, inner: Criterion) -> str:
         settings = criterion._settings()
-        code = inner._own_code() if isinstance(inner, Assertion) else None
-        if code is not None:
-            fingerprint = self.actor(code).prompt
+        if isinstance(inner, Check):  # The first release's baselines know a check by this shorter fingerprint.
+            fingerprint = self.actor(inner.function).prompt
             settings = fingerprint if settings is None else [settings, fingerprint]
         return "" if settings is None else digest(settings)
 

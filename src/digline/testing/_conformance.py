@@ -3,6 +3,7 @@
 import ast
 import pickle
 import traceback
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -172,15 +173,19 @@ class Conformance:
     def test_tools_are_offered_and_answered_or_refused_up_front(self) -> None:
         with self._rigged("Target") as (plain, _):
             takes_tools = plain._model.takes_tools
+        can_call = type(self).respond_with_calls is not Conformance.respond_with_calls
         try:
             with self._rigged("Target", tools=[opening_hour]) as (target, rig):
                 calls = [{"id": f"call_{day}", "name": "opening_hour", "arguments": {"day": day}} for day in (1, 9)]
-                rig.calling = lambda body: self.respond_with_calls(body, calls)
+                if can_call:
+                    rig.calling = lambda body: self.respond_with_calls(body, calls)
                 response = target(Case("tools", CASE.vars))
         except InputError:
             assert not takes_tools, "the model has `takes_tools`, and its target refused them"
             return
-        if not self.in_process:  # There, the model itself decides what to call.
+        if not can_call and not self.in_process:
+            warnings.warn("Tool calls were not tested. Write respond_with_calls(self, body, calls).", stacklevel=1)
+        elif not self.in_process:  # There, the model itself decides what to call.
             made = ToolCall("opening_hour", {"day": 1}, "planted-result")
             failed = ToolCall("opening_hour", {"day": 9}, error="ValueError: planted-error")
             assert response.tool_calls == (made, failed), f"got {response.tool_calls!r}"

@@ -3,9 +3,18 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from math import fsum
+from typing import Any
 
-from digline.core import Accuracy, CaseResult, Verdict
+from digline.core import Accuracy, CaseResult, Run, Verdict
+from digline.core._values.plain import digest
 from digline.core._values.verdict import passing_samples
+
+_ERRORS_ARE_WRONG = "errors are wrong"
+
+
+def gated_errors_as_wrong(run: Run) -> bool:
+    """Whether an audit's run had a least accuracy in which errors counted as wrong answers."""
+    return any(rule.settings == digest(_ERRORS_ARE_WRONG) for rule in run.run_assertions)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -21,6 +30,9 @@ class LeastAccuracy(Accuracy):
     passing_score: float
     samples: int
     wrong_on_error: Collection[str] = field(default=())
+
+    def _settings(self) -> Any:
+        return _ERRORS_ARE_WRONG if self.wrong_on_error else None
 
     def __call__(self, results: Sequence[CaseResult]) -> Verdict:
         shares, left_out = [], 0

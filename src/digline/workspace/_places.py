@@ -152,7 +152,8 @@ def _asks_alike(plan: Plan, run: Run) -> bool:
 
 def _same_rules(rules: Sequence[Rule], earlier: Sequence[Rule]) -> bool:
     return len(rules) == len(earlier) and all(
-        replace(rule, judge=None, rubric=None) == replace(other, judge=None, rubric=None)
+        replace(rule, judge=None, rubric=None)
+        == replace(other, judge=None, rubric=None, version=other.version or rule.version)
         and _same_actor(rule.judge, other.judge)
         for rule, other in zip(rules, earlier, strict=True)
     )

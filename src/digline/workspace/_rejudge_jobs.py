@@ -10,6 +10,7 @@ from digline.core import Case, CaseResult, InputError, Run, Suite
 from digline.core._values.copies import question_digest
 from digline.run._job import Job
 from digline.run._plan import Plan
+from digline.workspace._least_accuracy import gated_errors_as_wrong
 from digline.workspace._options import Options
 from digline.workspace._pack import Pack, skipping, with_goals
 from digline.workspace._places import is_same_actor
@@ -42,6 +43,7 @@ def pack_jobs(runs: Sequence[Run], pack: Pack, options: Options, folder: Path) -
     for run in runs:
         least = next((rule.threshold for rule in run.run_assertions), None)
         as_run = replace(pack, tenant=run.tenant, min_accuracy=least, samples=run.samples)
+        as_run = replace(as_run, errors_are_wrong=gated_errors_as_wrong(run))
         today = as_run.suite(with_goals(cases) if run.user else cases)
         if has_open and len(today.assertions) < len(run.assertions):
             raise InputError(f"Run {run.id} had a judge for its open scenarios. Name one with --judge SPEC.")

@@ -19,6 +19,7 @@ from digline.workspace._archive import File, RunLike
 from digline.workspace._checking import Checked, check_file
 from digline.workspace._git import current_commit
 from digline.workspace._labels import Labelling
+from digline.workspace._least_accuracy import gated_errors_as_wrong
 from digline.workspace._options import Options, as_list
 from digline.workspace._pack import Pack
 from digline.workspace._places import Placing
@@ -210,7 +211,9 @@ class Workspace(Labelling):
                 if any(target_has_changed(loaded, item) for item in earlier):
                     self._note(_TARGET_CHANGED)
             self._note(f"Judging the answers of run {earlier[0].experiment or earlier[0].id} by {path or 'the suite'}.")
-            return self._carry_out(jobs, path, terms, watch, commit, is_audit=bool(earlier[0].audit))
+            runs = self._carry_out(jobs, path, terms, watch, commit, is_audit=bool(earlier[0].audit))
+        errors: Errors = "wrong" if any(map(gated_errors_as_wrong, runs)) else "exclude"
+        return Runs(runs, runs.comparisons, baselines=runs.baselines, errors=errors)
 
     def _answers(self, run: RunLike | None, suite: str | None, tenant: str | None, options: Options) -> Runs:
         """To resume, the latest run is the rejudging itself, and the answers are in the one that it came from."""

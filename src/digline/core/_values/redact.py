@@ -77,6 +77,7 @@ def _rule(rule: Rule, allowed: Disclosure) -> Rule:
         repeats=rule.repeats,
         base=rule.base,
         by_group=rule.by_group,
+        version=rule.version,
     )
 
 

@@ -44,6 +44,7 @@ class Rule:
         repeats: How many times each answer is graded.
         base: The built-in class that it derives from, if it is of a class of the user's.
         by_group: Whether a run-level assertion must hold in each group of cases.
+        version: A fingerprint of the user's function or class that grades. Empty where the run did not record one.
     """
 
     name: str
@@ -58,6 +59,7 @@ class Rule:
     repeats: int = 1
     base: str | None = None
     by_group: bool = False
+    version: str = ""
 
     @property
     def family(self) -> str:

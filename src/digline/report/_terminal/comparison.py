@@ -8,7 +8,7 @@ from rich.text import Text
 from digline.analysis import Comparison
 from digline.analysis._shifts import Shift
 from digline.core import Run
-from digline.report._headlines import baseline_note, detectable, noise_note
+from digline.report._headlines import baseline_note, detectable, noise_note, unchecked_note
 from digline.report._terminal.results import evidence_lines, failure_lines, score_lines
 from digline.report._terminal.run import MOST_SHOWN, heading, headline_line, line, more, unjudged_lines, whole_run_lines
 from digline.report._words import brief, few, said
@@ -38,6 +38,7 @@ def comparison_lines(comparison: Comparison) -> Iterator[RenderableType]:
         yield from whole_run_lines(run)
     for change in comparison.changes:
         yield line(("CHANGED ", "bold"), brief(said(change), 600))
+    yield from (line((brief(note, 600), "dim")) for note in unchecked_note(comparison))
     if not run.audit:  # An audit has its own figures before and after.
         yield from score_lines(run, None if run.partial else comparison.baseline)
     if comparison.sensitivity:
