@@ -41,31 +41,41 @@ class Asked:
 
 def asked_of(case: Case | None, sample: Sample) -> Asked:
     """From the sample's own input and context, since each can have had others."""
-    steps, sent = _steps(case, sample), sample.response.input if sample.response else None
+    steps = _steps(case, sample)
+    sent = sample.response.input if sample.response else None
+    has_only_variables = case is not None and not (sent or sample.steps or opening(case))
+    text = "" if has_only_variables else sample.input or ""
     sources = [*numbered_context(sample.context), *_references(case)]
-    pictures = [*(case.images if case else ()), *(url for step in steps for url in step.pictures)]
-    text = sample.input or ""
-    if case and not (sent or sample.steps or opening(case)):  # Its variables are all that is known.
-        text = ""
-    if sum(step.role != "system" for step in steps) > 1 or any(step.role not in ("system", "user") for step in steps):
-        in_steps = {url for step in steps for url in step.pictures}
-        pictures = [url for url in pictures if url not in in_steps]
+    variables = _not_quoted(_variables(case), [text, *(step.text for step in steps)], sources)
+    own_pictures = case.images if case else ()
+    step_pictures = [url for step in steps for url in step.pictures]
+    if _is_a_conversation(steps):
         if any(step.role == "user" for step in steps):
-            if sent and not sample.steps:
-                sources.append((tr("The input as it was sent"), sent))
             text = ""
-    else:
-        sources += [
-            (tr("System prompt"), step.text) for step in steps if step.role == "system" and step.text not in text
-        ]
-        steps = []
-    if case and case.decision and not steps:
+        if sent and not text and not sample.steps:
+            sources.append((tr("The input as it was sent"), sent))
+        return Asked(text, variables, sources, [url for url in own_pictures if url not in step_pictures], steps)
+    sources += [(tr("System prompt"), step.text) for step in steps if step.role == "system" and step.text not in text]
+    if case and case.decision:
         if sent or case.prompt or case.messages:
-            sources.append((tr("The question as it was put"), sent or text))
+            sources.append((tr("The question as it was put"), text))
         text = case.decision.instructions
-    quoting = [text, *(step.text for step in steps), *(source for _, source in sources)]
-    variables = [item for item in _variables(case) if not any(item[1] in said for said in quoting if said)]
-    return Asked(text, variables, sources, list(dict.fromkeys(pictures)), steps)
+    return Asked(text, variables, sources, list(dict.fromkeys([*own_pictures, *step_pictures])), ())
+
+
+def _is_a_conversation(steps: Sequence[Step]) -> bool:
+    """Whether there is more to it than one question."""
+    return [step.role for step in steps if step.role != "system"] not in ([], ["user"])
+
+
+def _not_quoted(variables: Sequence[Titled], said: Sequence[str], sources: Sequence[Titled]) -> list[Titled]:
+    """The variables that nothing else shows. A passage that merely holds the question does not show it."""
+    passages = [text for _, text in sources]
+    return [
+        (name, value)
+        for name, value in variables
+        if value not in passages and not any(text and value in text for text in said)
+    ]
 
 
 def _steps(case: Case | None, sample: Sample) -> list[Step]:

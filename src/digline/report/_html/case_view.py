@@ -37,13 +37,12 @@ class CaseView:
         self._case = case = parts[0].result.case
         self._answers = [_answers(part.result) for part in parts]
         self._own = asked_of(case, _unanswered(case))
-        self._every = [asked for answers in self._answers for sample, asked in answers if sample.response] or [
-            self._own
-        ]
+        answered = [asked for answers in self._answers for sample, asked in answers if sample.response]
+        self._unanswered = not answered
+        self._every = answered or [self._own]
         first = self._every[0]
         self._same_question = all(_question_of(asked) == _question_of(first) for asked in self._every)
         self._shared = [item for item in first.sources if all(item in asked.sources for asked in self._every)]
-        self._unanswered = first is self._own
 
     @property
     def gist(self) -> str:
@@ -52,8 +51,8 @@ class CaseView:
 
     def body(self) -> Node:
         if self._side_by_side and not all(part.result.skipped for part in self._parts):
-            results = [el("div.panels", *map(self._panel, self._parts, self._answers))]
-            return el("div.body", *self._question(), *self._expected(self._case), *results)
+            panels = el("div.panels", *map(self._panel, self._parts, self._answers))
+            return el("div.body", *self._question(), *self._expected(self._case), panels)
         part = self._parts[0]
         title = tr("Skipped") if part.result.skipped else tr("Checks")
         return el(
@@ -63,6 +62,7 @@ class CaseView:
             *self._expected(self._case),
             *self._all_answers(part, self._answers[0]),
             field(title, checks(part.run, part.result, part.before)),
+            *_other_answers(part),
         )
 
     def _panel(self, part: Part, answers: _Answers) -> Node:
@@ -71,10 +71,11 @@ class CaseView:
         return el(
             f"div.panel data-target={part.target.index}",
             part.target.heading(),
-            *_since_baseline(part),
             *(self._expected(part.result.case) if is_other_version else ()),
             *self._all_answers(part, answers),
             checks(part.run, part.result, part.before),
+            *_since_baseline(part),
+            *_other_answers(part),
         )
 
     def _question(self) -> Iterator[Node]:
@@ -115,13 +116,6 @@ class CaseView:
             title = el("b", tr("Sample {n} of {total}", n=sample.number, total=len(answers)))
             mark = badge(status, part.target.words[status]) if sample.verdicts else None
             yield el("div.sample", el("div.check", title, mark), *fields)
-        decision = case.decision if case else None
-        if part.result.shuffled:
-            yield field(tr("With the options shuffled"), *choices.output(part.result.shuffled, decision))
-        earlier = part.baseline_responses()
-        for number, response in enumerate(earlier, 1):
-            title_text = tr("Baseline answer {n}", n=number) if len(earlier) > 1 else tr("Baseline answer")
-            yield field(title_text, *(choices.output(response, decision) if response else [_no_answer()]))
 
     def _answer(self, sample: Sample, asked: Asked, case: Case | None) -> Iterator[Node]:
         response = sample.response
@@ -132,8 +126,8 @@ class CaseView:
         if own_question and self._side_by_side:
             own_question = [folded(tr("The input as it was sent"), *own_question)]
         own_sources = list(folded_sources([item for item in asked.sources if item not in self._shared], asked.sources))
-        if own_question or own_sources:
-            yield field(tr("Input"), *own_question, *own_sources)
+        if own := [*own_question, *own_sources]:
+            yield el("div", *own) if self._side_by_side else field(tr("Input"), *own)
         yield from conversation(asked, response, case)
         if response.sources is not None:
             yield field(tr("Sources"), _ids(response.sources, case.relevant if case else None))
@@ -170,6 +164,17 @@ def _question_parts(asked: Asked, case: Case | None) -> Iterator[Node]:
         yield shown
 
 
+def _other_answers(part: Part) -> Iterator[Node]:
+    """Those that the verdicts are not about."""
+    decision = part.result.case.decision if part.result.case else None
+    if part.result.shuffled:
+        yield field(tr("With the options shuffled"), *choices.output(part.result.shuffled, decision))
+    earlier = part.baseline_responses()
+    for number, response in enumerate(earlier, 1):
+        title = tr("Baseline answer {n}", n=number) if len(earlier) > 1 else tr("Baseline answer")
+        yield field(title, *(choices.output(response, decision) if response else [_no_answer()]))
+
+
 def _since_baseline(part: Part) -> Iterator[Node]:
     standing = part.standing
     lines = [shifted(shift) for shift in standing.regressions]
@@ -195,7 +200,7 @@ def _no_answer() -> Node:
 
 
 def _figures(response: Response) -> Node | None:
-    figures = [] if response.latency_ms is None else [duration(response.latency_ms)]
+    figures = [duration(response.latency_ms)] if round(response.latency_ms or 0) else []
     if response.cost_usd:
         figures.append(money(response.cost_usd))
     return el("p.muted.small", " · ".join(figures)) if figures else None

@@ -33,7 +33,8 @@ def options(decision: Decision) -> Iterator[Node]:
         note = tr("Any number may be chosen. The right answer is to choose none.")
     elif decision.type == "multi":
         note = tr("Any number may be chosen. A right answer has all the accepted ones and no other.")
-    yield field(tr("Options"), el("ul.options", *items), el("p.muted.small", note) if note else None)
+    tag = "ul.options" if any(decision.criteria.values()) else "ul.options.keys-only"
+    yield field(tr("Options"), el(tag, *items), el("p.muted.small", note) if note else None)
 
 
 def _accepted_mark(key: str, accepted: Collection[str]) -> Node | None:

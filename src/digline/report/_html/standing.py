@@ -72,8 +72,7 @@ class Standings:
         case_id = result.case_id
         changes = [change for change, cases in self._cases_by_change.items() if case_id in cases]
         place = self._places.get(case_id)
-        # An edited case is another question, so a lower score on it is no drop.
-        drops = {} if place is None or "edited" in changes else _drops(result, self.baseline.outline[place])
+        drops = {} if place is None else _drops(result, self.baseline.outline[place])
         if drops:
             changes.append("dropped")
         return Standing(changes, self.regressions.get(case_id, ()), self._within_noise.get(case_id, ()), drops, place)
