@@ -3,11 +3,12 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+from case_samples import LONG_QUESTION, agent_reply, answered, changed_comparison, closed_audit, variants, varied_run
 from digline.analysis import audit, compare
-from digline.core import redact
-from digline.report._html.page import to_html
+from digline.core import Case, Check, Contains, redact
+from digline.report import to_html
 from report_samples import HOSTILE, plain_run, planted, rulings_audit, support_comparison, support_run
 
 pytestmark = pytest.mark.live
@@ -24,6 +25,7 @@ SUBJECTS = {
     "run": support_run,
     "comparison": support_comparison,
     "audit": rulings_audit,
+    "closed questions": closed_audit,
     "redacted audit": lambda: audit(*map(redact, rulings_audit().runs)),
     "hostile run": lambda: planted(HOSTILE, HOSTILE)[0],
     "hostile comparison": lambda: compare(*planted(HOSTILE, HOSTILE)[:2]),
@@ -43,14 +45,15 @@ def browser():
 def visit(browser, tmp_path):
     """`visit(subject)` opens its report. The test fails on any console message, script error or other request."""
     path, trouble, pages = tmp_path / "report.html", [], []
+    own = (path.as_uri(), "data:image/")
 
-    def open_report(subject, **options):
-        path.write_text(to_html(subject), encoding="utf-8")
+    def open_report(subject, comparisons=(), fragment="", **options):
+        path.write_text(to_html(subject, comparisons), encoding="utf-8")
         pages.append(page := browser.new_page(offline=True, **options))
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
-        page.goto(path.as_uri())
+        page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
+        page.goto(path.as_uri() + fragment)
         return page
 
     yield open_report
@@ -70,6 +73,23 @@ def opened(page):
 def choose(page, menu, value):
     menu = page.get_by_label(menu, exact=True)
     menu.select_option(menu.locator("option", has_text=value).first.get_attribute("value"))
+
+
+def options(page, menu):
+    return page.get_by_label(menu, exact=True).locator("option").all_text_contents()
+
+
+def search(page, words):
+    page.get_by_label("Search").fill(words)
+    return listed(page)
+
+
+def printed(page):
+    """The text that a printout has, with its white space made plain."""
+    page.emulate_media(media="print")
+    page.evaluate("addEventListener('beforeprint', () => { window.printed = document.body.innerText; })")
+    page.pdf()
+    return " ".join(page.evaluate("window.printed").split())
 
 
 def many_failures():
@@ -166,3 +186,155 @@ def test_without_javascript_the_answer_and_the_failures_can_be_read(visit):
     assert page.get_by_role("heading", level=1).inner_text() == "Failed"
     assert page.get_by_text("The shop pays the postage.").is_visible()
     assert not page.get_by_label("Search").is_visible()
+
+
+def test_reloading_keeps_the_search_the_filters_and_the_open_case(visit):
+    page = visit(many_failures())
+    search(page, "case-1")
+    choose(page, "Status", "Failed")
+    page.locator("summary", has_text="case-17").click()
+    before = listed(page)
+    page.reload()
+    assert (listed(page), opened(page)[-1]) == (before, "case-17")
+    assert page.get_by_label("Search").input_value() == "case-1"
+    assert page.get_by_label("Status", exact=True).input_value() == "fail"
+    expect(page.locator("summary", has_text="case-17")).to_be_in_viewport()
+
+
+def test_back_undoes_one_step_and_a_whole_search_is_one(visit):
+    page = visit(varied_run())
+    page.get_by_label("Search").press_sequentially("gare")
+    choose(page, "Status", "Passed")
+    page.get_by_role("button", name="Clear").click()
+    page.locator("summary", has_text="calls").click()
+    page.go_back()
+    expect(page.locator(".case[open] .id")).to_have_text(["agent", "long", "arabic", "french"])
+    for ids in (["passing"], ["french", "passing"], ["agent", "long", "arabic", "french", "calls", "passing"]):
+        page.go_back()
+        expect(page.locator(".case .id")).to_have_text(ids)
+    assert page.get_by_label("Search").input_value() == ""
+    page.go_forward()
+    expect(page.get_by_label("Search")).to_have_value("gare")
+
+
+def test_a_link_opens_its_case_wherever_that_is_in_the_list(visit):
+    page = visit(many_failures(), fragment="#case=case-60")
+    expect(page.locator(".case[open]", has_text="About case-60?")).to_be_in_viewport()
+    page.evaluate("location.hash = 'case=case-149'")
+    expect(page.get_by_role("status")).to_contain_text("The linked case, case-149, is shown first.")
+    assert opened(page)[0] == "case-149"
+    page.evaluate("location.hash = 'case=gone&status=unheard-of'")
+    expect(page.get_by_role("status")).to_contain_text("This report has no case gone.")
+    assert listed(page) == []
+
+
+def test_a_case_s_own_link_works_whatever_its_id(visit):
+    name = "a&b=c #1/å+%20"
+    page = visit(plain_run({"other": "bad", name: "ok"}))
+    page.locator("summary", has_text=name).click()
+    address = page.locator(".case", has_text=name).get_by_role("link").get_attribute("href")
+    assert opened(visit(plain_run({"other": "bad", name: "ok"}), fragment=address)) == ["other", name]
+
+
+def test_a_link_in_the_figures_filters_the_list_and_goes_to_it(visit):
+    page = visit(support_run(), viewport={"width": 400, "height": 400})
+    page.get_by_role("link", name="Passed: 2").click()
+    expect(page.locator(".case .id")).to_have_text(["japanese", "receipt"])
+    expect(page.get_by_label("Search")).to_be_in_viewport()
+    page.get_by_role("link", name="Go to the cases").click()
+    assert listed(page) == ["japanese", "receipt"]
+
+
+def test_a_printout_has_the_whole_question_every_context_and_the_filter(visit):
+    page = visit(varied_run())
+    choose(page, "Status", "Failed")
+    search(page, "lamp")
+    text = printed(page)
+    assert "Filtered by Status: Failed; Search: lamp." in text
+    for part in (LONG_QUESTION, "Lamps are covered.", "Bulbs are not.", "I shall not mention the card."):
+        assert part in text
+    assert not page.get_by_text("Bulbs are not.").is_visible()
+
+
+def test_a_long_document_that_cases_share_is_printed_once(visit):
+    document = "The court has heard the witnesses. " * 60 + "So ordered."
+    text = printed(visit(answered([(Case(name, prompt="Guilty?", documents=[document]), "no") for name in "ab"])))
+    assert text.count(document) == text.count("Printed in full above, in a.") == 1
+
+
+def test_search_has_phrases_ignores_accents_and_skips_the_page_s_own_words(visit):
+    page = visit(varied_run())
+    assert search(page, "answer") == ["long"]
+    assert search(page, "failed") == search(page, "context") == search(page, "base64") == search(page, ".*") == []
+    assert search(page, "gare cafe") == ["french", "passing"]
+    assert search(page, '"cafe de la gare"') == ["french"]
+    assert page.locator("mark").all_text_contents() == ["Café de la Gare"]
+    assert search(page, "متوفر") == ["arabic"]
+    assert "مُتَوَفِّرٌ" in page.locator("mark").all_text_contents()
+    assert search(page, "bulbs") == ["long"]
+    assert page.locator("mark").is_visible()
+
+
+def test_each_line_runs_the_way_of_most_of_its_words(visit):
+    page = visit(varied_run())
+    for start, way in (("iPhone", "rtl"), ("It is in every branch", "ltr")):
+        assert page.get_by_text(start).evaluate("(element) => getComputedStyle(element).direction") == way
+
+
+def test_a_menu_s_counts_respect_the_other_filters(visit):
+    page = visit(support_run())
+    choose(page, "Category", "returns")
+    assert options(page, "Status")[1:4] == ["Failed (1)", "Could not be judged (0)", "Passed (1)"]
+    search(page, "parcel")
+    assert options(page, "Category") == ["All", "delivery (0)", "returns (0)", "tone (1)"]
+
+
+def test_the_failed_filter_has_a_case_that_also_errored(visit):
+    checks = [Contains("ok"), Check(lambda response, case: 1 / 0)]
+    page = visit(answered([(Case("errored"), "ok"), (Case("both"), "no")], checks))
+    choose(page, "Status", "Failed")
+    assert listed(page) == ["both"]
+
+
+def test_a_comparison_sorts_by_drop_and_finds_edited_new_and_newly_erroring_cases(visit):
+    page = visit(changed_comparison())
+    choose(page, "Order", "Largest drop first")
+    assert listed(page)[:4] == ["large", "edited", "middle", "small"]
+    for change, ids in (("Edited", ["edited"]), ("New (", ["added"]), ("Newly erroring", ["erroring"])):
+        choose(page, "Since the baseline", change)
+        assert listed(page) == ids
+
+
+def test_each_target_s_regressions_can_be_found(visit):
+    page = visit(*variants(), fragment="#change=worse")
+    assert listed(page) == ["b", "c"]
+    assert options(page, "Target") == ["All", "A plain (0)", "B terse (1)", "C warm (1)"]
+    choose(page, "Target", "warm")
+    assert (listed(page), page.locator(".panel .model .name").all_text_contents()) == (["c"], ["warm"])
+    assert search(page, "terse") == []
+
+
+def test_variants_filter_by_the_pair_that_disagrees(visit):
+    page = visit(variants()[0])
+    choose(page, "Disagreement between", "A plain and C warm")
+    assert (listed(page), page.locator(".panel .model .name").all_text_contents()) == (["c"], ["plain", "warm"])
+
+
+def test_an_audit_filters_by_shuffling_and_by_a_cell_of_its_matrix(visit):
+    page = visit(closed_audit())
+    choose(page, "Order of the options", "Changed when shuffled")
+    assert listed(page) == ["upheld"]
+    choose(page, "Model", "steady")
+    assert listed(page) == []
+    page.evaluate("location.hash = 'target=0&accepted=topic-3&chosen=topic-3'")
+    expect(page.locator(".case .id")).to_have_text(["topic"])
+    page.get_by_text("14 less likely options").click()
+    assert page.locator("meter:visible").count() == 20
+
+
+def test_a_picture_is_drawn_and_hostile_text_beside_it_stays_text(visit):
+    run = answered([(Case("a", prompt="See."), agent_reply(HOSTILE))])
+    page = visit(run, fragment="#q=script", viewport={"width": 340, "height": 700})
+    expect(page.locator("img")).to_have_js_property("naturalWidth", 120)
+    assert page.evaluate("window.planted") is None
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340

@@ -1,6 +1,7 @@
 """What the page shows when a case is opened."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from digline.core import Case, CaseResult, Response
 from digline.core._checks.evidence import question_of
@@ -117,12 +118,20 @@ class CaseView:
             mark = badge(status, part.target.words[status]) if sample.verdicts else None
             yield el("div.sample", el("div.check", title, mark), *fields)
 
+    def _own_question(self, asked: Asked, case: Case | None) -> Iterator[Node]:
+        """What one answer was asked beyond what stands above them all."""
+        if self._same_question:
+            return
+        variables = [item for item in asked.variables if item not in self._own.variables]
+        shown = [url for url in asked.pictures if url not in self._own.pictures]
+        yield from _question_parts(replace(asked, variables=variables, pictures=shown), case)
+
     def _answer(self, sample: Sample, asked: Asked, case: Case | None) -> Iterator[Node]:
         response = sample.response
         if response is None:
             yield field(tr("Answer"), _no_answer())
             return
-        own_question = [] if self._same_question else list(_question_parts(asked, case))
+        own_question = list(self._own_question(asked, case))
         if own_question and self._side_by_side:
             own_question = [folded(tr("The input as it was sent"), *own_question)]
         own_sources = list(folded_sources([item for item in asked.sources if item not in self._shared], asked.sources))

@@ -1,0 +1,176 @@
+"""What the HTML report holds of a case. The list's behaviour in a browser is in tests/live."""
+
+import io
+import re
+import tracemalloc
+from dataclasses import replace
+from html import unescape
+from itertools import count
+from random import Random
+
+import pytest
+
+from case_samples import LONG_QUESTION, agent_reply, answered, closed_audit, picture, variants, varied_run
+from digline.core import Case, Check, Contains, Disclosure, Response, Suite, ToolCall, redact
+from digline.core._values.bill import Bill, Spend
+from digline.report import to_html
+from digline.run import execute
+from digline.workspace import Workspace
+from report_samples import HOSTILE
+
+MARKER = "zq7marker"
+
+
+def case_text(page, case_id):
+    """One case as a reader without JavaScript gets it."""
+    cases = page.partition('<div id="list">')[2].partition('<button id="more"')[0].split('<details class="case"')
+    markup = next(case for case in cases if re.search(f'class="id"[^>]*>{re.escape(case_id)}<', case))
+    return " ".join(unescape(re.sub("<[^>]*>", " ", markup.partition(">")[2])).split())
+
+
+def in_order(text, *parts):
+    return re.search(".*?".join(map(re.escape, parts)), text) is not None
+
+
+def test_a_failed_check_shows_as_failed_beside_an_error():
+    run = answered([(Case("a"), "no")], [Contains("ok", name="ok"), Check(lambda response, case: 1 / 0, name="broken")])
+    assert in_order(case_text(to_html(run), "a"), "Failed a Also an error", "Failed ok", "Could not be judged broken")
+
+
+def test_each_sample_has_its_own_input_and_context():
+    numbers = count(1)
+
+    def target(case):
+        number = next(numbers)
+        return Response(f"reply {number}", input=f"input {number}", context=["common", f"passage {number}"])
+
+    suite = Suite(name="s", cases=[Case("a", {"q": "Why?"})], assertions=[Contains("reply 2")], samples=2)
+    text = case_text(to_html(execute(suite, target, concurrency=1)), "a")
+    assert in_order(
+        text,
+        "Question Why? Context 1 common",
+        "Sample 1 of 2 Failed Input input 1 Context 2 passage 1 Answer reply 1",
+        "Sample 2 of 2 Passed Input input 2 Context 2 passage 2 Answer reply 2",
+    )
+    assert text.count("common") == 1
+
+
+def test_a_case_s_own_assertion_is_shown_with_its_own_threshold():
+    def case(name, threshold):
+        return Case(name, assertions=[Check(lambda response, case: 0.4, threshold=threshold, name="own")]), "ok"
+
+    page = to_html(answered([case("a", 0.6), case("b", 0.8)]))
+    assert "score 0.40, needs 0.6" in case_text(page, "a")
+    assert "score 0.40, needs 0.8" in case_text(page, "b")
+
+
+def test_a_long_question_is_shown_and_not_named():
+    assert f"Question {LONG_QUESTION} Context 1" in case_text(to_html(varied_run()), "long")
+
+
+def test_a_question_is_shown_when_a_passage_holds_it_too():
+    run = answered([(Case("a", {"q": "Is it free?"}, context=["Is it free? Yes."]), "no")])
+    assert "Question Is it free? Context" in case_text(to_html(run), "a")
+
+
+def test_a_conversation_has_every_turn_call_result_and_error():
+    assert in_order(
+        case_text(to_html(varied_run()), "agent"),
+        "System prompt You work for the shop. User",
+        'My lamp arrived like this. Assistant Tool call find_order {"order": "A-17"}',
+        "Tool result find_order Delivered on Monday. Assistant Would you like a refund? User Yes, please.",
+        'Tool call refund {"amount": 40} Tool error refund The card has expired.',
+        "Sources faq-2 relevant Answer Reasoning I shall not mention the card. Your money is on its way.",
+    )
+
+
+def test_tool_calls_that_the_transcript_lacks_are_shown():
+    run = answered([(Case("a", prompt="Go."), "no")])
+    reply = Response("no", tool_calls=[ToolCall("pay", {}, error="Declined.")])
+    run = replace(run, results=[replace(run.results[0], responses=(reply,))])
+    assert "Tool calls Tool call pay No arguments. Tool error pay Declined." in case_text(to_html(run), "a")
+
+
+def test_a_picture_is_stored_once():
+    page = to_html(answered([(Case(str(number), prompt="See."), agent_reply()) for number in range(45)]))
+    assert page.count(picture()) == 1
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://example.invalid/lamp.png",
+        "data:image/svg+xml;base64,PHN2Zy8+",
+        "data:text/html;base64,PGI+",
+        'data:image/png;base64,AAAA" onerror="x',
+    ],
+)
+def test_any_other_picture_is_left_out(url):
+    page = to_html(answered([(Case("a", prompt="See."), agent_reply(url=url))]))
+    assert url.partition('"')[0] not in page
+    assert "A picture that is not shown" in case_text(page, "a")
+
+
+def test_hostile_text_in_a_conversation_adds_no_element():
+    def tags(said):
+        page = to_html(answered([(Case("a", prompt="See."), agent_reply(said))]))
+        return re.findall(r"<[\w/!]+", page)
+
+    assert tags(HOSTILE) == tags("w" * len(HOSTILE))
+
+
+@pytest.mark.parametrize("released", [Disclosure(), Disclosure(reasons=True, metadata=True)])
+def test_a_redacted_page_holds_nothing_of_a_conversation(released):
+    run = answered([(Case("a", prompt="See."), agent_reply(MARKER))])
+    assert MARKER in to_html(run)
+    page = to_html(redact(run, released))
+    assert MARKER not in page
+    assert picture() not in page
+
+
+def test_variants_answer_side_by_side_each_against_its_baseline():
+    text = case_text(to_html(*variants()), "b")
+    assert in_order(text, "B: Worse", "Question b?", "A plain", "As plain", "B terse", "1.00 → 0.00", "C warm")
+    assert text.count("Since the baseline") == 1
+
+
+def test_every_type_of_closed_question_reads_well():
+    page = to_html(closed_audit())
+    assert "Expected yes" in case_text(page, "upheld")
+    assert in_order(case_text(page, "urgency"), "lowest level to the highest", "low 10% medium 30% high chosen")
+    assert in_order(case_text(page, "harms"), "fraud accepted 20%", "Missed fraud Chosen, but not accepted arson")
+    assert in_order(case_text(page, "topic"), "topic-3 chosen accepted 62%", "14 less likely options", "topic-19 2%")
+
+
+def test_the_header_has_the_simulated_user_s_cost():
+    run = varied_run()
+    page = to_html(replace(run, user=run.target, bill=Bill(Spend(), Spend(), Spend(3, 0.25))))
+    assert in_order(" ".join(page.split()), "Cost of the simulated user", "3 calls, $0.25")
+
+
+SUITE = """
+from random import Random
+from digline.core import Case, Contains, Suite
+
+def target(case):
+    return Random(case.id).randbytes(4_000).hex(" ", 4) + "😀"
+
+suite = Suite("large", [Case(str(number)) for number in range(600)], [Contains("ok")])
+"""
+
+
+def test_a_stored_run_s_page_is_written_without_holding_its_answers(tmp_path):
+    (tmp_path / "suite.py").write_text(SUITE, encoding="utf-8")
+    space = Workspace(tmp_path)
+    space.run("suite.py")
+    space.report(out=(stream := io.StringIO()))
+    tracemalloc.start()
+    try:
+        path = space.report(out="report.html")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert path.read_text(encoding="utf-8") == stream.getvalue()
+    assert Random("599").randbytes(4_000).hex(" ", 4) in stream.getvalue()
+    # With an emoji in each, the answers alone take four times the file's size.
+    assert peak < 2 * path.stat().st_size
