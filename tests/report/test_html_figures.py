@@ -68,8 +68,8 @@ def test_the_report_that_a_worse_audit_names_is_red_and_shows_every_target(digli
     (tmp_path / "right.txt").write_text("16")
     assert (digline(*command).code, digline("promote").code) == (0, 0)
     (tmp_path / "right.txt").write_text("5")
-    result = digline(*command, "--compare", "--false-alarm-rate", "0.2")
-    assert result.code == 1 and result.out.endswith("--compare --false-alarm-rate 0.2\n")
+    result = digline(*command, "--compare")
+    assert result.code == 1
     digline(*shlex.split(result.out.rpartition("Report: digline ")[2]))
 
     page = figures((tmp_path / "digline-report.html").read_text())
@@ -79,6 +79,12 @@ def test_the_report_that_a_worse_audit_names_is_red_and_shows_every_target(digli
     if len(names) > 1:
         assert against.reads("first Not worse", "90% → 90%", "third Not worse", "50% → 50%")
         assert "#change=worse&target=1" in against.links
+
+
+def test_the_report_that_a_run_names_keeps_its_false_alarm_rate(digline):
+    assert [digline(*words).code for words in (["init", "."], ["run", "suite.toml"], ["promote"])] == [0, 0, 0]
+    result = digline("run", "suite.toml", "--compare", "--false-alarm-rate", "0.2")
+    assert result.out.endswith("--compare --false-alarm-rate 0.2\n")
 
 
 def test_each_of_a_suites_targets_is_set_against_its_own_baseline(tmp_path):

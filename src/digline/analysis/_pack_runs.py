@@ -39,6 +39,11 @@ def read_pack_runs(runs: Sequence[Run], fields: Sequence[str] = ()) -> PackRuns:
         {case_id: item for case_id, item in read_answers(run, assertion, fields).items() if case_id in common.cases}
         for run in runs
     ]
+    return pack_runs(common, assertion, answers)
+
+
+def pack_runs(common: Match, assertion: str, answers: Sequence[Answers]) -> PackRuns:
+    """From answers that have been read already."""
     gradable = _gradable(answers, assertion)
     asked = [{case_id for case_id in gradable if own[case_id].status != "ungraded"} for own in answers]
     return PackRuns(common, assertion, answers, gradable, gradable.intersection(*filter(None, asked)))

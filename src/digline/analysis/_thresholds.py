@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from digline.analysis._answers import Answers
+from digline.analysis._audit import Audit
 from digline.analysis._cascade import Cascade, Outcome, Stage, cascade, cheap_and_dear
 from digline.analysis._caveats import Caveat
 from digline.analysis._folds import FOLDS, assign_folds
-from digline.analysis._pack_runs import PackRuns, read_pack_runs
+from digline.analysis._matching import match
+from digline.analysis._pack_runs import PackRuns, pack_runs, read_pack_runs
 from digline.analysis._safe_threshold import check_limits, fewest_answers, lowest_safe
 from digline.analysis._temperature import Labelled, Temperature, temperature
 from digline.core import InputError, Run
@@ -85,7 +87,16 @@ def thresholds(*runs: Run, max_error: float = 0.05, confidence: float = 0.95) ->
     check_limits(max_error, confidence)
     if not runs:
         raise InputError("Thresholds need at least one run.")
-    pack = read_pack_runs(runs)
+    return _thresholds(runs, read_pack_runs(runs), max_error, confidence)
+
+
+def thresholds_of(audit: Audit) -> Thresholds:
+    """`thresholds` with its default limits, from the answers that an audit holds, so that no run is read again."""
+    pack = pack_runs(match(audit.runs), audit.assertion, audit.answers)
+    return _thresholds(audit.runs, pack, max_error=0.05, confidence=0.95)
+
+
+def _thresholds(runs: Sequence[Run], pack: PackRuns, max_error: float, confidence: float) -> Thresholds:
     folds = assign_folds(pack.gradable, pack.common.clusters)
     limits = _Limits(max_error, confidence, pack.common.clusters)
     outcomes = [_outcomes(answers, pack) for answers in pack.answers]

@@ -1,6 +1,6 @@
 """What the templates of the figures may call, by name."""
 
-from digline.analysis import thresholds
+from digline.analysis._thresholds import thresholds_of
 from digline.report import (
     _audit_table,
     _audit_words,
@@ -41,7 +41,7 @@ FIGURE_HELPERS: dict[str, object] = {
     "series": series,
     "stopped_note": stopped_note,
     "targets_of": targets_of,
-    "thresholds": thresholds,
+    "thresholds_of": thresholds_of,
     "tradeoff": tradeoff,
     "trends": trends,
     "worst_first": worst_first,
