@@ -62,4 +62,21 @@ def test_a_signal_ends_a_run_whatever_its_target_is_doing(write_suite, stop, bod
     with subprocess.Popen([*DIGLINE, "run", "suite.py"], stderr=subprocess.PIPE, text=True) as process:
         assert any("begun" in line for line in process.stderr)
         process.send_signal(stop)
-        assert process.wait(30) == 130
+        try:
+            assert process.wait(30) == 130
+        finally:
+            process.kill()
+
+
+def test_a_signal_that_lands_on_another_thread_ends_the_run_too(write_suite):
+    write_suite(
+        """
+        import signal, threading, time
+        def target(case):
+            time.sleep(0.5)
+            signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+            threading.Event().wait()
+        """,
+        size=1,
+    )
+    assert subprocess.run([*DIGLINE, "run", "suite.py"], capture_output=True, timeout=60).returncode == 130

@@ -53,6 +53,14 @@ def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
 LOOP = Background("digline-loop")
 
 
+def result_of(future: "concurrent.futures.Future[T]") -> T:
+    """Wait in short steps. A signal can land on another thread, and Python acts on it only once this one wakes."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(timeout=0.1)
+    return future.result()
+
+
 def block(work: Coroutine[Any, Any, T]) -> T:
     """Wait for `work` from any other thread, whether or not that has an event loop of its own."""
     if LOOP.is_current:
@@ -60,7 +68,7 @@ def block(work: Coroutine[Any, Any, T]) -> T:
         raise RuntimeError("A model's `_complete` cannot make a blocking digline call. Await its `acall`.")
     future = LOOP.submit(work)
     try:
-        return future.result()
+        return result_of(future)
     finally:
         future.cancel()
 

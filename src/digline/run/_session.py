@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from digline.calls._ledger import Ledger
 from digline.calls._limiter import Limiter
-from digline.calls._loop import LOOP, block
+from digline.calls._loop import LOOP, block, result_of
 from digline.calls._watch import Watch
 from digline.core import CaseResult, InputError, Run
 from digline.run._assemble import assemble
@@ -183,7 +183,7 @@ class Session(ExitStack):
         if self._abandoned:
             work.cancel()
         try:
-            work.result()
+            result_of(work)
         except KeyboardInterrupt:
             LOOP.loop.call_soon_threadsafe(attempt.ledger.stop, "The run was interrupted.")
             concurrent.futures.wait([work], GRACE_SECONDS if attempt.place.journalled else 0)
