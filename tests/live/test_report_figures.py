@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from digline.analysis import compare
+from audit_samples import answering, questions
+from digline.analysis import audit, compare
 from digline.core import redact
 from digline.report import to_html
 from digline.workspace import Workspace
@@ -105,6 +106,12 @@ def test_a_matrix_of_26_options_fits_a_desktop_and_opens_its_questions(visit):
     assert matrix.evaluate("(element) => element.scrollWidth <= element.clientWidth")
     matrix.locator(".wrong a").first.click()
     expect(listed(page)).to_have_text(["q0"])
+
+
+def test_an_unreadable_answer_opens_from_the_matrix(visit):
+    page = visit(to_html(audit(answering("model", questions(5), lambda n: "Hard to say." if n == 3 else "yes"))))
+    page.locator(".matrix .wrong a").click()
+    expect(listed(page)).to_have_text(["q3"])
 
 
 def test_a_targets_regressions_open_from_its_baseline(visit, tmp_path):

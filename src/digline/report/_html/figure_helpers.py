@@ -14,7 +14,7 @@ from digline.report import (
 )
 from digline.report._html import pairs
 from digline.report._html.confusion import option_sets
-from digline.report._html.links import series
+from digline.report._html.links import UNREADABLE, series
 from digline.report._html.targets import best_first, gates_of, names_of, targets_of, worst_first
 from digline.report._html.tradeoff import tradeoff
 from digline.report._html.trend import trends
@@ -22,6 +22,7 @@ from digline.report._html.variants import by_assertion, by_field
 from digline.report._outcome import stopped_note
 
 FIGURE_HELPERS: dict[str, object] = {
+    "UNREADABLE": UNREADABLE,
     "audit_words": _audit_words,
     "caveat_words": _caveat_words,
     "contrast_words": _contrast_words,
