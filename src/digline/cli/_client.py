@@ -1,6 +1,5 @@
 """The command line's workspace, and what it prints once runs have been made."""
 
-import logging
 import shlex
 import sys
 from contextlib import AbstractContextManager, redirect_stdout
@@ -14,14 +13,7 @@ from digline.workspace import Runs, Workspace
 
 def workspace() -> Workspace:
     """That of the working directory."""
-    logging.getLogger("digline").addFilter(_as_note)
     return Workspace(".", note=note, progress=progress)
-
-
-def _as_note(record: logging.LogRecord) -> bool:
-    if record.levelno >= logging.WARNING:
-        note(f"Note: {record.getMessage()}")
-    return record.levelno < logging.WARNING
 
 
 def users_output_aside() -> AbstractContextManager[object]:

@@ -2,10 +2,12 @@
 
 import gc
 import io
+import logging
 import os
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from digline.cli._exit_codes import FINE, INTERRUPTED, REFUSED, UNJUDGED
@@ -19,7 +21,8 @@ def main() -> NoReturn:
             stream.reconfigure(errors="backslashreplace")
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    code = _dispatch()
+    with _warnings_as_notes():
+        code = _dispatch()
     if code == INTERRUPTED:
         os._exit(code)  # A user's function or a model may still be busy in a thread, which `exit` would wait for.
     with suppress(OSError):
@@ -30,6 +33,24 @@ def main() -> NoReturn:
         os._exit(code)
     gc.freeze()
     sys.exit(code)
+
+
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    """What the library logs as a warning, such as a damaged file that it passed over."""
+
+    def as_note(record: logging.LogRecord) -> bool:
+        from digline.cli._output import note
+
+        if record.levelno >= logging.WARNING:
+            note(f"Note: {record.getMessage()}")
+        return record.levelno < logging.WARNING
+
+    logging.getLogger("digline").addFilter(as_note)
+    try:
+        yield
+    finally:
+        logging.getLogger("digline").removeFilter(as_note)
 
 
 def _dispatch() -> int:

@@ -21,15 +21,21 @@ class OutputFailed(Exception):
     """Standard output cannot take the result."""
 
 
-def write(text: str) -> None:
+@contextmanager
+def _writing() -> Iterator[None]:
     """A reader that has seen enough, such as `head`, changes neither the work nor its exit code."""
     try:
-        sys.stdout.write(text)
-        sys.stdout.flush()
+        yield
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again as it exits.
         if not isinstance(error, BrokenPipeError):
             raise OutputFailed(f"The result could not be written to standard output: {error.strerror}.") from None
+
+
+def write(text: str) -> None:
+    with _writing():
+        sys.stdout.write(text)
+        sys.stdout.flush()
 
 
 def write_file_text(text: str) -> None:
@@ -60,8 +66,9 @@ def show(lines: Iterable[Any]) -> None:
 
     # A log has no width, and a table squeezed into 80 columns splits its words.
     console = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 200)
-    with console.capture() as captured:
-        for line in lines:
+    ready = list(lines)  # Making them may read a stored run, whose errors are not the output's.
+    with _writing(), console.capture() as captured:
+        for line in ready:
             console.print(line, soft_wrap=isinstance(line, Text) and not sys.stdout.isatty())
     write(captured.get())
 

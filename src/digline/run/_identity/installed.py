@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 _FOLDERS = ("site-packages", "dist-packages")
+_PYTEST = ("pytest", "_pytest", "pluggy")
+"""Every `assert` in a test file leads to these, and from them to the whole session."""
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE)
 _READ_AT_MOST = 4 * 2**20
 """A longer file, such as a native library or a model's weights, is known by its start and its size."""
@@ -36,10 +38,10 @@ class Package:
 
 @cache
 def package_at(file: str | None) -> Package | None:
-    """The installed package that holds `file`. Upgrading digline is no change to the user's code, so it is none."""
+    """The installed package that holds `file`. digline and pytest only run the user's code, so they are none."""
     steps = Path(file or "").parts
     depth = max((depth for depth, step in enumerate(steps[:-1]) if step in _FOLDERS), default=None)
-    if depth is None or steps[depth + 1].partition("_")[0] == "digline":
+    if depth is None or steps[depth + 1].partition("_")[0] == "digline" or steps[depth + 1] in _PYTEST:
         return None
     return _package(Path(*steps[: depth + 2]))
 
