@@ -35,8 +35,9 @@ def test_a_full_device_is_said_and_is_no_verdict(digline, write_suite, command):
 @pytest.mark.parametrize("line", ["import pytest; pytest.importorskip('nowhere')", "raise SystemExit(1)"])
 def test_a_suite_that_leaves_as_it_is_loaded_is_refused(digline, write_suite, line):
     write_suite(line)
-    result = digline("run", "suite.py")
-    assert result.code == 64 and "suite.py, line 14" in result.err
+    # In this process, a skip that escaped would only skip the test.
+    result = subprocess.run([*DIGLINE, "run", "suite.py"], capture_output=True, text=True)
+    assert result.returncode == 64 and "suite.py, line 14" in result.stderr
 
 
 def test_timeout_makes_a_hung_function_that_cases_error(digline, write_suite):

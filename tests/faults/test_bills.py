@@ -1,7 +1,6 @@
 """Costs and tokens are the call's own, or are unknown."""
 
 import asyncio
-import json
 from pathlib import Path
 
 import pytest
@@ -9,34 +8,27 @@ import pytest
 from digline.core import Case, Contains, CostBudget, Response, Suite
 from digline.run import execute
 from digline.targets import ModelPrice, Pricing
-from digline.testing._server import Sent
 from digline_openai import OpenAITarget
 from wire import chat, error, said
 
 A_CENT = Pricing({"m": ModelPrice(0, 1000)})
 
 
-@pytest.mark.parametrize(
-    "usage",
-    [{"cost": -100}, {"cost": float("nan")}, {"completion_tokens": -(10**6)}, {"prompt_tokens": float("nan")}],
-    ids=str,
-)
+@pytest.mark.parametrize("figure", ["cost_usd=-100", "cost_usd=nan", "input_tokens=-10**6", "output_tokens=nan"])
 @pytest.mark.parametrize("place", [0, 3])
-def test_one_impossible_figure_neither_empties_the_bill_nor_lifts_the_limit(digline, serve, usage, place):
-    def answer(received):
-        reply = chat()
-        reply["usage"] |= usage if said(received) == f"Q{place}" else {}
-        return Sent(200, json.dumps(reply).encode())
-
-    server = serve(answer)
+def test_one_impossible_figure_neither_empties_the_bill_nor_lifts_the_limit(digline, figure, place):
+    pricing = "Pricing({'fake': ModelPrice(500, 500)})" if "tokens" in figure else None
     Path("suite.py").write_text(
-        "from digline.core import *\nfrom digline.targets import *\nfrom digline_openai import OpenAITarget\n"
-        f"target = OpenAITarget('m', base_url={server.url!r}, pricing=Pricing({{'m': ModelPrice(1, 1000)}}))\n"
+        "from dataclasses import replace\nfrom math import nan\n"
+        "from digline.core import *\nfrom digline.targets import *\nfrom digline.testing import FakeModel\n"
+        "replies = [Completion('ok', input_tokens=10, output_tokens=10, cost_usd=0.01)] * 40\n"
+        f"replies[{place}] = replace(replies[0], {figure})\n"
+        f"target = ProviderTarget(FakeModel(*replies, pricing={pricing}))\n"
         "suite = Suite('s', [Case(f'c{n}', prompt=f'Q{n}') for n in range(40)], [Contains('ok')])"
     )
     result = digline("run", "suite.py", "--max-cost", "0.06", "--concurrency", 1, "--json")
-    assert result.code == 2 and len(server.received) <= 8
-    assert result.json["cost"]["target"]["usd"] != 0
+    cost = result.json["cost"]["target"]
+    assert result.code == 2 and cost["calls"] <= 8 and (cost["usd"] is None or cost["usd"] >= 0.06)
 
 
 @pytest.mark.parametrize("follow_ups", [1, 3])

@@ -186,3 +186,14 @@ def test_an_object_in_vars_is_known_by_what_it_holds(digline, kind):
     assert "reusing 1 " in run("good", "--resume").err
     assert "CHANGED" not in run("good", "--compare").out
     assert run("poor", "--resume").code == 1
+
+
+def test_a_subclass_of_a_check_is_the_same_as_in_a_baseline_that_has_no_version(digline):
+    mine = "class Short(Length):\n def __call__(self, *arguments): return super().__call__(*arguments)\n"
+    target = "def target(case): return 'good'"
+    write(target, SUITE.replace("Contains('good')", "Length(1, 9, name='short')"))
+    digline("run", "suite.py"), digline("promote")
+    (path,) = Path(".digline").rglob("baselines/*.json")
+    path.write_text(path.read_text().replace('"Length"', '"Short"'))
+    write(mine + target, SUITE.replace("Contains('good')", "Short(1, 9, name='short')"))
+    assert digline("run", "suite.py", "--compare", "--json").json["comparison"]["changes"] == []

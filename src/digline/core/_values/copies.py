@@ -1,13 +1,17 @@
 """Copies of a case for those who must not see, or change, all of it."""
 
 import copy
+from array import array
+from collections import ChainMap, UserDict, UserList, deque
 from dataclasses import is_dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 from digline.core._values.case import Case, document_texts
 from digline.core._values.plain import digest
 
 _MAX_DEPTH = 100
+_COLLECTIONS = (dict, list, set, bytearray, deque, array, ChainMap, UserDict, UserList)
 
 
 def blind(case: Case) -> Case:
@@ -44,6 +48,10 @@ def private_copy(value: Any, depth: int = 0) -> Any:
         return {key: private_copy(item, depth + 1) for key, item in value.items()}
     if kind is list or kind is tuple:
         return kind([private_copy(item, depth + 1) for item in value]) if value else kind()
+    if kind is SimpleNamespace:
+        return SimpleNamespace(**private_copy(vars(value), depth + 1))
+    if isinstance(value, tuple) and hasattr(kind, "_make"):  # A named tuple.
+        return kind._make(private_copy(item, depth + 1) for item in value)
     if is_dataclass(kind):
         twin = copy.copy(value)
         for name in kind.__dataclass_fields__:
@@ -51,5 +59,5 @@ def private_copy(value: Any, depth: int = 0) -> Any:
             if (copied := private_copy(item, depth + 1)) is not item:
                 object.__setattr__(twin, name, copied)
         return twin
-    is_data = isinstance(value, dict | list | set | bytearray) or hasattr(kind, "model_dump") or hasattr(kind, "shape")
+    is_data = isinstance(value, _COLLECTIONS) or hasattr(kind, "model_dump") or hasattr(kind, "shape")
     return copy.deepcopy(value) if is_data else value
