@@ -74,7 +74,7 @@ def has_examples(page):
     return any(kind in ("python", "console") or file for kind, file, _ in blocks(page))
 
 
-@pytest.mark.parametrize("page", filter(has_examples, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
 def test_examples_run_and_print_what_they_say(page, digline, serve, capsys):
     server = serve(agreeable)
     found = blocks(page)
