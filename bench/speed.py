@@ -2,7 +2,7 @@
 
     uv run --with pydantic-evals --with 'pydantic-ai-slim[openai]' python bench/speed.py [PART ...]
 
-The parts are start, peer, faults, cap, scale and files. It needs Linux and an otherwise idle machine.
+The parts are start, peer, watch, faults, cap, scale and files. It needs Linux and an otherwise idle machine.
 """
 
 import json
@@ -57,9 +57,10 @@ def stats(url):
     return json.load(build_opener(ProxyHandler({})).open(url.removesuffix("v1") + "stats"))
 
 
-def run(url, cases):
+def run(url, cases, *options):
     """It exits 0 only if no case was lost."""
-    return measure(*DIGLINE, "run", HERE / "suite.py", "--concurrency", 64, BENCH_URL=url, BENCH_CASES=str(cases))
+    command = [*DIGLINE, "run", HERE / "suite.py", "--concurrency", 64, *options]
+    return measure(*command, BENCH_URL=url, BENCH_CASES=str(cases))
 
 
 def start():
@@ -73,6 +74,14 @@ def peer():
         ]
     ours, theirs = (median(item.seconds for item in side) for side in zip(*rounds[1:], strict=True))
     print(f"1,000 cases at 50 ms: digline {ours:.2f} s, pydantic-evals {theirs:.2f} s, {theirs / ours:.1f} times")
+
+
+def watch():
+    enforced = ("--perimeter", "127.0.0.1", "--enforce")
+    with endpoint("--latency-ms", 50) as url:
+        rounds = [(run(url, 1000), run(url, 1000, *enforced)) for _ in range(9)]
+    off, on = (median(item.seconds for item in side) for side in zip(*rounds, strict=True))
+    print(f"1,000 cases: {off:.2f} s, and {on:.2f} s with an enforced perimeter, {on / off - 1:.1%} more")
 
 
 def faults():
@@ -146,7 +155,7 @@ def statistics_seconds(pack):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, peer, faults, cap, scale, files)}
+    parts = {part.__name__: part for part in (start, peer, watch, faults, cap, scale, files)}
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         for name in sys.argv[1:] or parts:
             parts[name]()
