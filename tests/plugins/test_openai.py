@@ -1,6 +1,7 @@
 import copy
 import json
 import logging
+import os
 import pickle
 import ssl
 import subprocess
@@ -89,6 +90,15 @@ class TestKeys:
         assert got.path.partition("?")[0].endswith("/v1/chat/completions")
         shown = "".join(traceback.format_exception(caught.value)) + caplog.text + str(pickle.dumps(judge))
         assert "planted77" not in shown
+
+    @pytest.mark.parametrize(("environment", "imported"), [({}, "False"), ({"OPENAI_ORG_ID": "acme"}, "True")])
+    def test_the_sdk_is_imported_only_if_it_may_find_something(self, serve, environment, imported):
+        code = (
+            "import sys; from digline.core import Case; from digline_openai import OpenAITarget\n"
+            "OpenAITarget('m', base_url=sys.argv[1])(Case('c', prompt='Hi')); print('openai' in sys.modules)"
+        )
+        command = [sys.executable, "-c", code, serve(lambda _: chat()).url]
+        assert subprocess.check_output(command, text=True, env=os.environ | environment).strip() == imported
 
     def test_a_key_from_the_environment_is_hidden_when_half_echoed(self, serve, monkeypatch):
         monkeypatch.setenv("OPENAI_API_KEY", KEY)

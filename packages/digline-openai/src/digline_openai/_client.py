@@ -41,10 +41,14 @@ class OpenAIModel(Model):
     def _open(self) -> None:
         self._connection.open()
         self._has_azure_key = any(name.lower() == "api-key" for name in self.headers)
-        if self._options.get("api_key") == NO_KEY and self._options.get("base_url") and not self.is_vendor:
-            self._sdk_headers = {"accept": "application/json"}  # The SDK has nothing to add, and is slow to import.
-        else:
+        is_custom = self._options.get("base_url") and not self.is_vendor
+        if not is_custom or (self._options.get("api_key") != NO_KEY and self._has_variables("OPENAI_")):
             self._sdk_headers = self._headers_from_sdk()
+            return
+        # The SDK has nothing to find, and is slow to import.
+        self._sdk_headers = {"accept": "application/json"}
+        if not self._has_azure_key:
+            self._sdk_headers["authorization"] = f"Bearer {NO_KEY}"
 
     def _headers_from_sdk(self) -> dict[str, str]:
         key = NO_KEY if self.has_key or self._has_azure_key else self._found_key()

@@ -183,6 +183,11 @@ class Model(ModelHooks):
     def _price_advice(self) -> str:
         return "Give it one: `pricing=` in a suite, or --price MODEL=IN,OUT in an audit."
 
+    @staticmethod
+    def _has_variables(prefix: str) -> bool:
+        """Whether the name of any environment variable starts so, and an SDK may therefore find settings there."""
+        return any(name.upper().startswith(prefix) for name in os.environ)
+
     def _missing_key(self) -> str | None:
         key = self._options.get("api_key")
         return key.problem if isinstance(key, MissingKey) else None

@@ -79,6 +79,8 @@ class Secrets:
 
     def from_data(self, data: Any) -> Any:
         """JSON data, such as a tool's arguments, with the keys in it hidden."""
+        if not data:
+            return data
         if isinstance(data, Mapping):
             return {self.from_data(name): self.from_data(value) for name, value in data.items()}
         if isinstance(data, list):
