@@ -23,7 +23,8 @@ def test_one_impossible_figure_neither_empties_the_bill_nor_lifts_the_limit(digl
         "from digline.core import *\nfrom digline.targets import *\nfrom digline.testing import FakeModel\n"
         "replies = [Completion('ok', input_tokens=10, output_tokens=10, cost_usd=0.01)] * 40\n"
         f"replies[{place}] = replace(replies[0], {figure})\n"
-        f"target = ProviderTarget(FakeModel(*replies, pricing={pricing}))\n"
+        f"class Priced(FakeModel):\n def _reports_cost(self): return {pricing is None}\n"
+        f"target = ProviderTarget(Priced(*replies, pricing={pricing}))\n"
         "suite = Suite('s', [Case(f'c{n}', prompt=f'Q{n}') for n in range(40)], [Contains('ok')])"
     )
     result = digline("run", "suite.py", "--max-cost", "0.06", "--concurrency", 1, "--json")

@@ -70,7 +70,7 @@ class Conformance:
 
     def respond_with_calls(self, body: Any, calls: Sequence[Mapping[str, Any]]) -> Any:
         """The provider's JSON reply that makes these tool calls, each with an `id`, a `name` and `arguments` as a
-        mapping. Only a plugin whose model has `takes_tools` needs it."""
+        mapping. Without it, a model that has `takes_tools` is only shown to offer them, with a warning."""
         raise NotImplementedError("The model has `takes_tools`, so write respond_with_calls(self, body, calls).")
 
     def __init_subclass__(cls) -> None:
