@@ -23,7 +23,7 @@ import requests
 
 from digline.calls._ledger import SLOT, Ledger, Slot
 from digline.calls._perimeter import Perimeter
-from digline.calls._watch import Watch, merged, own_need
+from digline.calls._watch import Purpose, Watch, merged, own_need
 from digline.core._values.perimeter import PerimeterRecord, Reached, Refusal
 
 pytestmark = pytest.mark.usefixtures("no_earlier_connections")
@@ -340,21 +340,21 @@ def test_nothing_is_left_behind_after_a_run_or_without_a_perimeter(outside):
 
 def test_diglines_own_needs_are_named_and_loosen_nothing_else(outside):
     with watching() as watch, ExitStack() as stack:
-        with own_need("downloading the model"):
+        with own_need(Purpose("for_model", "the model")):
             with_socket(outside), subprocess.run(["true"])
             stack.enter_context(native_connection(outside))
         platform._Processor.from_subprocess()
         record = watch.take()
         assert not record.breached and "uname" in record.unobserved[-1]
         assert (
-            f"For downloading the model, digline itself used {outside.host}, program true. "
+            f"For preparing the model, digline itself used {outside.host}, program true. "
             "The perimeter does not bind that." in record.unobserved
         )
-        with own_need("Dask", [outside.host]):
+        with own_need(Purpose("for_dask"), [outside.host]):
             in_thread(with_socket, outside)
             swallowed(socket.create_connection, ("127.0.0.2", 1))
             assert watch.take().blocked == ("127.0.0.2:1",) and len(outside.arrived) == 2
-        with own_need("downloading the model"):
+        with own_need(Purpose("for_model", "the model")):
             in_thread(with_socket, outside)
         assert watch.take().blocked == (outside.host,)
 

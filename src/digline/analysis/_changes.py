@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from digline.analysis._sentences import Sentence, sentence, sentence_n
+from digline.analysis._sentences import Sentence, digits, sentence, sentence_n
 from digline.core import Run
 from digline.core._values.rule import WITHHELD, Actor, Rule
 
@@ -26,7 +26,7 @@ def changes(run: Run, baseline: Run) -> Iterator[Sentence]:
     if run.samples != baseline.samples:
         yield sentence("The number of samples was {old} and is now {new}.", old=baseline.samples, new=run.samples)
     if run.max_errored != baseline.max_errored:
-        old, new = f"{baseline.max_errored:g}", f"{run.max_errored:g}"
+        old, new = digits(baseline.max_errored, "g"), digits(run.max_errored, "g")
         yield sentence("max_errored was {old} and is now {new}.", old=old, new=new)
     yield from _target(run.target, baseline.target)
     if (run.user is None) != (baseline.user is None) or (
@@ -172,10 +172,10 @@ def _rule(now: Rule, before: Rule) -> Iterator[Sentence]:
     elif settings_differ or code_differs or (now.over, now.by_group) != (before.over, before.by_group):
         yield sentence("What {name} checks changed.", name=name)
     if now.threshold != before.threshold:
-        old, new = f"{before.threshold:g}", f"{now.threshold:g}"
+        old, new = digits(before.threshold, "g"), digits(now.threshold, "g")
         yield sentence("The threshold of {name} was {old} and is now {new}.", name=name, old=old, new=new)
     if now.tolerance != before.tolerance:
-        old, new = f"{before.tolerance:g}", f"{now.tolerance:g}"
+        old, new = digits(before.tolerance, "g"), digits(now.tolerance, "g")
         yield sentence("The tolerance of {name} was {old} and is now {new}.", name=name, old=old, new=new)
     if now.strict and not before.strict:
         yield sentence("{name} is strict now.", name=name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from digline.analysis._sentences import Sentence, sentence, sentence_n
+from digline.analysis._sentences import Sentence, digits, sentence, sentence_n
 from digline.core import CaseResult, Run
 
 
@@ -41,10 +41,10 @@ def _in_this_run(run: Run) -> Iterator[Sentence]:
     for name, (lost, total) in run.too_many_errors.items():
         yield sentence(
             "{lost} of the {total} repeats of {name} were errors in this run, and at most {limit} may be.",
-            lost=f"{lost:,}",
-            total=f"{total:,}",
+            lost=digits(lost),
+            total=digits(total),
             name=name,
-            limit=f"{run.max_errored * 100:.3g}%",
+            limit=digits(run.max_errored * 100, ".3g", "%"),
         )
     if names := [verdict.name for verdict in run.verdicts if verdict.status == "error" and not run.partial]:
         yield sentence("{names} could not be computed in this run.", names=names)
@@ -63,10 +63,10 @@ def _in_the_baseline(baseline: Run, results: Sequence[CaseResult]) -> Iterator[S
     for name, (lost, total) in baseline.too_many_errors.items():
         yield sentence(
             "{lost} of the {total} repeats of {name} were errors in the baseline, and at most {limit} may be.",
-            lost=f"{lost:,}",
-            total=f"{total:,}",
+            lost=digits(lost),
+            total=digits(total),
             name=name,
-            limit=f"{baseline.max_errored * 100:.3g}%",
+            limit=digits(baseline.max_errored * 100, ".3g", "%"),
         )
     if names := [verdict.name for verdict in baseline.verdicts if verdict.status == "error"]:
         yield sentence("{names} could not be computed in the baseline.", names=names)

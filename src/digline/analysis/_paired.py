@@ -8,7 +8,7 @@ from digline.analysis._exact import Tally, Test, can_reach, more_failures, signi
 from digline.analysis._noise import ROUNDING, Noise
 from digline.analysis._pairing import Row, Series, fallen, paired, whole_run_rows
 from digline.analysis._rates import RateTest, counts, rate_test
-from digline.analysis._sentences import sentence, sentence_n
+from digline.analysis._sentences import digits, sentence, sentence_n
 from digline.analysis._shifts import FELL, FLIPPED, Findings, Sensitivity, Shift
 from digline.core import Run
 
@@ -137,7 +137,7 @@ class _Gate:
             if row.flipped:
                 self.findings.regressions.append(row.shift(_why_flipped(row)))
             elif row.before - row.after > row.rule.tolerance + ROUNDING:
-                finding = sentence("fell by more than its tolerance of {limit}", limit=f"{row.rule.tolerance:g}")
+                finding = sentence("fell by more than its tolerance of {limit}", limit=digits(row.rule.tolerance, "g"))
                 self.findings.regressions.append(row.shift(finding))
 
     def _rate_of_noisy_verdicts(self, row: Row, flipped_rate: float) -> None:
@@ -179,21 +179,23 @@ class _Gate:
 def _why_flipped(row: Row) -> str:
     if row.crossed or row.before >= row.rule.threshold:
         return FLIPPED
-    return sentence("went from pass to fail, under a threshold that is now {limit}", limit=f"{row.rule.threshold:g}")
+    return sentence(
+        "went from pass to fail, under a threshold that is now {limit}", limit=digits(row.rule.threshold, "g")
+    )
 
 
 def _over_all_cases(noisy: _Noisy, mean_fell: bool) -> Shift:
     rows = noisy.series.rows
     before, after = fsum(row.before for row in rows) / len(rows), fsum(row.after for row in rows) / len(rows)
     if mean_fell:
-        finding = sentence("the mean over {n} cases fell by more than noise explains", n=f"{len(rows):,}")
+        finding = sentence("the mean over {n} cases fell by more than noise explains", n=digits(len(rows)))
     else:
         finding = sentence_n(
             "{n} answer of {answers} fails, against {failed_before} of {answers_before}, which noise does not explain",
             "{n} answers of {answers} fail, against {failed_before} of {answers_before}, which noise does not explain",
             sum(tally.failed_after for tally in noisy.tallies),
-            answers=f"{sum(tally.answers_after for tally in noisy.tallies):,}",
-            failed_before=f"{sum(tally.failed_before for tally in noisy.tallies):,}",
-            answers_before=f"{sum(tally.answers_before for tally in noisy.tallies):,}",
+            answers=digits(sum(tally.answers_after for tally in noisy.tallies)),
+            failed_before=digits(sum(tally.failed_before for tally in noisy.tallies)),
+            answers_before=digits(sum(tally.answers_before for tally in noisy.tallies)),
         )
     return Shift(noisy.series.name, None, before, after, finding, cases=fallen(rows))

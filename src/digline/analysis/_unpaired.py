@@ -9,7 +9,7 @@ from digline.analysis._exact import Test, significant
 from digline.analysis._noise import ROUNDING
 from digline.analysis._pairing import Row, whole_run_rows
 from digline.analysis._rates import can_be_sorted, needs_cases
-from digline.analysis._sentences import sentence
+from digline.analysis._sentences import digits, sentence
 from digline.analysis._shifts import FELL, FLIPPED, Findings, Sensitivity, Shift
 from digline.analysis._two_samples import Clusters, detectable_drop, lower_mean
 from digline.core import CaseResult, Run, Verdict
@@ -131,10 +131,10 @@ def _fewer_pass(name: str, sides: _Sides) -> Shift:
     before, after = (sum(item.verdict.status == "pass" for item in side) for side in sides)
     finding = sentence(
         "{passed} of {graded} cases pass, against {passed_before} of {graded_before}, which chance does not explain",
-        passed=f"{after:,}",
-        graded=f"{len(sides.after):,}",
-        passed_before=f"{before:,}",
-        graded_before=f"{len(sides.before):,}",
+        passed=digits(after),
+        graded=digits(len(sides.after)),
+        passed_before=digits(before),
+        graded_before=digits(len(sides.before)),
     )
     shift = Shift(name, None, before / len(sides.before), after / len(sides.after), finding)
     return replace(shift, cases=_lowest([item for item in sides.after if item.verdict.status == "fail"]))
@@ -142,7 +142,7 @@ def _fewer_pass(name: str, sides: _Sides) -> Shift:
 
 def _lower_score(name: str, sides: _Sides) -> Shift:
     before, after = (fsum(item.verdict.score or 0.0 for item in side) / len(side) for side in sides)
-    finding = sentence("the mean over {n} cases is lower than chance explains", n=f"{len(sides.after):,}")
+    finding = sentence("the mean over {n} cases is lower than chance explains", n=digits(len(sides.after)))
     lower = [item for item in sides.after if (item.verdict.score or 0.0) < before]
     return Shift(name, None, before, after, finding, cases=_lowest(lower))
 

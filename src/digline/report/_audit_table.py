@@ -9,7 +9,7 @@ from digline.analysis._choices import Detection
 from digline.analysis._scorecard import Scorecard
 from digline.report._audit_words import coverage, full_names, share_of
 from digline.report._contrast_words import Names
-from digline.report._language import tr, tr_n
+from digline.report._language import numeral, tr, tr_n
 from digline.report._words import duration, money, percent, with_interval
 
 Row = tuple[str, list[str]]
@@ -46,15 +46,15 @@ def _counts(card: Scorecard, ranks_apart: bool, merged: bool) -> dict[str, str |
         tr("Accuracy (95% interval)"): with_interval(card.accuracy),
         tr("Right"): share_of(card.right, card.graded),
         tr("Right of those put to all"): share_of(on_all.right, on_all.graded) if on_all else None,
-        tr("Answers to each question"): f"{card.samples:,}" if card.samples > 1 else None,
-        tr("Independent groups"): f"{card.clusters:,}" if card.clusters < card.questions else None,
+        tr("Answers to each question"): numeral(card.samples) if card.samples > 1 else None,
+        tr("Independent groups"): numeral(card.clusters) if card.clusters < card.questions else None,
         tr("Commonest answer gets"): None if card.majority is None else percent(card.majority),
-        tr("Wrong or unreadable"): f"{card.wrong + card.unreadable:,}" if merged else None,
-        tr("Wrong"): None if merged else f"{card.wrong:,}",
-        tr("Unreadable"): f"{card.unreadable:,}" if not merged and (card.by_type or card.unreadable) else None,
-        tr("Errors"): f"{card.errors:,}",
-        tr("Ungraded"): f"{card.ungraded:,}",
-        tr("Skipped"): f"{card.skipped:,}" if card.skipped else None,
+        tr("Wrong or unreadable"): numeral(card.wrong + card.unreadable) if merged else None,
+        tr("Wrong"): None if merged else numeral(card.wrong),
+        tr("Unreadable"): numeral(card.unreadable) if not merged and (card.by_type or card.unreadable) else None,
+        tr("Errors"): numeral(card.errors),
+        tr("Ungraded"): numeral(card.ungraded),
+        tr("Skipped"): numeral(card.skipped) if card.skipped else None,
         tr("Failures by severity"): _tallies(card.failures_by_severity, _severities()),
         tr("Open scenarios passed"): share_of(card.open_passed, card.open_judged) if card.open_judged else None,
     }
@@ -68,7 +68,7 @@ def _choices(card: Scorecard) -> dict[str, str | None]:
     return {
         tr("Macro-F1"): _decimal(card.macro_f1),
         tr("Yes: precision, recall"): _detection(card.yes_no),
-        tr("Levels: mean distance"): f"{card.levels.mean_distance:.2f}" if card.levels else None,
+        tr("Levels: mean distance"): numeral(card.levels.mean_distance, ".2f") if card.levels else None,
         tr("Levels: weighted kappa"): _decimal(card.levels.weighted_kappa) if card.levels else None,
         tr("Select-all: precision, recall"): _detection(card.multi),
         tr("Changed when shuffled"): shuffled,
@@ -109,11 +109,11 @@ def _severities() -> dict[str, str]:
 
 
 def _tallies(counts: Mapping[str, int], words: Mapping[str, str]) -> str:
-    return ", ".join(f"{number:,} {words.get(name, name)}" for name, number in counts.items())
+    return ", ".join(f"{numeral(number)} {words.get(name, name)}" for name, number in counts.items())
 
 
 def _decimal(value: float | None) -> str | None:
-    return None if value is None else f"{value:.3f}"
+    return None if value is None else numeral(value, ".3f")
 
 
 def _detection(found: Detection | None) -> str | None:
@@ -145,7 +145,7 @@ def slice_rows(slices: Sequence[Mapping[str, Slice]]) -> list[Row]:
 
 
 def _slice_cell(cell: Slice | None) -> str:
-    return tr("{part} of {whole}", part=percent(cell.accuracy.value), whole=f"{cell.graded:,}") if cell else "–"
+    return tr("{part} of {whole}", part=percent(cell.accuracy.value), whole=numeral(cell.graded)) if cell else "–"
 
 
 def calibration_notes(audit: Audit, names: Names | None = None) -> Iterator[str]:
@@ -158,8 +158,8 @@ def calibration_notes(audit: Audit, names: Names | None = None) -> Iterator[str]
             sentences.append(
                 tr(
                     "Only {some} of its {all} graded answers have probabilities.",
-                    some=f"{found.answers:,}",
-                    all=f"{card.graded:,}",
+                    some=numeral(found.answers),
+                    all=numeral(card.graded),
                 )
             )
         if found.zeros:

@@ -8,7 +8,7 @@ from digline.analysis._scorecard import Scorecard
 from digline.analysis._since_baseline import SinceBaseline
 from digline.analysis._wrong_labels import LikelyWrongLabel
 from digline.report._contrast_words import Names, contrast, counted, listed
-from digline.report._language import tr, tr_n
+from digline.report._language import numeral, tr, tr_n
 from digline.report._words import money, percent, with_interval
 
 _COVERAGE_SHOWN_AT = 0.9
@@ -24,8 +24,8 @@ def ranked(audit: Audit) -> list[Scorecard]:
 
 def share_of(part: float, whole: int) -> str:
     """Such as `17 of 40`. With samples the part need not be whole."""
-    shown = f"{part:,.0f}" if part == int(part) else f"{part:,.1f}"
-    return tr("{part} of {whole}", part=shown, whole=f"{whole:,}")
+    shown = numeral(part, ",.0f") if part == int(part) else numeral(part, ",.1f")
+    return tr("{part} of {whole}", part=shown, whole=numeral(whole))
 
 
 def audit_headline(audit: Audit, names: Names | None = None) -> str:
@@ -137,7 +137,7 @@ def coverage(name: str, calibration: Calibration) -> str:
         "{name}: at {threshold} or more it answers {share} of the questions and gets {right} right. "
         "Its accuracy there could be as low as {low}.",
         name=name,
-        threshold=f"{point.threshold:g}",
+        threshold=numeral(point.threshold, "g"),
         share=percent(point.coverage),
         right=share_of(point.right, point.answers),
         low=percent(point.accuracy_low),
@@ -150,7 +150,7 @@ def wrong_label(item: LikelyWrongLabel) -> str:
         return tr("Every target chose {choice}. The key says {accepted}.", **slots)
     return tr(
         "Every target chose {choice}, with a probability of {probability} or more. The key says {accepted}.",
-        probability=f"{int(item.probability * 100 + 1e-9) / 100:.2f}",
+        probability=numeral(int(item.probability * 100 + 1e-9) / 100, ".2f"),
         **slots,
     )
 
@@ -174,7 +174,7 @@ def since_baseline(item: SinceBaseline, name: str) -> Iterator[str]:
         missing = tr("unknown") if item.probabilities_withheld else tr("none")
 
         def moved(figure: str) -> str:
-            return " → ".join(f"{getattr(found, figure):.3f}" if found else missing for found in calibrations)
+            return " → ".join(numeral(getattr(found, figure), ".3f") if found else missing for found in calibrations)
 
         yield tr(
             "Brier score {brier}, log loss {log_loss}, calibration error {ece}.",

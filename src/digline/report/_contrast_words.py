@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from digline.analysis._contrasts import Contrast
-from digline.report._language import tr, tr_n
+from digline.report._language import numeral, tr, tr_n, with_marks
 from digline.report._words import without_urls
 
 MOST_PAIRS_IN_WORDS = 6
@@ -62,8 +62,8 @@ def counted(number: int, of_cases: bool = False) -> str:
 def p_value(item: Contrast) -> str:
     """The p-value that decides, named as corrected wherever the correction changed it."""
     if item.p_corrected > item.p:
-        return tr("corrected p = {p}, allowing for the number of pairs", p=f"{item.p_corrected:.2g}")
-    return tr("p = {p}", p=f"{item.p_corrected:.2g}")
+        return tr("corrected p = {p}, allowing for the number of pairs", p=numeral(item.p_corrected, ".2g"))
+    return tr("p = {p}", p=numeral(item.p_corrected, ".2g"))
 
 
 def _errors(item: Contrast, of_cases: bool) -> Iterator[str]:
@@ -88,15 +88,15 @@ def _amount(item: Contrast, value: float) -> str:
     if item.measure == "pass_rate":
         return points(value)
     value = round(value, 9) + 0.0  # Adding 0.0 makes -0.0 plain.
-    return f"{value:.3f}" if 0 < abs(value) < 0.02 else f"{value:.2f}"
+    return numeral(value, ".3f") if 0 < abs(value) < 0.02 else numeral(value, ".2f")
 
 
 def points(share: float) -> str:
     """A difference of shares in hundredths, with decimals where it is small."""
     share = round(share, 9) + 0.0
     if 0 < abs(share) < 0.001:
-        return f"{share * 100:.3f}".rstrip("0").rstrip(".")
-    return f"{share * 100:.1f}" if 0 < abs(share) < 0.02 else f"{share * 100:.0f}"
+        return with_marks(f"{share * 100:.3f}".rstrip("0").rstrip("."))
+    return numeral(share * 100, ".1f") if 0 < abs(share) < 0.02 else numeral(share * 100, ".0f")
 
 
 def signed_points(share: float) -> str:

@@ -6,7 +6,7 @@ from digline.analysis import Diff
 from digline.analysis._figures import Figures
 from digline.report._audit_words import share_of
 from digline.report._contrast_words import counted, listed
-from digline.report._language import tr
+from digline.report._language import numeral, tr
 from digline.report._words import duration, money, percent, with_interval
 
 
@@ -33,7 +33,7 @@ def target_rows(diff: Diff) -> Iterator[list[str]]:
             _score(item.score),
             share_of(item.passed, item.graded),
             with_interval(item.pass_rate),
-            *([f"{item.errors:,}"] if has_errors else []),
+            *([numeral(item.errors)] if has_errors else []),
             money(item.cost_per_answer_usd),
             duration(item.latency_median_ms),
         ]
@@ -46,7 +46,7 @@ def assertion_cells(item: Figures) -> dict[str, str]:
             "{score}, {rate} of {graded}",
             score=_score(found.mean),
             rate=percent(found.pass_rate.value),
-            graded=f"{found.graded:,}",
+            graded=numeral(found.graded),
         )
         for found in item.assertions
         if found.pass_rate
@@ -54,7 +54,7 @@ def assertion_cells(item: Figures) -> dict[str, str]:
 
 
 def _score(score: float | None) -> str:
-    return "–" if score is None else f"{score:.3f}"
+    return "–" if score is None else numeral(score, ".3f")
 
 
 def diff_headline(diff: Diff) -> str:
@@ -68,7 +68,7 @@ def _standing(diff: Diff) -> str:
     best = next(item for item in diff.targets if item.target == diff.best)
     if len(diff.targets) == 1:
         count = counted(best.graded, of_cases=True)
-        return tr("{name} passed {passed} of {count}.", name=best.target, passed=f"{best.passed:,}", count=count)
+        return tr("{name} passed {passed} of {count}.", name=best.target, passed=numeral(best.passed), count=count)
     decided = [item for item in diff.contrasts if item.decided]
     if not decided:
         return tr("No difference is more than chance on {count}.", count=counted(diff.cases, of_cases=True))

@@ -8,7 +8,7 @@ from digline.core._values.messages import call_text
 from digline.core._values.plain import as_text
 from digline.report._case import Sample, Step, samples_of, steps_of
 from digline.report._findings import findings, question, unsupported
-from digline.report._language import tr, tr_n
+from digline.report._language import numeral, tr, tr_n
 
 _LONGEST_QUESTION = 160
 
@@ -112,7 +112,7 @@ def _abridged(lines: Sequence[Fact], most: int) -> Sequence[Fact]:
     """How the conversation began, and how it ended."""
     if len(lines) <= most + 1:
         return lines
-    left_out = Fact("remark", tr("… {n} steps left out", n=f"{len(lines) - most:,}"))
+    left_out = Fact("remark", tr("… {n} steps left out", n=numeral(len(lines) - most)))
     return [lines[0], left_out, *lines[1 - most :]]
 
 

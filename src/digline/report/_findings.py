@@ -11,7 +11,7 @@ from digline.core._values.case import document_texts
 from digline.core._values.plain import as_text
 from digline.core._values.rule import Rule
 from digline.core._values.verdict import has_failed
-from digline.report._language import tr
+from digline.report._language import numeral, tr
 from digline.report._words import said
 
 LONG = 400
@@ -75,7 +75,7 @@ def rules_of(run: Run) -> dict[str, Rule]:
 def apart(one: float, other: float) -> tuple[str, str]:
     """Two scores, with enough digits that different ones never look equal."""
     digits = next((n for n in range(2, 10) if f"{one:.{n}f}" != f"{other:.{n}f}"), 2)
-    return f"{one:.{digits}f}", f"{other:.{digits}f}"
+    return numeral(one, f".{digits}f"), numeral(other, f".{digits}f")
 
 
 def scored(verdict: Verdict, rule: Rule | None) -> str:
@@ -83,9 +83,9 @@ def scored(verdict: Verdict, rule: Rule | None) -> str:
     if verdict.score is None or (verdict.score in (0, 1) and (rule is None or rule.threshold == 1)):
         return ""
     if rule is None:
-        return tr("score {score}", score=f"{verdict.score:.2f}")
+        return tr("score {score}", score=numeral(verdict.score, ".2f"))
     score = apart(verdict.score, rule.threshold)[0]
-    return tr("score {score}, needs {threshold}", score=score, threshold=f"{rule.threshold:g}")
+    return tr("score {score}, needs {threshold}", score=score, threshold=numeral(rule.threshold, "g"))
 
 
 def verdict_heading(verdict: Verdict, rule: Rule | None) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from digline.analysis import Comparison
 from digline.analysis._shifts import Sensitivity, Shift
 from digline.core import Run
-from digline.report._language import tr, tr_n
+from digline.report._language import moment, numeral, tr, tr_n
 from digline.report._perimeter import alarms, was_crossed
 from digline.report._words import few, shown_counts, tally, too_many_errors
 
@@ -165,8 +165,8 @@ def _scope(comparison: Comparison) -> Iterator[str]:
     elif run.partial:
         yield tr(
             "This is a partial run, compared on its own cases: {size} against the baseline's {whole}.",
-            size=f"{len(run.outline):,}",
-            whole=f"{len(baseline.outline):,}",
+            size=numeral(len(run.outline)),
+            whole=numeral(len(baseline.outline)),
         )
     if baseline.partial:
         yield tr("The baseline is a partial run.")
@@ -178,7 +178,7 @@ def baseline_note(comparison: Comparison) -> str:
     if baseline.id:
         facts.append(tr("run {run}", run=baseline.id))
     if baseline.started:
-        facts.append(f"{baseline.started:%Y-%m-%d %H:%M %Z}".strip())
+        facts.append(moment(baseline.started))
     if baseline.commit:
         facts.append(tr("commit {commit}", commit=short_commit(baseline.commit)))
     return ", ".join(facts)
@@ -192,13 +192,13 @@ def short_commit(commit: str) -> str:
 
 def detectable(item: Sensitivity, unpaired: bool = False) -> str:
     """The smallest drop that one assertion could have shown."""
-    name, mean, one = item.assertion, f"{item.mean or 0:.2g}", f"{item.one_case or 0:.2g}"
+    name, mean, one = item.assertion, numeral(item.mean or 0, ".2g"), numeral(item.one_case or 0, ".2g")
     if unpaired and item.mean is None:
         return tr("{name}: none, with so few cases.", name=name)
     if unpaired:
         return tr("{name}: a drop of about {mean} in the mean.", name=name, mean=mean)
     if not item.repeats and item.one_case:
-        limit = f"{item.one_case:g}"
+        limit = numeral(item.one_case, "g")
         return tr("{name}: a pass that becomes a fail, or any drop beyond {limit} in one case.", name=name, limit=limit)
     if not item.repeats:
         return tr("{name}: a pass that becomes a fail, or any drop at all in one case.", name=name)
@@ -238,7 +238,7 @@ def noise_note(comparison: Comparison) -> Iterator[str]:
         yield tr(
             "An unchanged suite is called worse at most about {rate} of the time; "
             "these drops are caught four times in five.",
-            rate=f"{comparison.false_alarm_rate * 100:g}%",
+            rate=f"{numeral(comparison.false_alarm_rate * 100, 'g')}%",
         )
     if single := [item.assertion for item in comparison.sensitivity if not item.repeats]:
         yield tr(

@@ -1,4 +1,7 @@
-"""JUnit XML, which is red exactly when the command's exit code is not 0."""
+"""JUnit XML, which is red exactly when the command's exit code is not 0.
+
+A CI server follows a test from build to build by its names, so those are the same in every language.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +12,7 @@ from digline.core import Run
 from digline.report._diff_words import diff_headline
 from digline.report._headlines import baseline_note
 from digline.report._junit_tests import Test, perimeter_lines, tests_of
-from digline.report._language import tr
+from digline.report._language import current
 from digline.report._outcome import Subject, gated, headline_of, redaction_note, run_of, target_of
 from digline.report._words import brief, hosts, inert, spend
 
@@ -36,7 +39,7 @@ def _names(runs: Sequence[Run]) -> list[str]:
     """A CI server merges suites of one name, so each run gets its own."""
     if len(runs) == 1 and not runs[0].spec and not runs[0].audit:
         return [runs[0].suite]
-    names = [tr("{suite} on {target}", suite=run.suite, target=target_of(run)) for run in runs]
+    names = [f"{run.suite} on {target_of(run)}" for run in runs]
     if len(set(names)) == len(names):
         return names
     return [f"{name} ({run.id or number})" for number, (name, run) in enumerate(zip(names, runs, strict=True), 1)]
@@ -70,12 +73,13 @@ def _suite(part: Run | Comparison, name: str, tests: Sequence[Test], side_by_sid
         "simulated user cost": spend(run.bill.user) if run.user or run.bill.user else None,
         "hosts": hosts([run]),
         "redacted": redaction_note([run]),
+        "translation": current().notice,
     }
     properties = SubElement(suite, "properties")
     for key, value in facts.items():
         if value:
             SubElement(properties, "property", name=key, value=inert(value))
-    whole_run = tr("{suite} (whole run)", suite=name)
+    whole_run = f"{name} (whole run)"
     for test in tests:
         _add_test(suite, test, whole_run if test.whole_run else name)
     SubElement(suite, "system-out").text = inert("\n".join([summary, *perimeter_lines(run)]))

@@ -50,7 +50,7 @@ def tests_of(subject: Run | Comparison) -> Iterator[Test]:
         kind: Kind = "failure" if run.perimeter.breached else "system-out"
         found = statement(run)
         message = " ".join(alarms(run)) or found.finding
-        yield Test(tr("The perimeter"), kind, message, "\n".join(perimeter_lines(run)), whole_run=True)
+        yield Test("The perimeter", kind, message, "\n".join(perimeter_lines(run)), whole_run=True)
 
 
 def perimeter_lines(run: Run) -> Iterator[str]:
@@ -82,11 +82,11 @@ def _alone(run: Run) -> Iterator[Test]:
     rules = rules_of(run)
     yield from (_run_level(verdict, rules.get(verdict.name)) for verdict in run.verdicts)
     if sentences := list(too_many_errors(run)):
-        yield Test(tr("Few enough repeats were errors"), "error", " ".join(sentences), whole_run=True)
+        yield Test("Few enough repeats were errors", "error", " ".join(sentences), whole_run=True)
     if run.stopped:
-        yield Test(tr("The run finished"), "error", run.stopped, whole_run=True)
+        yield Test("The run finished", "error", run.stopped, whole_run=True)
     elif run.status == "ungraded":
-        yield Test(tr("The run graded something"), "error", tr("Nothing was graded."), whole_run=True)
+        yield Test("The run graded something", "error", tr("Nothing was graded."), whole_run=True)
 
 
 def _compared(comparison: Comparison) -> Iterator[Test]:
@@ -112,7 +112,7 @@ def _compared(comparison: Comparison) -> Iterator[Test]:
         yield _regressed(Test(shift.assertion, detail=said(shift.reason), whole_run=True), [shift])
     if comparison.gaps:
         message, detail = " ".join(map(said, comparison.gaps)), "\n".join(said(gap, None) for gap in comparison.gaps)
-        yield Test(tr("Everything could be compared"), "error", message, detail, whole_run=True)
+        yield Test("Everything could be compared", "error", message, detail, whole_run=True)
 
 
 def _noted(test: Test, why: str) -> Test:

@@ -1,20 +1,118 @@
-"""The language of a report's own words.
+"""The language of a report's own words, figures and dates.
 
-As with gettext, the English template in the code is the key, and a language's catalogue gives its translation.
+As with gettext, the English template in the code is the key, and a language's catalogue in `locales/` gives its
+translation. `scripts/catalogue.py` finds the templates, so they must be literals.
 """
 
-from collections.abc import Mapping
-from contextvars import ContextVar
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from importlib.resources import files
 
-_CATALOGUE: ContextVar[Mapping[str, str] | None] = ContextVar("digline_catalogue", default=None)
+from digline.core import InputError
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """One language. What it lacks is shown in English.
+
+    Attributes:
+        code: Such as `it`.
+        notice: What a report says of its translation, such as who made it.
+        decimal: The mark before the decimals.
+        thousands: The mark between groups of three digits.
+        dollars: How an `{amount}` of US dollars is written.
+        moment: How a date and time is written, for `strftime`.
+        texts: The translation of each template.
+        plurals: By the template for one thing, the translations for one and for any other number.
+    """
+
+    code: str = "en"
+    notice: str = ""
+    decimal: str = "."
+    thousands: str = ","
+    dollars: str = "${amount}"
+    moment: str = "%Y-%m-%d %H:%M %Z"
+    texts: Mapping[str, str] = field(default_factory=dict)
+    plurals: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+ENGLISH = Catalogue()
+_CURRENT: ContextVar[Catalogue] = ContextVar("digline_catalogue", default=ENGLISH)
+_FOLDER = "locales"
+
+
+def catalogue_of(locale: str) -> Catalogue:
+    """The catalogue for a language such as `it`, which may also be written `IT`, `it-IT` or `it_IT.UTF-8`."""
+    code = re.split(r"[-_.@]", str(locale).strip().lower())[0]
+    if code not in _codes():
+        raise InputError(f"There is no report in the language {locale!r}. Choose one of: {', '.join(_codes())}.")
+    return ENGLISH if code == ENGLISH.code else _read(code)
+
+
+@cache
+def _codes() -> list[str]:
+    names = [file.name for file in (files("digline.report") / _FOLDER).iterdir()]
+    return sorted(name.removesuffix(".json") for name in names if name.endswith(".json"))
+
+
+@cache
+def _read(code: str) -> Catalogue:
+    return Catalogue(code, **json.loads((files("digline.report") / _FOLDER / f"{code}.json").read_bytes()))
+
+
+@contextmanager
+def language(locale: str) -> Iterator[None]:
+    """Write in this language during the block, in this thread or task alone."""
+    token = _CURRENT.set(catalogue_of(locale))
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
+
+
+def chunks_in(locale: str, chunks: Iterator[str]) -> Iterator[str]:
+    """Take each of `chunks` in this language. What the caller does between two of them stays in its own."""
+    context = copy_context()
+    context.run(_CURRENT.set, catalogue_of(locale))
+    return iter(lambda: context.run(next, chunks, None), None)
+
+
+def current() -> Catalogue:
+    """The language that is being written."""
+    return _CURRENT.get()
 
 
 def tr(template: str, /, **slots: object) -> str:
     """`template` in the report's language, with its `{slots}` filled."""
-    catalogue = _CATALOGUE.get() or {}
-    return catalogue.get(template, template).format(**slots)
+    return (current().texts.get(template) or template).format(**slots)
 
 
 def tr_n(one: str, many: str, number: int, /, **slots: object) -> str:
     """`tr` of the template for one thing or for any other `number`, which fills `{n}`."""
-    return tr(one if number == 1 else many, n=f"{number:,}", **slots)
+    form = 0 if number == 1 else 1
+    english = (one, many)
+    return (current().plurals.get(one, english)[form] or english[form]).format(n=numeral(number), **slots)
+
+
+def numeral(value: float, spec: str = ",") -> str:
+    """A number as `format(value, spec)` writes it, with the language's marks."""
+    return with_marks(format(value, spec))
+
+
+def with_marks(digits: str) -> str:
+    """A number that was written the English way, with the language's marks. Never give it an id or a version."""
+    catalogue = current()
+    if catalogue is ENGLISH:
+        return digits
+    return digits.translate({ord("."): catalogue.decimal, ord(","): catalogue.thousands})
+
+
+def moment(when: datetime) -> str:
+    """A date and time, to the minute."""
+    return when.strftime(current().moment).strip()

@@ -7,7 +7,7 @@ from digline.analysis._shifts import Shift
 from digline.core import Run, Verdict
 from digline.report._findings import results_where, rules_of, skipped_by_reason, status_of, verdict_heading
 from digline.report._headlines import baseline_note, detectable, noise_note, unchecked_note
-from digline.report._language import tr
+from digline.report._language import ENGLISH, current, tr
 from digline.report._markdown_cases import case_item, shift_item
 from digline.report._markdown_text import Comment, code, prose
 from digline.report._outcome import Outcome, Subject, gated, notes, outcome, redaction_note, runs_of, target_of
@@ -49,6 +49,8 @@ def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str
         _perimeter(comment, runs)
     if command := _command(runs, parts):
         comment.add(tr("The whole report: {command}", command=code(command)))
+    if current().notice:
+        comment.add(prose(current().notice))
     return str(comment)
 
 
@@ -77,6 +79,8 @@ def _command(runs: Sequence[Run], parts: Sequence[Run | Comparison]) -> str | No
         flags.append("--unpaired")
     if compared and compared[0].false_alarm_rate != 0.05:
         flags += ["--false-alarm-rate", str(compared[0].false_alarm_rate)]
+    if current() is not ENGLISH:
+        flags += ["--locale", current().code]
     return " ".join(["digline report", *names, *flags]) if all(names) else None
 
 

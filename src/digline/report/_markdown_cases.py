@@ -6,7 +6,7 @@ from digline.analysis._shifts import Shift
 from digline.core import CaseResult, Run, Verdict
 from digline.report._evidence import claims_of, evidence
 from digline.report._findings import shifted, verdict_heading
-from digline.report._language import tr
+from digline.report._language import numeral, tr
 from digline.report._markdown_text import code, prose
 from digline.report._words import few, said
 
@@ -57,7 +57,7 @@ def _details(run: Run, result: CaseResult, verdicts: Sequence[Verdict]) -> list[
         claims = claims_of(verdict, run.samples)
         lines += [f"    - {tr('Unsupported')}: {code(claim, 160)}" for claim in claims[:_MOST_CLAIMS]]
         if len(claims) > _MOST_CLAIMS:
-            lines.append("    - " + tr("… and {n} more", n=f"{len(claims) - _MOST_CLAIMS:,}"))
+            lines.append("    - " + tr("… and {n} more", n=numeral(len(claims) - _MOST_CLAIMS)))
     if len(verdicts) > _MOST_VERDICTS:
-        lines.append("  - " + tr("… and {n} more", n=f"{len(verdicts) - _MOST_VERDICTS:,}"))
+        lines.append("  - " + tr("… and {n} more", n=numeral(len(verdicts) - _MOST_VERDICTS)))
     return lines

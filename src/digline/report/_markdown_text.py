@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from digline.report._language import tr
+from digline.report._language import numeral, tr
 from digline.report._words import brief
 
 T = TypeVar("T")
@@ -66,7 +66,7 @@ class Comment:
         if lines:
             self.add(head + "\n".join(lines))
         if missing := len(items) - len(lines):
-            self.add(tr("… and {n} more; see the HTML report.", n=f"{missing:,}"))
+            self.add(tr("… and {n} more; see the HTML report.", n=numeral(missing)))
 
     def bullets(self, title: str, sentences: Sequence[str]) -> None:
         self.section(title, sentences, lambda sentence: f"- {prose(sentence)}")

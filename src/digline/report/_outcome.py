@@ -11,7 +11,7 @@ from digline.report._caveat_words import caveat
 from digline.report._contrast_words import Names
 from digline.report._diff_words import diff_headline
 from digline.report._headlines import Headline, comparison_headline, gates_comparison, run_headline
-from digline.report._language import tr, tr_n
+from digline.report._language import numeral, tr, tr_n
 from digline.report._perimeter import alarms, was_crossed
 from digline.report._words import few, run_notes, too_many_errors
 
@@ -103,9 +103,9 @@ def _worst(parts: Sequence[Run | Comparison], names: Sequence[str]) -> Outcome:
     worst = headlines[order[0]]
     alike = [names[at] for at in order if headlines[at].answer == worst.answer]
     if len(alike) == len(parts):
-        detail = tr("That holds for all {n} targets.", n=f"{len(parts):,}")
+        detail = tr("That holds for all {n} targets.", n=numeral(len(parts)))
     else:
-        detail = tr("That is the worst of {n} targets, and holds for {names}.", n=f"{len(parts):,}", names=few(alike))
+        detail = tr("That is the worst of {n} targets, and holds for {names}.", n=numeral(len(parts)), names=few(alike))
     cautions = [f"{names[at]}: {headlines[at]}" for at in order]
     cautions += [f"{target_of(run)}: {stopped_note(run)}" for run in map(run_of, parts) if run.stopped]
     return Outcome(tones[order[0]], worst.answer, detail, cautions, worst.qualified)

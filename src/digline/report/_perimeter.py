@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from digline.core import Run
+from digline.core._values.blind_spot import SENTENCES
 from digline.core._values.perimeter import PerimeterRecord, Refusal
-from digline.report._language import tr, tr_n
+from digline.report._language import numeral, tr, tr_n
 from digline.report._words import few
 
 NO_COUNT = "–"
@@ -73,8 +74,8 @@ def statement(run: Run) -> Statement:
     hosts = [
         (
             item.host,
-            f"{item.calls:,}" if item.calls else NO_COUNT,
-            f"{item.connections:,}" if item.connections else NO_COUNT,
+            numeral(item.calls) if item.calls else NO_COUNT,
+            numeral(item.connections) if item.connections else NO_COUNT,
             tr("inside") if item.inside else tr("OUTSIDE"),
         )
         for item in sorted(record.hosts, key=lambda item: item.inside)
@@ -84,7 +85,7 @@ def statement(run: Run) -> Statement:
     hosts += [(host, NO_COUNT, NO_COUNT, tr("inside")) for host in run.hosts if host not in seen]
     named = {refusal.what for refusal in record.refusals}
     refusals = [*record.refusals, *(Refusal(what) for what in record.blocked if what not in named)]
-    return Statement(terms, _finding(record), hosts, [_refused(item) for item in refusals], record.unobserved)
+    return Statement(terms, _finding(record), hosts, [_refused(item) for item in refusals], _unobserved(record))
 
 
 def statements(runs: Sequence[Run]) -> list[tuple[list[Run], Statement]]:
@@ -116,6 +117,16 @@ def _unwatched(run: Run) -> Statement:
     )
 
 
+def _unobserved(record: PerimeterRecord) -> list[str]:
+    """A sentence whose kind is unknown, as one from another version may be, stays as it was stored."""
+    translated = {
+        spot.sentence: tr(SENTENCES[spot.kind], what=spot.what, model=spot.model)
+        for spot in record.blind_spots
+        if spot.kind in SENTENCES
+    }
+    return [translated.get(sentence, sentence) for sentence in record.unobserved]
+
+
 def _finding(record: PerimeterRecord) -> str:
     if record.outside:
         return tr("Reached outside the perimeter: {hosts}.", hosts=few(record.outside, 20))
@@ -143,4 +154,5 @@ def perimeter_json(run: Run) -> dict[str, Any] | None:
     if run.perimeter is None:
         return None
     lists = {name: list(value) for name, value in asdict(run.perimeter).items() if isinstance(value, list | tuple)}
+    del lists["blind_spots"]
     return {"enforced": run.perimeter.enforced, **lists, "breached": run.perimeter.breached}

@@ -9,6 +9,7 @@ from digline.core import Run
 from digline.core._values.stored import History, Pruned, StoredRun
 from digline.report._agreement import MarkedSheet, sheet_json, sheet_lines
 from digline.report._case import CaseDetail
+from digline.report._language import chunks_in, language
 from digline.report._outcome import outcome, tone_of
 from digline.report._words import inert
 
@@ -28,38 +29,43 @@ def status_of(subjects: Sequence[Run | Comparison]) -> Literal["pass", "fail", "
     return tone_of(subjects)
 
 
-def to_html(subject: Subject, comparisons: Sequence[Comparison] = (), *, history: History | None = None) -> str:
+def to_html(
+    subject: Subject, comparisons: Sequence[Comparison] = (), *, history: History | None = None, locale: str = "en"
+) -> str:
     """One page that needs no other file and makes no request.
 
     Args:
         subject: What to report on.
         comparisons: For several targets, each one's run against its baseline.
         history: What `Workspace.history` gives, to draw each target's runs up to this one.
+        locale: The language of the report's own words, figures and dates: `en` or `it`.
     """
-    from digline.report._html.page import to_html
-
-    return to_html(subject, comparisons, history=history)
+    return "".join(html_chunks(subject, comparisons, history=history, locale=locale))
 
 
-def html_chunks(subject: Subject, comparisons: Sequence[Comparison], *, history: History | None) -> Iterator[str]:
+def html_chunks(
+    subject: Subject, comparisons: Sequence[Comparison], *, history: History | None, locale: str = "en"
+) -> Iterator[str]:
     """The page that `to_html` gives, a piece at a time."""
     from digline.report._html.page import html_chunks
 
-    return html_chunks(subject, comparisons, history=history)
+    return chunks_in(locale, html_chunks(subject, comparisons, history=history))
 
 
-def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
+def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = (), *, locale: str = "en") -> str:
     """A comment for a pull request. The arguments are those of `to_html`."""
     from digline.report._markdown import to_markdown
 
-    return to_markdown(subject, comparisons)
+    with language(locale):
+        return to_markdown(subject, comparisons)
 
 
-def to_junit(subject: Subject, comparisons: Sequence[Comparison] = ()) -> str:
+def to_junit(subject: Subject, comparisons: Sequence[Comparison] = (), *, locale: str = "en") -> str:
     """JUnit XML, for a CI server. The arguments are those of `to_html`."""
     from digline.report._junit import to_junit
 
-    return to_junit(subject, comparisons)
+    with language(locale):
+        return to_junit(subject, comparisons)
 
 
 def to_json(subject: object, comparisons: Sequence[Comparison] = ()) -> dict[str, Any]:

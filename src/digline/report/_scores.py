@@ -6,7 +6,7 @@ from math import fsum
 
 from digline.core import CaseResult, Run, Verdict
 from digline.core._values.verdict import has_failed
-from digline.report._language import tr
+from digline.report._language import numeral, tr
 from digline.report._words import percent
 
 
@@ -86,14 +86,14 @@ def _passed(passed: int, graded: int) -> str:
     if not graded:
         return "–"
     share = percent(passed / graded)
-    return tr("{passed} of {graded} ({share})", passed=f"{passed:,}", graded=f"{graded:,}", share=share)
+    return tr("{passed} of {graded} ({share})", passed=numeral(passed), graded=numeral(graded), share=share)
 
 
 def _mean(score: AssertionScore | None) -> str:
     """Never 0.00 or 1.00 by rounding."""
     if score is None or score.mean is None:
         return "–"
-    return f"{score.mean if score.mean in (0, 1) else min(max(score.mean, 0.001), 0.999):.3f}"
+    return numeral(score.mean if score.mean in (0, 1) else min(max(score.mean, 0.001), 0.999), ".3f")
 
 
 def assertion_rows(run: Run, baseline: Run | None = None) -> Iterator[list[str]]:
@@ -110,7 +110,7 @@ def assertion_rows(run: Run, baseline: Run | None = None) -> Iterator[list[str]]
     for score in scores:
         row = [score.name, _passed(score.passed, score.graded), _mean(score)]
         if has_errors:
-            row.append(f"{score.errors:,}")
+            row.append(numeral(score.errors))
         if baseline:
             old = before.get(score.name)
             row += [_passed(old.passed, old.graded) if old else "–", _mean(old)]

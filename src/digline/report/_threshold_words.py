@@ -11,7 +11,7 @@ from digline.analysis._thresholds import TargetThreshold
 from digline.report._audit_words import share_of
 from digline.report._caveat_words import caveats_json
 from digline.report._contrast_words import Names, signed_points
-from digline.report._language import tr
+from digline.report._language import numeral, tr, with_marks
 from digline.report._words import money, percent, with_interval
 
 
@@ -22,11 +22,11 @@ def shown_threshold(threshold: float | None) -> str:
     exact = Decimal(f"{threshold:.15f}")
     decimals = 3 if exact >= 1 else max(3, 2 - (1 - exact).adjusted())
     rounded = exact.quantize(Decimal(10) ** -decimals, ROUND_CEILING)
-    return f"{rounded.normalize():f}"
+    return with_marks(f"{rounded.normalize():f}")
 
 
 def _limit(share: float) -> str:
-    return f"{share * 100:.6g}%"
+    return f"{numeral(share * 100, '.6g')}%"
 
 
 def guarantee(found: Thresholds) -> str:
@@ -48,25 +48,25 @@ def advice(item: TargetThreshold, found: Thresholds, name: str) -> str:
             threshold=shown_threshold(item.threshold),
             share=percent(item.coverage),
             answered=share_of(item.answered, item.questions),
-            wrong=f"{item.wrong:,}",
+            wrong=numeral(item.wrong),
         )
     if item.withheld:
         return tr("{name}: no threshold, since redaction removed its probabilities.", name=name)
     if not item.with_probabilities:
         return tr("{name}: no threshold, since it gave no probabilities.", name=name)
-    slots = {"name": name, "error": _limit(found.max_error), "answers": f"{item.with_probabilities:,}"}
+    slots = {"name": name, "error": _limit(found.max_error), "answers": numeral(item.with_probabilities)}
     if item.independent >= found.fewest_answers:
         return tr(
             "{name}: no threshold is shown to keep errors to {error} on its {answers} answers. "
             "More questions, or a larger --max-error, may give one.",
             **slots,
         )
-    slots["fewest"] = f"{found.fewest_answers:,}"
+    slots["fewest"] = numeral(found.fewest_answers)
     if item.independent < item.with_probabilities:
         return tr(
             "{name}: no threshold. Showing at most {error} errors takes {fewest} independent answers or more, all "
             "right. Its {answers} come in clusters, as when they share a document, and are worth {independent}.",
-            independent=f"{item.independent:,}",
+            independent=numeral(item.independent),
             **slots,
         )
     return tr(
@@ -84,10 +84,10 @@ def temperature_rows(found: Thresholds, names: Names) -> Iterator[list[str]]:
             before, after = scaling.before, scaling.after
             yield [
                 names[item.target],
-                f"{scaling.value:.2f}",
-                f"{before.log_loss:.3f} → {after.log_loss:.3f}",
-                f"{before.brier:.3f} → {after.brier:.3f}",
-                f"{before.ece:.3f} → {after.ece:.3f}",
+                numeral(scaling.value, ".2f"),
+                f"{numeral(before.log_loss, '.3f')} → {numeral(after.log_loss, '.3f')}",
+                f"{numeral(before.brier, '.3f')} → {numeral(after.brier, '.3f')}",
+                f"{numeral(before.ece, '.3f')} → {numeral(after.ece, '.3f')}",
                 tr("yes") if scaling.helps else tr("no"),
             ]
 

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from digline.analysis._intervals import Estimate
-from digline.analysis._sentences import Sentence
+from digline.analysis._sentences import Digits, Sentence
 from digline.core import Run
 from digline.core._values.bill import Spend
 from digline.core._values.verdict import has_failed
-from digline.report._language import tr, tr_n
+from digline.report._language import current, numeral, tr, tr_n, with_marks
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -40,15 +40,24 @@ def few(names: Sequence[str], most: int | None = 5) -> str:
     """The first `most` names, and how many more there are. With `None`, all of them."""
     if most is None or len(names) <= most:
         return ", ".join(names)
-    return tr("{names} and {n} more", names=", ".join(names[:most]), n=f"{len(names) - most:,}")
+    return tr("{names} and {n} more", names=", ".join(names[:most]), n=numeral(len(names) - most))
 
 
 def said(text: str, most: int | None = 5) -> str:
     """A sentence of a comparison in the report's language, with at most `most` names in each of its lists."""
     if not isinstance(text, Sentence):
         return text
-    slots = {name: few(value, most) if isinstance(value, list | tuple) else value for name, value in text.slots.items()}
-    return tr(text.template, **slots)
+    slots = {name: _slot(value, most) for name, value in text.slots.items()}
+    if text.counted is None:
+        return tr(text.template, **slots)
+    many, number = text.counted
+    return tr_n(text.template, many, number, **slots)
+
+
+def _slot(value: object, most: int | None) -> object:
+    if isinstance(value, list | tuple):
+        return few(value, most)
+    return with_marks(value) if isinstance(value, Digits) else value
 
 
 def percent(share: float | None) -> str:
@@ -56,8 +65,8 @@ def percent(share: float | None) -> str:
     if share is None:
         return "–"
     if 0 < share < 0.005 or 0.995 <= share < 1:
-        return f"{min(max(share, 0.001), 0.999):.1%}"
-    return f"{share:.0%}"
+        return numeral(min(max(share, 0.001), 0.999), ".1%")
+    return numeral(share, ".0%")
 
 
 def with_interval(estimate: Estimate | None) -> str:
@@ -71,14 +80,15 @@ def money(usd: float | None) -> str:
     if usd is None:
         return tr("unknown")
     if usd == 0 or usd >= 1:
-        return f"${usd:,.2f}"
-    return "$" + re.sub(r"(\.\d\d\d*?)0*$", r"\1", f"{float(f'{usd:.4g}'):.12f}")
+        return current().dollars.format(amount=numeral(usd, ",.2f"))
+    amount = re.sub(r"(\.\d\d\d*?)0*$", r"\1", f"{float(f'{usd:.4g}'):.12f}")
+    return current().dollars.format(amount=with_marks(amount))
 
 
 def duration(milliseconds: float | None) -> str:
     if milliseconds is None:
         return "–"
-    return f"{milliseconds:.0f} ms" if milliseconds < 1000 else f"{milliseconds / 1000:.1f} s"
+    return f"{numeral(milliseconds, '.0f')} ms" if milliseconds < 1000 else f"{numeral(milliseconds / 1000, '.1f')} s"
 
 
 def spend(side: Spend | None) -> str:
@@ -96,7 +106,7 @@ def spend(side: Spend | None) -> str:
         "{n} calls, at least {cost} ({unpriced} with no known price)",
         side.calls,
         cost=money(side.priced_usd),
-        unpriced=f"{side.unpriced_calls:,}",
+        unpriced=numeral(side.unpriced_calls),
     )
 
 
@@ -147,10 +157,10 @@ def too_many_errors(run: Run) -> Iterator[str]:
     for name, (lost, total) in run.too_many_errors.items():
         yield tr(
             "{lost} of the {total} repeats of {name} were errors, and at most {limit} may be (max_errored).",
-            lost=f"{lost:,}",
-            total=f"{total:,}",
+            lost=numeral(lost),
+            total=numeral(total),
             name=name,
-            limit=f"{run.max_errored * 100:.3g}%",
+            limit=f"{numeral(run.max_errored * 100, '.3g')}%",
         )
 
 

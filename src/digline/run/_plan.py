@@ -11,7 +11,7 @@ from typing import Any
 from digline.calls._perimeter import Perimeter
 from digline.calls._pictures import check_pictures, with_pictures
 from digline.calls._role import JudgeRole, KnownModel, Role, TargetRole, is_role
-from digline.calls._watch import own_need
+from digline.calls._watch import Purpose, own_need
 from digline.core import Assertion, Case, CaseResult, InputError, Judged, LatencyBudget, Suite, Target
 from digline.core._present import asked_in, opening
 from digline.core._values.case import document_texts
@@ -228,7 +228,7 @@ class Plan:
             is_plugin = type(model).__module__.startswith("digline_")
             try:
                 # A plugin may download weights or fetch credentials. It has been given no case yet.
-                with own_need(f"preparing {model.label}") if is_plugin else nullcontext():
+                with own_need(Purpose("for_model", model.label)) if is_plugin else nullcontext():
                     model._ensure_open()
             except Exception as error:
                 label = f"{model.label}: "

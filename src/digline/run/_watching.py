@@ -13,10 +13,11 @@ from digline.calls._loop import LOOP, block
 from digline.calls._record import Seen
 from digline.calls._watch import Watch, merged
 from digline.core import Run
-from digline.core._values.perimeter import PerimeterRecord, Reached
+from digline.core._values.blind_spot import blind_spot
+from digline.core._values.perimeter import PerimeterRecord, Reached, noting
 
-_PART_UNWATCHED = "A part of this run was made with no perimeter, and was not watched."
-_PART_UNCOUNTED = "A part of this run was cut short. Its hosts are listed, but the counts leave it out."
+_PART_UNWATCHED = blind_spot("partly_unwatched")
+_PART_UNCOUNTED = blind_spot("partly_uncounted")
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def journalling(watch: Watch, ledger: Ledger) -> Iterator[None]:
     """Enter in `ledger` what `watch` sees during the block: each breach at once, and the counts at the end."""
     if not watch.is_governed:
         if ledger.seen:
-            ledger.enter(Seen(replace(_terms(ledger.seen[-1]), unobserved=(_PART_UNWATCHED,))))
+            ledger.enter(Seen(noting(_terms(ledger.seen[-1]), _PART_UNWATCHED)))
         yield
         return
 
@@ -33,7 +34,7 @@ def journalling(watch: Watch, ledger: Ledger) -> Iterator[None]:
 
     so_far = _uncounted(watch.peek())
     if ledger.has_calls and not ledger.seen:
-        so_far = replace(so_far, unobserved=(*so_far.unobserved, _PART_UNWATCHED))
+        so_far = noting(so_far, _PART_UNWATCHED)
     ledger.enter(Seen(so_far, "start"))
     watch.on_event = enter_at_once
     try:
@@ -69,8 +70,8 @@ def perimeter_record(ledger: Ledger, answered_in: Run | None) -> PerimeterRecord
     if record is None:
         return None
     if answered_in is not None and not (answered_in.perimeter and ledger.seen):
-        record = replace(record, unobserved=tuple(dict.fromkeys([*record.unobserved, _PART_UNWATCHED])))
+        record = noting(record, _PART_UNWATCHED)
     # An attempt that was killed never entered its counts.
     if ledger.stages_seen["start"] > ledger.stages_seen["end"]:
-        record = replace(record, unobserved=tuple(dict.fromkeys([*record.unobserved, _PART_UNCOUNTED])))
+        record = noting(record, _PART_UNCOUNTED)
     return replace(record, refusals=tuple(replace(item, times=max(1, item.times)) for item in record.refusals))

@@ -134,6 +134,7 @@ class Archive:
         redacted: bool = False,
         by: str | Sequence[str] | None = None,
         errors: Errors = "exclude",
+        locale: str = "en",
     ) -> Path | str | None:
         """Report on a run, or on several over the same cases side by side. Gives the file, or without `out` the text.
 
@@ -148,6 +149,7 @@ class Archive:
             redacted: Leave out all payload that the suite does not release.
             by: A field of the cases or a key of their metadata, or several, to break the figures down by.
             errors: `"wrong"` counts what could not be judged as a wrong answer in the figures.
+            locale: The language of the report's own words, figures and dates: `en` or `it`.
         """
         path = self.root / out if isinstance(out, str | os.PathLike) else None
         format = format_of(format, path)
@@ -160,7 +162,7 @@ class Archive:
             found = Runs([comparison.run for comparison in comparisons] or map(redact, found))
         earlier = [comparison.baseline for comparison in comparisons]
         found = Runs(found, baselines=earlier if redacted else self._promoted_from(earlier), by=by, errors=errors)
-        chunks = report_chunks(found, comparisons, format, self._history_behind(found))
+        chunks = report_chunks(found, comparisons, format, self._history_behind(found), locale)
         if out is None:
             return "".join(chunks)
         if isinstance(out, str | os.PathLike):

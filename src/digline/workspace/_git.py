@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from digline.calls._watch import own_need
+from digline.calls._watch import Purpose, own_need
 
 _STATUS = "git --no-optional-locks status --porcelain=v2 --branch --no-ahead-behind --untracked-files=no"
 _COMMIT = "# branch.oid "
@@ -15,7 +15,7 @@ def current_commit(root: Path) -> str | None:
         return None
     command = [*_STATUS.split(), "--", ":/", ":(exclude).digline"]
     try:
-        with own_need("reading the git commit"):
+        with own_need(Purpose("for_git")):
             said = subprocess.run(command, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
     except (OSError, subprocess.TimeoutExpired):
         return None

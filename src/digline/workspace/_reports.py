@@ -33,14 +33,16 @@ def format_of(given: str | None, out: Path | None) -> str:
     return found
 
 
-def report_chunks(runs: Runs, comparisons: Sequence[Comparison], format: str, history: History) -> Iterable[str]:
+def report_chunks(
+    runs: Runs, comparisons: Sequence[Comparison], format: str, history: History, locale: str
+) -> Iterable[str]:
     """The report's text. That of a page, which holds every answer, comes a piece at a time."""
     # On a page, an audit of one target keeps its own figures, which show its calibration before and after.
     keeps_figures = runs.by or runs.errors != "exclude" or (format == "html" and runs[0].audit)
     subject = comparisons[0] if len(comparisons) == 1 and not keeps_figures else runs.overview()
     if format == "html":
-        return html_chunks(subject, comparisons, history=history)
-    return [{"markdown": report.to_markdown, "junit": report.to_junit}[format](subject, comparisons)]
+        return html_chunks(subject, comparisons, history=history, locale=locale)
+    return [{"markdown": report.to_markdown, "junit": report.to_junit}[format](subject, comparisons, locale=locale)]
 
 
 def counterparts(runs: Sequence[Run], others: Sequence[Run]) -> list[Run]:

@@ -17,6 +17,13 @@ _names: dict[str, tuple[str, ...]] = {}
 """The names that were resolved to each address, latest first. Clients cache lookups from one run to the next."""
 
 
+class Purpose(NamedTuple):
+    """Why digline does something for itself: a `kind` of `BlindSpot`, such as `for_git`, and the `model` if any."""
+
+    kind: str
+    model: str = ""
+
+
 class Event(NamedTuple):
     """`name` is a host, a program or a path. `need` is set when digline did it for a purpose of its own, and `case`
     when it was blocked. `request` is a host that a proxy was asked for."""
@@ -24,7 +31,7 @@ class Event(NamedTuple):
     kind: Literal["connection", "lookup", "request", "program", "local socket"]
     name: str
     port: int = 0
-    need: str = ""
+    need: Purpose | None = None
     blocked: bool = False
     case: str = ""
 

@@ -13,7 +13,7 @@ from functools import wraps
 from multiprocessing.process import BaseProcess
 from typing import Any, Protocol
 
-from digline.calls._watch.events import Event, host_of, is_address, remember
+from digline.calls._watch.events import Event, Purpose, host_of, is_address, remember
 
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 _ASKS_A_PROXY = re.compile(
@@ -179,4 +179,4 @@ class Hooks:
         modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe()))
         routine = any(module in _ASK_ABOUT_THE_MACHINE for module in modules)
         name = str(program) if isinstance(program, int) else os.fsdecode(program)
-        self._observer.happens(Event("program", name, need="Python's questions about the machine" if routine else ""))
+        self._observer.happens(Event("program", name, need=Purpose("for_python") if routine else None))

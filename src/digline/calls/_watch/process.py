@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 from digline.calls._ledger import SLOT
 from digline.calls._perimeter import Perimeter
 from digline.calls._watch import sockets
-from digline.calls._watch.events import Event, host_of
+from digline.calls._watch.events import Event, Purpose, host_of
 from digline.calls._watch.hooks import Hooks
 from digline.calls._watch.sockets import Connection
 
@@ -39,7 +39,7 @@ class Scope(NamedTuple):
     """Whose work the current code is. `unwatched` is the watch's own."""
 
     watches: tuple[Watcher, ...] = ()
-    need: str = ""
+    need: Purpose | None = None
     case: str = ""
     unwatched: bool = False
 
@@ -47,7 +47,7 @@ class Scope(NamedTuple):
 class Need(NamedTuple):
     """A need of digline's own that is in progress. With `hosts`, it is for those alone."""
 
-    purpose: str
+    purpose: Purpose
     hosts: Perimeter | None
 
 
@@ -76,7 +76,7 @@ class Process:
         self.needs: list[Need] = []
         self._armed: tuple[Watcher, ...] = ()
         self._hooks = Hooks(self)
-        self._opened: dict[int, tuple[Connection, str]] = {}
+        self._opened: dict[int, tuple[Connection, Purpose | None]] = {}
         """By descriptor, the connections whose origin is known, and the need that each was opened for, if any."""
         self._listening: set[int] = set()
         if hasattr(os, "register_at_fork"):
@@ -101,15 +101,15 @@ class Process:
         owners = [watch for watch in scope.watches if watch.is_open]
         return [watch for watch in self._armed if watch in owners or not owners]
 
-    def _need_for(self, event: Event) -> str:
+    def _need_for(self, event: Event) -> Purpose | None:
         for purpose, hosts in self.needs[:]:
             if hosts is None or event.kind not in ("connection", "lookup"):
                 continue
             if hosts.allows_name(event.name) if event.kind == "lookup" else hosts.allows(_host_of(*event[1:3])):
                 return purpose
-        return ""
+        return None
 
-    def _deliver(self, event: Event, watches: list[Watcher], connection: Connection | None = None) -> str:
+    def _deliver(self, event: Event, watches: list[Watcher], connection: Connection | None = None) -> Purpose | None:
         """Returns the need that it was for. Raises if any of the watches blocks it."""
         event = event._replace(need=event.need or SCOPE.get().need or self._need_for(event))
         case = current_case()
@@ -139,13 +139,13 @@ class Process:
         watches = [watch for watch in watches if connection not in watch.cleared]
         if not watches:
             return
-        opened, need = self._opened.get(connection.descriptor, (None, ""))
+        opened, need = self._opened.get(connection.descriptor, (None, None))
         if opened != connection and self._was_accepted(sock):
             for watch in watches:
                 watch.cleared.add(connection)
             return
         if opened != connection or current_case():
-            need = ""
+            need = None
         self._deliver(Event("connection", *connection.host, need=need), watches, connection)
 
     def _was_accepted(self, sock: socket.socket) -> bool:
@@ -170,7 +170,7 @@ class Process:
         watches = [watch for watch in self._armed if watch.is_governed]
         if not watches:
             return
-        in_progress = next((purpose for purpose, hosts in self.needs[:] if hosts is None), "")
+        in_progress = next((purpose for purpose, hosts in self.needs[:] if hosts is None), None)
         with scoped(Scope(unwatched=True)):
             for connection in self._unannounced(watches):
                 event = Event("connection", *connection.host)
@@ -188,7 +188,7 @@ class Process:
             watch.can_sample &= found is not None
 
         def is_new(connection: Connection) -> bool:
-            known = (table.get(connection.descriptor, (None, ""))[0] for table in (opened_before, self._opened))
+            known = (table.get(connection.descriptor, (None, None))[0] for table in (opened_before, self._opened))
             return connection not in known and not all(connection in watch.counted for watch in watches)
 
         new = list(filter(is_new, found.outgoing)) if found else []

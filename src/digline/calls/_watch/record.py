@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from digline.calls._perimeter import Host
-from digline.calls._watch.events import Event, Rules, is_address
-from digline.core._values.perimeter import PerimeterRecord, Reached, Refusal
+from digline.calls._watch.events import Event, Purpose, Rules, is_address
+from digline.core._values.blind_spot import BlindSpot, blind_spot
+from digline.core._values.perimeter import PerimeterRecord, Reached, Refusal, noting
 
 _LONGEST_NAME = 40
 _MOST_LABELS = 3
@@ -43,12 +44,12 @@ def label(event: Event, rules: Rules) -> str:
     return str(Host(name, port)) if port else name
 
 
-def record_of(events: Mapping[Event, int], rules: Rules, unobserved: Iterable[str] = ()) -> PerimeterRecord:
-    """Judge `events`, each with the number of times that it happened."""
+def record_of(events: Mapping[Event, int], rules: Rules, limits: Iterable[BlindSpot] = ()) -> PerimeterRecord:
+    """Judge `events`, each with the number of times that it happened. `limits` are those of the watch itself."""
     hosts: Counter[tuple[str, bool]] = Counter()
     refusals: Counter[tuple[str, str]] = Counter()
-    needs: dict[str, set[str]] = {}
-    outside, programs, sentences = [], [], [*unobserved]
+    needs: dict[Purpose, set[str]] = {}
+    outside, programs, spots = [], [], [*limits]
     names: set[str] = set()
     for event, times in events.items():
         inside = not event.blocked and rules.allows(event)
@@ -62,10 +63,10 @@ def record_of(events: Mapping[Event, int], rules: Rules, unobserved: Iterable[st
         elif event.need:
             needs.setdefault(event.need, set()).add(what)
         elif event.kind == "local socket":
-            sentences.append(f"The local socket {what} was used. What is behind it was not watched.")
+            spots.append(blind_spot("local_socket", what))
         elif event.kind == "program":
             programs.append(what.removeprefix("program "))
-            sentences.append(f"The program {programs[-1]} was started. Its connections were not watched.")
+            spots.append(blind_spot("program", programs[-1]))
             if rules.enforce and not inside:
                 outside.append(what)
         elif event.kind == "connection":
@@ -73,20 +74,17 @@ def record_of(events: Mapping[Event, int], rules: Rules, unobserved: Iterable[st
         elif event.kind == "request" or not inside:
             hosts[what, inside] += 0
     outside += [host for host, inside in hosts if not inside]
-    for need, used in needs.items():
-        sentences.append(
-            f"For {need}, digline itself used {', '.join(sorted(used))}. The perimeter does not bind that."
-        )
-    return PerimeterRecord(
+    spots += [blind_spot(need.kind, ", ".join(sorted(used)), need.model) for need, used in needs.items()]
+    record = PerimeterRecord(
         allowed=rules.perimeter.allowed,
         enforced=rules.enforce,
         outside=_each_once(outside),
         blocked=_each_once(what for what, _ in refusals),
-        unobserved=tuple(dict.fromkeys(sentences)),
         hosts=tuple(Reached(host, times, inside) for (host, inside), times in sorted(hosts.items())),
         refusals=tuple(Refusal(what, case, times) for (what, case), times in sorted(refusals.items())),
         programs=_each_once(programs),
     )
+    return noting(record, *spots)
 
 
 def merged(*records: PerimeterRecord | None) -> PerimeterRecord | None:
@@ -103,21 +101,23 @@ def merged(*records: PerimeterRecord | None) -> PerimeterRecord | None:
             calls[reached.host] += reached.calls
         for refusal in part.refusals:
             refusals[refusal.what, refusal.case] += refusal.times
-    sentences = [sentence for part in parts for sentence in part.unobserved]
+    spots = []
     if len({part.enforced for part in parts}) > 1:
-        sentences.append("The perimeter was enforced for only a part of this run.")
+        spots.append(blind_spot("partly_enforced"))
     if len({frozenset(part.allowed) for part in parts}) > 1:
-        sentences.append("The perimeter changed during this run. Every entry that it had is listed.")
-    return PerimeterRecord(
+        spots.append(blind_spot("perimeter_changed"))
+    record = PerimeterRecord(
         allowed=tuple(dict.fromkeys(entry for part in parts for entry in part.allowed)),
         enforced=any(part.enforced for part in parts),
         outside=_each_once(host for part in parts for host in part.outside),
         blocked=_each_once(what for part in parts for what in part.blocked),
-        unobserved=tuple(dict.fromkeys(sentences)),
+        unobserved=tuple(dict.fromkeys(sentence for part in parts for sentence in part.unobserved)),
         hosts=tuple(Reached(host, times, inside, calls[host]) for (host, inside), times in sorted(hosts.items())),
         refusals=tuple(Refusal(what, case, times) for (what, case), times in sorted(refusals.items())),
         programs=_each_once(program for part in parts for program in part.programs),
+        blind_spots=tuple(spot for part in parts for spot in part.blind_spots),
     )
+    return noting(record, *spots)
 
 
 def _each_once(texts: Iterable[str]) -> tuple[str, ...]:

@@ -10,10 +10,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from digline.calls._perimeter import Perimeter
 from digline.calls._watch import sockets
-from digline.calls._watch.events import Event, Rules
+from digline.calls._watch.events import Event, Purpose, Rules
 from digline.calls._watch.process import PROCESS, SCOPE, Need, Scope, scoped
 from digline.calls._watch.record import OTHERS, label, record_of
 from digline.calls._watch.sockets import Connection
+from digline.core._values.blind_spot import BlindSpot, blind_spot
 from digline.core._values.perimeter import PerimeterRecord
 
 _MOST_EVENTS = 10_000
@@ -112,17 +113,17 @@ class Watch:
         with scoped(Scope(unwatched=True)):
             return record_of(events, self._rules, self._limits())
 
-    def _limits(self) -> Iterator[str]:
+    def _limits(self) -> Iterator[BlindSpot]:
         if self.can_sample:
-            yield "Native code is not watched or blocked. A connection of its own is found only if it stays open."
+            yield blind_spot("native_code")
         else:
-            yield "Native code is not watched or blocked, and the system would not list its connections."
+            yield blind_spot("native_code_unlisted")
         if self._had_children:
-            yield "A child process was already running. Its connections were not watched."
+            yield blind_spot("child_process")
         if any(
             value for name, value in os.environ.items() if name.lower() in ("http_proxy", "https_proxy", "all_proxy")
         ):
-            yield "A proxy is set. The hosts behind it are seen only where it is asked in plain HTTP."
+            yield blind_spot("proxy")
 
     def _keep_sampling(self) -> None:
         pause = _SAMPLE_SECONDS
@@ -162,12 +163,11 @@ class Watch:
 
 
 @contextmanager
-def own_need(purpose: str, hosts: Sequence[str] | None = None) -> Iterator[None]:
+def own_need(purpose: Purpose, hosts: Sequence[str] | None = None) -> Iterator[None]:
     """Let digline do something for itself. What that reaches is not judged, and is named in `unobserved`.
 
     It covers the block's own work, and the connections that native code opens meanwhile, so none of the user's code
     may run in it. With `hosts`, written as in a perimeter, it covers those hosts from any thread and nothing else.
-    `purpose` follows the word "for", as in "reading the git commit".
     """
     need = Need(purpose, None if hosts is None else Perimeter(hosts))
     scope = SCOPE.get()

@@ -44,6 +44,7 @@ def report(
     by: By = None,
     errors: Errors = ErrorHandling.exclude,
     redacted: Annotated[bool, Option("--redacted", help="Leave out all payload.")] = False,
+    locale: Annotated[str, Option(metavar="en|it", help="The language of the report's own words.")] = "en",
     out: Out = None,
 ) -> int:
     """Write a report on a run, a comparison, an audit or several runs side by side."""
@@ -62,6 +63,7 @@ def report(
         "redacted": redacted,
         "by": by,
         "errors": errors.value,
+        "locale": locale,
     }
     # HTML goes to a file and the others to standard output, unless --out says otherwise.
     if is_stdout(out) or (out is None and format not in (None, Format.html)):

@@ -1,6 +1,8 @@
 """What was seen of a run's connections, for the customer's security officer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from digline.core._values.blind_spot import BlindSpot
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class PerimeterRecord:
         hosts: Every host that was reached, inside or outside, with its number of connections.
         refusals: What was blocked in which case.
         programs: The names of the programs that were started, without their arguments.
+        blind_spots: How the sentences of `unobserved` were made, for a report in another language.
     """
 
     allowed: tuple[str, ...] = ()
@@ -55,8 +58,18 @@ class PerimeterRecord:
     hosts: tuple[Reached, ...] = ()
     refusals: tuple[Refusal, ...] = ()
     programs: tuple[str, ...] = ()
+    blind_spots: tuple[BlindSpot, ...] = ()
 
     @property
     def breached(self) -> bool:
         """Whether the run must fail: the perimeter was enforced, and something was blocked or got outside."""
         return self.enforced and bool(self.blocked or self.outside)
+
+
+def noting(record: PerimeterRecord, *spots: BlindSpot) -> PerimeterRecord:
+    """`record` with these among what could not be seen, each once."""
+    return replace(
+        record,
+        unobserved=tuple(dict.fromkeys([*record.unobserved, *(spot.sentence for spot in spots)])),
+        blind_spots=tuple(dict.fromkeys([*record.blind_spots, *spots])),
+    )

@@ -20,7 +20,7 @@ from digline.report._html.parts import letter
 from digline.report._html.targets import names_of
 from digline.report._html.texts import direction
 from digline.report._html.verdicts import check_name
-from digline.report._language import tr, tr_n
+from digline.report._language import current, moment, numeral, tr, tr_n
 from digline.report._outcome import Subject, notes, outcome, redaction_note, runs_of, target_of
 
 if TYPE_CHECKING:
@@ -114,6 +114,9 @@ def _environment() -> "Environment":
         findings=_findings,
         tr=tr,
         tr_n=tr_n,
+        language=current,
+        numeral=numeral,
+        moment=moment,
         cases_link=cases_link,
         costs=costs,
         letter=letter,

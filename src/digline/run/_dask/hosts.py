@@ -6,8 +6,9 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from digline.calls._perimeter import Host
+from digline.calls._watch import Purpose
 
-DASK = "talking to the Dask cluster"
+DASK = Purpose("for_dask")
 """Why digline itself connects to them."""
 
 
