@@ -1,6 +1,7 @@
 """What a release stored opens, whole, in every later one."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def test_the_journal_resumes_with_no_new_call(digline, stored):
 )
 def test_a_newer_format_is_refused_and_left_as_it_is(digline, stored, name, command):
     (path,) = stored.rglob(name)
-    path.write_text(path.read_text().replace('"format": 1', '"format": 99').replace('"format":1', '"format":99'))
+    path.write_text(re.sub(r'("format": ?)\d', r"\g<1>99", path.read_text()))
     before = {file: file.read_bytes() for file in stored.rglob("*.json*")}
     result = digline(*command.split())
     assert result.code == 64 and "format 99, from a newer digline" in result.err
