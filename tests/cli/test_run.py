@@ -171,3 +171,9 @@ def test_help_imports_nothing_heavy():
     )
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert result.returncode == 0 and not imported & {"digline.core", "asyncio", "pydantic", "rich.console"}
+
+
+def test_show_calls_a_case_failed_though_its_judge_errored(digline, write_suite):
+    write_suite("assertions = [Contains('absent'), LlmRubric('Good.', lambda prompt: 1 / 0, threshold=0.5)]", size=1)
+    digline("run", "suite.py")
+    assert "FAIL openai:m" in digline("show", "--case", "c0").out

@@ -10,6 +10,7 @@ from digline.core._values.case import document_texts
 from digline.core._values.messages import call_text
 from digline.core._values.plain import as_text
 from digline.core._values.rule import Rule
+from digline.core._values.verdict import has_failed
 from digline.report._case import CaseDetail, Sample, Step
 from digline.report._terminal.run import STYLES, line
 from digline.report._words import brief, duration, inert, money, percent, plural
@@ -64,10 +65,11 @@ class _Page:
     def answers(self, detail: CaseDetail) -> Iterator[Text]:
         run, result = detail.run, detail.result
         rules = {rule.name: rule for rule in (*run.assertions, *result.rules)}
-        status = "SKIPPED" if result.skipped else result.status.upper()
+        status = "fail" if has_failed(result.verdicts) else result.status
+        label = "SKIPPED" if result.skipped else status.upper()
         who = brief(run.spec or run.target.name)
         yield line()
-        yield line((f"{status} ", f"bold {STYLES[result.status]}"), (who, "bold"), (f"  {run.id}", "dim"))
+        yield line((f"{label} ", f"bold {STYLES[status]}"), (who, "bold"), (f"  {run.id}", "dim"))
         for sample in detail.samples:
             if len(detail.samples) > 1:
                 yield line()
