@@ -9,8 +9,8 @@ from digline.analysis._choices import Detection
 from digline.analysis._scorecard import Scorecard
 from digline.report._audit_words import coverage, full_names, share_of
 from digline.report._contrast_words import Names
-from digline.report._language import numeral, tr, tr_n
-from digline.report._words import duration, money, percent, with_interval
+from digline.report._language import listed, numeral, tr, tr_n
+from digline.report._words import duration, money, percent, severity_words, with_interval
 
 Row = tuple[str, list[str]]
 """A title, and a cell for each target."""
@@ -55,7 +55,7 @@ def _counts(card: Scorecard, ranks_apart: bool, merged: bool) -> dict[str, str |
         tr("Errors"): numeral(card.errors),
         tr("Ungraded"): numeral(card.ungraded),
         tr("Skipped"): numeral(card.skipped) if card.skipped else None,
-        tr("Failures by severity"): _tallies(card.failures_by_severity, _severities()),
+        tr("Failures by severity"): _tallies(card.failures_by_severity, severity_words()),
         tr("Open scenarios passed"): share_of(card.open_passed, card.open_judged) if card.open_judged else None,
     }
 
@@ -96,7 +96,7 @@ def _probabilities(card: Scorecard) -> dict[str, str | None]:
 
 
 def _costs(card: Scorecard) -> dict[str, str | None]:
-    latency = f"{duration(card.latency_median_ms)}, {duration(card.latency_p95_ms)}"
+    latency = listed(map(duration, (card.latency_median_ms, card.latency_p95_ms)))
     return {
         tr("Latency (median, 95th)"): None if card.latency_median_ms is None else latency,
         tr("Cost"): money(card.cost_usd),
@@ -104,12 +104,8 @@ def _costs(card: Scorecard) -> dict[str, str | None]:
     }
 
 
-def _severities() -> dict[str, str]:
-    return {"low": tr("low"), "medium": tr("medium"), "high": tr("high"), "critical": tr("critical")}
-
-
 def _tallies(counts: Mapping[str, int], words: Mapping[str, str]) -> str:
-    return ", ".join(f"{numeral(number)} {words.get(name, name)}" for name, number in counts.items())
+    return ", ".join(tr("{n} {kind}", n=numeral(number), kind=words.get(name, name)) for name, number in counts.items())
 
 
 def _decimal(value: float | None) -> str | None:
@@ -117,7 +113,7 @@ def _decimal(value: float | None) -> str | None:
 
 
 def _detection(found: Detection | None) -> str | None:
-    return f"{percent(found.precision)}, {percent(found.recall)}" if found else None
+    return listed(map(percent, (found.precision, found.recall))) if found else None
 
 
 def breakdowns(audit: Audit) -> Iterator[Breakdown]:

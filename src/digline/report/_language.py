@@ -6,7 +6,7 @@ translation. `scripts/catalogue.py` finds the templates, so they must be literal
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
@@ -26,6 +26,7 @@ class Catalogue:
         notice: What a report says of its translation, such as who made it.
         decimal: The mark before the decimals.
         thousands: The mark between groups of three digits.
+        separator: What stands between the figures of a list, which must not be taken for a decimal mark.
         dollars: How an `{amount}` of US dollars is written.
         moment: How a date and time is written, for `strftime`.
         texts: The translation of each template.
@@ -36,6 +37,7 @@ class Catalogue:
     notice: str = ""
     decimal: str = "."
     thousands: str = ","
+    separator: str = ", "
     dollars: str = "${amount}"
     moment: str = "%Y-%m-%d %H:%M %Z"
     texts: Mapping[str, str] = field(default_factory=dict)
@@ -111,6 +113,11 @@ def with_marks(digits: str) -> str:
     if catalogue is ENGLISH:
         return digits
     return digits.translate({ord("."): catalogue.decimal, ord(","): catalogue.thousands})
+
+
+def listed(figures: Iterable[str]) -> str:
+    """Figures, one after another."""
+    return current().separator.join(figures)
 
 
 def moment(when: datetime) -> str:

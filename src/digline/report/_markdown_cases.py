@@ -8,7 +8,7 @@ from digline.report._evidence import claims_of, evidence
 from digline.report._findings import shifted, verdict_heading
 from digline.report._language import numeral, tr
 from digline.report._markdown_text import code, prose
-from digline.report._words import few, said
+from digline.report._words import few, said, severity_words
 
 _MOST_VERDICTS = 6
 _MOST_CLAIMS = 5
@@ -22,7 +22,7 @@ def case_item(run: Run, result: CaseResult, target: str = "") -> str:
     if target:
         title = tr("{case} on {target}", case=title, target=prose(target, 120))
     if result.severity:
-        title += f" ({result.severity})"
+        title = tr("{case} ({severity})", case=title, severity=severity_words()[result.severity])
     verdicts = [verdict for status in ("fail", "error") for verdict in result.verdicts if verdict.status == status]
     return "\n".join([f"- {title}", *_details(run, result, verdicts)])
 

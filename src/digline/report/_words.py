@@ -110,6 +110,10 @@ def spend(side: Spend | None) -> str:
     )
 
 
+def severity_words() -> dict[str, str]:
+    return {"low": tr("low"), "medium": tr("medium"), "high": tr("high"), "critical": tr("critical")}
+
+
 def hosts_title(runs: Sequence[Run]) -> str:
     """What `hosts` lists. It never claims to be all who saw the data, since something can always go unobserved."""
     if all(run.perimeter is not None for run in runs):
