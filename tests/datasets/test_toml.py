@@ -140,6 +140,15 @@ def test_a_log_is_graded_as_recorded_or_asked_again(digline, serve):
     assert [received.json for received in service.received] == [{"q": "Why?"}]
 
 
+def test_a_logged_request_with_no_reply_is_an_error_and_the_rest_is_graded(digline):
+    answered = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "Echo."}]
+    unanswered = [{"role": "user", "content": "How?"}]
+    Path("log.jsonl").write_text("\n".join(json.dumps({"messages": item}) for item in (answered, unanswered)))
+    Path("suite.toml").write_text(f'conversations = "log.jsonl"\n{CHECK}')
+    result = digline("run", "suite.toml", "--json")
+    assert (result.code, result.json["counts"]["pass"], result.json["counts"]["error"]) == (2, 1, 1)
+
+
 def test_every_problem_is_listed_with_its_line_and_key(problems, tmp_path):
     (tmp_path / "cases.csv").write_text("id,question\na,Why?\na,How?\n")
     found = problems('''\
