@@ -1,6 +1,7 @@
 """The runs that one command makes or names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from digline.analysis import Audit, Comparison, Diff, audit, diff
 from digline.analysis._contrasts import Errors
@@ -34,6 +35,11 @@ class Runs(tuple[Run, ...]):
         made = super().__new__(cls, runs)
         made.comparisons, made.baselines, made.by, made.errors = tuple(comparisons), tuple(baselines), by, errors
         return made
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """A flat mapping for each target, case and assertion, as `pandas.DataFrame(runs.rows())` takes them."""
+        for run in self:
+            yield from run.rows()
 
     def overview(self) -> Run | Audit | Diff:
         """What a report on them is about: audits' runs scored, other targets side by side, or else the one run."""
