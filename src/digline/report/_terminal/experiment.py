@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from digline.analysis import Diff
+from digline.report._diff_words import ranked
 from digline.report._terminal.diff import diff_lines
 from digline.report._terminal.run import account_lines, headline_line, line, unjudged_lines
+from digline.report._words import brief
 
 
 def experiment_lines(diff: Diff) -> Iterator[RenderableType]:
@@ -15,6 +17,11 @@ def experiment_lines(diff: Diff) -> Iterator[RenderableType]:
         yield from unjudged_lines(run, f"{run.spec}: ")
     yield from diff_lines(diff)
     yield line()
-    for run in diff.runs:
+    runs = {item.target: run for item, run in zip(diff.targets, diff.runs, strict=True)}
+    for item in ranked(diff):
+        run = runs[item.target]
         yield headline_line(run, run.spec or run.id)
+        for verdict in run.verdicts:
+            if verdict.status == "fail":
+                yield line((f"  {brief(verdict.name, 60)}: {brief(verdict.reason)}", "dim"))
     yield from account_lines(diff.runs)

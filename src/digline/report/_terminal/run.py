@@ -99,7 +99,9 @@ def account_lines(runs: Sequence[Run]) -> Iterator[Text]:
     for run in runs:
         who = f"{target_of(run)}: " if len(runs) > 1 else ""
         user = f"; simulated user {spend(run.bill.user)}" if run.user or run.bill.user else ""
-        yield line(("Cost   ", "dim"), f"{who}target {spend(run.bill.target)}; judge {spend(run.bill.judge)}{user}")
+        has_judge = run.bill.judge.calls or any(rule.judge for rule in run.assertions)
+        judge = f"; judge {spend(run.bill.judge)}" if has_judge else ""
+        yield line(("Cost   ", "dim"), f"{who}target {spend(run.bill.target)}{judge}{user}")
     yield line(("Hosts  ", "dim"), brief(hosts(runs), 2000))
     remarks = list(notes(runs))
     yield from (line(("Note   ", "yellow"), brief(remark, 600)) for remark in remarks[:MOST_SHOWN])
