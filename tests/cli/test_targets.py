@@ -113,3 +113,10 @@ def test_rejudging_and_failed_cover_every_target(digline, targets, server):
     assert [entry["status"] for entry in result.json["targets"]] == ["fail", "pass"] and len(server.received) == 6
     assert len(digline("run", "suite.py", "--failed", "--limit", 2, "--json").json["targets"]) == 2
     assert calls(server) == {"good": 5, "bad": 5}
+
+
+def test_equal_numbers_of_cache_hits_are_not_given_as_the_total(digline, targets):
+    targets(size=3, dear=2, cheap=1)
+    digline("run", "suite.py", "--cache")
+    out = digline("run", "suite.py", "--cache").out
+    assert "dear: 3 cache hits" in out and "cheap: 3 cache hits" in out

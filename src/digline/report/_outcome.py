@@ -13,7 +13,7 @@ from digline.report._diff_words import diff_headline
 from digline.report._headlines import Headline, comparison_headline, gates_comparison, run_headline
 from digline.report._language import numeral, tr, tr_n
 from digline.report._perimeter import alarms, was_crossed
-from digline.report._words import few, run_notes, too_many_errors
+from digline.report._words import counting_notes, few, run_notes, too_many_errors
 
 Subject = Run | Comparison | Audit | Diff
 Tone = Literal["pass", "fail", "error", "neutral"]
@@ -145,6 +145,8 @@ def notes(runs: Sequence[Run]) -> Iterator[str]:
     """What holds for every run is said once, and the rest with its target's name."""
     each = [list(run_notes(run)) for run in runs]
     shared = set(each[0]).intersection(*each[1:])
+    if len(runs) > 1:  # A count that is said once would be read as the total.
+        shared -= set(counting_notes(runs[0]))
     yield from (note for note in each[0] if note in shared)
     for run, own in zip(runs, each, strict=True):
         who = target_of(run)

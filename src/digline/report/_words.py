@@ -172,6 +172,12 @@ def run_notes(run: Run) -> Iterator[str]:
     """What a reader should know before trusting the figures."""
     if run.rejudged_from:
         yield tr("The answers are those of run {run}, judged again.", run=run.rejudged_from)
+    yield from counting_notes(run)
+    yield from run.warnings
+
+
+def counting_notes(run: Run) -> Iterator[str]:
+    """The notes that count something in this run alone."""
     if left_out := sum(item.errored for result in run.outline for item in result.verdicts if item.status != "error"):
         yield tr_n(
             "{n} repeat errored and was left out of the means.",
@@ -180,4 +186,3 @@ def run_notes(run: Run) -> Iterator[str]:
         )
     if run.cache_hits:
         yield tr_n("{n} cache hit, at no cost.", "{n} cache hits, at no cost.", run.cache_hits)
-    yield from run.warnings
