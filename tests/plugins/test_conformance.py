@@ -135,6 +135,14 @@ def test_it_catches_a_plugin_that_drops_tools_and_pictures(monkeypatch):
         TestOpenAI().test_tools_are_offered_and_answered_or_refused_up_front()
 
 
+def test_a_class_with_no_reply_for_tool_calls_passes_with_a_warning():
+    class WithoutCalls(Conformance):
+        package, prefix, respond = digline_openai, "OpenAI", TestOpenAI.respond
+
+    with pytest.warns(UserWarning, match="respond_with_calls"):
+        WithoutCalls().test_tools_are_offered_and_answered_or_refused_up_front()
+
+
 def test_it_catches_a_plugin_that_reads_the_environment(tmp_path):
     (tmp_path / "nosy.py").write_text("from os import getenv\n")
     suite = Conformance()
