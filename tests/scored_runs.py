@@ -34,7 +34,7 @@ def run_of(rows, *, others=(), whole=(), fields=lambda number: {}, suite=None, *
     checks = [stated("score", marks, **limits), *others]
     run = execute(Suite("s", cases, checks, samples=len(rows[0]), run_assertions=whole, **suite or {}), answer)
     # The marks stand for the answers, so they are no part of a check's fingerprint.
-    return replace(run, assertions=tuple(replace(rule, settings="") for rule in run.assertions))
+    return replace(run, assertions=tuple(replace(rule, settings="", version="") for rule in run.assertions))
 
 
 def positives(count):
