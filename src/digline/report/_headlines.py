@@ -85,7 +85,7 @@ def comparison_headline(comparison: Comparison, most: int | None = 5) -> Headlin
 def _verdict(comparison: Comparison, most: int | None) -> Iterator[str]:
     compared = comparison.compared
     worse = [shift for shift in comparison.regressions if shift.kind != "strict"]
-    single = f"{len({shift.case_id for shift in worse} - {None}):,}"
+    single = numeral(len({shift.case_id for shift in worse} - {None}))
     overall = [shift.assertion for shift in worse if shift.case_id is None]
     if len(overall) < len(worse):
         yield tr_n(

@@ -9,7 +9,7 @@ from digline.core import CaseResult
 from digline.core._values.case import SEVERITIES
 from digline.report._findings import apart, status_of
 from digline.report._html.case_view import CaseView
-from digline.report._html.filters import Filters, severity_words
+from digline.report._html.filters import Filters
 from digline.report._html.nodes import Node, Packer, StaticMarkup, el
 from digline.report._html.parts import Part, letter, listed_targets
 from digline.report._html.script_words import script_words
@@ -18,7 +18,7 @@ from digline.report._html.texts import badge, inline
 from digline.report._html.verdicts import STATUS_ORDER
 from digline.report._language import tr
 from digline.report._outcome import Subject
-from digline.report._words import brief, inert
+from digline.report._words import brief, inert, severity_words
 
 FIRST_PAGE = 25
 """The cases in view at first, and all that a reader without JavaScript gets."""

@@ -14,16 +14,12 @@ from digline.report._html.standing import change_words
 from digline.report._html.verdicts import check_name
 from digline.report._language import tr
 from digline.report._outcome import Subject
-from digline.report._words import brief, inert
+from digline.report._words import brief, inert, severity_words
 
 Facet = tuple[str, str]
 """A filter's name and one of its values, as the page's address has them."""
 
 _LONGEST_LABEL = 60
-
-
-def severity_words() -> dict[str, str]:
-    return {"critical": tr("critical"), "high": tr("high"), "medium": tr("medium"), "low": tr("low")}
 
 
 class Filters:

@@ -10,7 +10,7 @@ from digline.core._values.stored import STOPPED, History, StoredRun
 from digline.report._headlines import short_commit
 from digline.report._html.axes import Axis, linear_axis, share_axis
 from digline.report._html.targets import Gate, Target
-from digline.report._language import tr
+from digline.report._language import numeral, tr
 from digline.report._words import money
 
 _MOST_RUNS_DRAWN = 40
@@ -137,13 +137,13 @@ def _verdict(run: StoredRun) -> tuple[str, str]:
 
 def _score(name: str, runs: Sequence[StoredRun]) -> Measure:
     means = [next((item.mean for item in run.assertions if item.name == name), None) for run in runs]
-    axis = share_axis([mean for mean in means if mean is not None], "{:.2f}".format)
+    axis = share_axis([mean for mean in means if mean is not None], lambda value: numeral(value, ".2f"))
     return Measure(name, means, _shown(means, _mean), axis)
 
 
 def _mean(mean: float) -> str:
     """Never 0.000 or 1.000 by rounding."""
-    return f"{mean if mean in (0, 1) else min(max(mean, 0.001), 0.999):.3f}"
+    return numeral(mean if mean in (0, 1) else min(max(mean, 0.001), 0.999), ".3f")
 
 
 def _shown(values: Sequence[float | None], label: Callable[[float], str]) -> list[str]:

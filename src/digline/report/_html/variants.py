@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from digline.analysis import Diff
 from digline.report._audit_table import Breakdown, Row, slice_rows
 from digline.report._diff_words import assertion_cells
-from digline.report._language import tr
+from digline.report._language import numeral, tr
 from digline.report._scores import GroupScore, group_scores
 from digline.report._words import percent
 
@@ -40,4 +40,4 @@ def _by_group(diff: Diff) -> list[Row]:
 def _pass_rate(group: GroupScore | None) -> str:
     if group is None or not group.graded:
         return "–"
-    return tr("{part} of {whole}", part=percent(group.passed / group.graded), whole=f"{group.graded:,}")
+    return tr("{part} of {whole}", part=percent(group.passed / group.graded), whole=numeral(group.graded))

@@ -8,7 +8,7 @@ from digline.core._values.rule import Rule
 from digline.report._findings import STATUS_WORDS, apart, findings, scored, status_word, unsupported, why_unfolded
 from digline.report._html.nodes import Node, el
 from digline.report._html.texts import badge, block, folded, inline
-from digline.report._language import tr, tr_n
+from digline.report._language import listed, numeral, tr, tr_n
 
 STATUS_ORDER = list(STATUS_WORDS)
 """The worst first."""
@@ -58,7 +58,7 @@ def _figures(verdict: Verdict, rule: Rule | None, before: Verdict | None) -> Ite
     if before and (before.status, before.score) != (verdict.status, verdict.score):
         yield tr("baseline: {finding}", finding=_found(before, verdict.score or 0.0))
     if verdict.samples and not verdict.repeats:
-        yield tr("repeats: {scores}", scores=", ".join(f"{score:.2f}" for score in verdict.samples))
+        yield tr("repeats: {scores}", scores=listed(numeral(score, ".2f") for score in verdict.samples))
     if verdict.errored:
         yield tr_n("{n} could not be judged", "{n} could not be judged", verdict.errored)
 

@@ -88,7 +88,7 @@ function updateMenu(menu, view, holdsTerms) {
   const counts = countsFor(menu, view, holdsTerms);
   select.replaceChildren(new Option(say("all"), ""));
   for (const [value, label, facet] of options) {
-    select.append(new Option(`${label} (${(counts.get(facet) ?? 0).toLocaleString("en")})`, value));
+    select.append(new Option(`${label} (${localized(counts.get(facet) ?? 0)})`, value));
   }
   select.value = chosen;
 }

@@ -8,7 +8,12 @@ const cases = batches.flatMap((batch) => batch.cases);
 const texts = batches.flatMap((batch) => batch.texts);
 
 function say(name, slots = {}) {
-  return words[name].replace(/\{(\w+)\}/g, (_, slot) => slots[slot].toLocaleString("en"));
+  return words[name].replace(/\{(\w+)\}/g, (_, slot) => localized(slots[slot]));
+}
+
+// A number as the page's language writes it. Text stays as it is.
+function localized(value) {
+  return value.toLocaleString(document.documentElement.lang, { useGrouping: true });
 }
 
 function make(tag, properties = {}, ...children) {
