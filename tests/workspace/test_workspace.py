@@ -8,7 +8,7 @@ import sys
 import pandas
 import pytest
 
-from digline.core import Accuracy, Case, Contains, InputError, Response, Suite
+from digline.core import Accuracy, Case, Contains, Equals, InputError, Response, Suite
 from digline.run import execute, execute_async
 from digline.workspace import Workspace
 
@@ -187,3 +187,13 @@ def test_many_awaited_runs_leave_the_loops_pool_to_their_targets():
         return await asyncio.wait_for(asyncio.gather(*(execute_async(suite(), target) for _ in range(40))), 60)
 
     assert {run.status for run in asyncio.run(many())} == {"pass"}
+
+
+def test_it_says_at_once_what_will_be_an_error_and_when_there_is_little_to_resume(space):
+    notes = []
+    space = Workspace(space.root, note=notes.append)
+    runs = space.run(Suite("shop", CASES[:1], [Equals()]), agreeing)
+    assert notes == ["Note: Case 'c0': equals needs `expected`, and the case has none. That will be an error."]
+    assert repr(runs) == f"Runs(<Run {runs[0].id} of shop: error>)"
+    space.run(Suite("shop", CASES[:1], [Equals()]), agreeing, resume=True)
+    assert any("had finished" in note for note in notes)

@@ -37,7 +37,7 @@ class Audit:
         answers: What each target made of each question, by case id, without documents or text.
     """
 
-    runs: Sequence[Run]
+    runs: Sequence[Run] = field(repr=False)
     scorecards: Sequence[Scorecard]
     contrasts: Sequence[Contrast]
     assertion: str = ""

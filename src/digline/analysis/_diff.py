@@ -1,7 +1,7 @@
 """Any runs over the same cases, side by side."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 from digline.analysis._breakdown import check_fields, fields_in
@@ -30,10 +30,10 @@ class Diff:
         caveats: What was left out or could not be checked.
     """
 
-    runs: Sequence[Run]
+    runs: Sequence[Run] = field(repr=False)
     targets: Sequence[Figures]
     cases: int
-    contrasts: Sequence[Contrast]
+    contrasts: Sequence[Contrast] = field(repr=False)
     best: str | None
     contenders: Sequence[str]
     unreliable: Sequence[str]

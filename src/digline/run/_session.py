@@ -81,6 +81,8 @@ class Session(ExitStack):
         is_priced = self._limits.max_cost is not None
         if problems := [problem for plan in plans for problem in plan.problems(priced=is_priced)]:
             raise InputError(*dict.fromkeys(problems))
+        for gap in plans[0].gaps():
+            self._note(f"Note: {gap} That will be an error.")
         self._watch.govern(plans[0].perimeter, plans[0].suite.enforce, plans[0].suite.allow_programs)
         if self._limits.scheduler:
             from digline.run._dask.cluster import Cluster

@@ -43,6 +43,8 @@ class Placing:
         if not all(self._can_stay_beside(stored) for stored in earlier):
             self.notes.append(f"Something has changed since run {name}, which is kept as it was. This is a new run.")
             return [self._stored_place(stored, by_name.get(stored.spec)) for stored in self._new()]
+        if not any(stored.status in ("unfinished", "stopped") for stored in earlier):
+            self.notes.append(f"Run {name} had finished. Its answers are reused, and only its errors are asked again.")
         places, number = [], max(map(_number, earlier))
         for job in self._jobs:
             if job.name not in by_name:

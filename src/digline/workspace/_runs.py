@@ -36,6 +36,10 @@ class Runs(tuple[Run, ...]):
         made.comparisons, made.baselines, made.by, made.errors = tuple(comparisons), tuple(baselines), by, errors
         return made
 
+    def __repr__(self) -> str:
+        shown = (f"<Run {run.id} of {run.spec or run.suite}: {run.status}>" for run in self)
+        return f"Runs({', '.join(shown)})"
+
     def rows(self) -> Iterator[dict[str, Any]]:
         """A flat mapping for each target, case and assertion, as `pandas.DataFrame(runs.rows())` takes them."""
         for run in self:
