@@ -99,7 +99,7 @@ def account_lines(runs: Sequence[Run]) -> Iterator[Text]:
     for run in runs:
         who = f"{target_of(run)}: " if len(runs) > 1 else ""
         user = f"; simulated user {spend(run.bill.user)}" if run.user or run.bill.user else ""
-        has_judge = run.bill.judge.calls or any(rule.judge for rule in run.assertions)
+        has_judge = any(rule.judge for rule in run.assertions) or (run.bill.judge and run.bill.judge.calls)
         judge = f"; judge {spend(run.bill.judge)}" if has_judge else ""
         yield line(("Cost   ", "dim"), f"{who}target {spend(run.bill.target)}{judge}{user}")
     yield line(("Hosts  ", "dim"), brief(hosts(runs), 2000))
