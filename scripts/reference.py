@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from typer.main import get_command
+from typer.utils import get_params_from_function
 
 from digline import core
 from digline.cli._commands import app
@@ -40,7 +41,8 @@ def _commands_page() -> Iterator[str]:
     yield "[The command line](cli.md) explains how runs are named, the exit codes and `--json`."
     for name, command in get_command(app).commands.items():  # type: ignore[attr-defined]
         yield from (f"## digline {name}", " ".join(command.help.split()))
-        rows = [f"| `{_usage(item)}` | {_meaning(item)} |" for item in command.params]
+        declared = get_params_from_function(command.callback)  # Older typer loses an argument's help on its way.
+        rows = [f"| `{_usage(item)}` | {_meaning(item, declared[item.name].default.help)} |" for item in command.params]
         yield "\n".join(["| Argument | Meaning |", "|---|---|", *rows])
 
 
@@ -51,10 +53,10 @@ def _usage(parameter: Any) -> str:
     return f"{parameter.opts[0]} {value}".strip().replace("|", "\\|")
 
 
-def _meaning(parameter: Any) -> str:
+def _meaning(parameter: Any, help_text: str | None) -> str:
     has_default = parameter.default is not None and parameter.default is not False and not parameter.required
     default = f" Default: `{getattr(parameter.default, 'value', parameter.default)}`." if has_default else ""
-    return f"{parameter.help or ''}{default}".strip().replace("|", "\\|")
+    return f"{help_text or ''}{default}".strip().replace("|", "\\|")
 
 
 def _api_page(title: str, packages: list[str]) -> Iterator[str]:

@@ -164,7 +164,8 @@ def planted(payload, name="name"):
         if case.id.startswith("4"):
             raise RuntimeError(payload)
         answer = Answer(f"b{payload}", {f"a{payload}": 0.25, f"b{payload}": 0.75})
-        return Response(payload, input=payload, metadata={"asked_by": payload}, context=[payload], decision=answer)
+        fields = {"input": payload, "metadata": {"asked_by": payload}, "context": [payload], "decision": answer}
+        return Response(payload, latency_ms=40, **fields)  # A measured latency would change what the page shows.
 
     def run(score):
         assertions = [

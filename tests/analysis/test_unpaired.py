@@ -34,7 +34,7 @@ def test_scores_get_a_permutation_test(sizes):
     rng = np.random.default_rng(0)
     before, after = rng.beta(5, 1, sizes[0]), rng.beta(3, 1, sizes[1])
     expected = stats.permutation_test(
-        (after, before), lambda a, b, axis: a.mean(axis) - b.mean(axis), alternative="less", rng=1
+        (after, before), lambda a, b, axis: a.mean(axis) - b.mean(axis), alternative="less", random_state=1
     )
     assert lower_mean([(x, 1) for x in before], [(x, 1) for x in after]).p == pytest.approx(expected.pvalue, abs=0.015)
 

@@ -132,8 +132,7 @@ class TestChoice:
             return subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
 
         (tmp_path / "suite.py").write_text(
-            "import subprocess\nfrom digline.calls._watch import merged
-from digline.core import Case, Contains, Suite\n"
+            "import subprocess\nfrom digline.core import Case, Contains, Suite\n"
             "suite = Suite('s', [Case('a')], [Contains('ok')], perimeter=['localhost'])\n"
             "def target(case):\n    subprocess.run(['true'])\n    return 'ok'\n"
         )
@@ -311,9 +310,7 @@ def test_no_word_or_figure_of_a_report_bypasses_the_catalogue(kind, tmp_path, mo
     monkeypatch.setattr(_language, "_read", lambda code: catalogue)
     subject, comparisons, history = About(*SUBJECTS[kind](tmp_path))
     runs = [subject] if isinstance(subject, Run) else getattr(subject, "runs", None) or [subject.run, subject.baseline]
-    data = " ".join(
-        data_in([runs, [list(run.results) for run in runs]])
-    )
+    data = " ".join(data_in([runs, [list(run.results) for run in runs]]))
     shown = [
         *PageText(to_html(subject, comparisons, history=history, locale="it")).texts,
         *to_markdown(subject, comparisons, locale="it").replace("\u200b", "").splitlines(),

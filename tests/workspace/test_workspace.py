@@ -122,7 +122,7 @@ def test_a_part_is_partial_and_each_of_its_failures_counts(space):
     assert not space.run(whole, agreeing, limit=6)[0].partial
     with pytest.raises(InputError, match="None of these cases failed"):
         space.run(whole, agreeing, failed=True)
-    with pytest.raises(InputError, match="no case 'c55'. Did you mean 'c5'"):
+    with pytest.raises(InputError, match=r"no case 'c55'\. Did you mean 'c5'"):
         space.run(whole, agreeing, case=["c55"])
 
 

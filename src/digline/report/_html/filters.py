@@ -88,7 +88,7 @@ class Filters:
         pairs = {"any": tr("Any two")}
         for one, other in self._pairs:
             pairs[f"{one}-{other}"] = tr("{one} and {other}", one=names[str(one)], other=names[str(other)])
-        severities = {severity: severity_words()[severity] for severity in reversed(SEVERITIES)}
+        severities: dict[str, str] = {severity: severity_words()[severity] for severity in reversed(SEVERITIES)}
         checks = {name: check_name(name) for name in self._values("check")}
         chosen = self._values("chosen") | {UNREADABLE: tr("unreadable")}
         return [

@@ -1,6 +1,6 @@
 """How each case stands against its baseline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from digline.analysis import Comparison
@@ -56,7 +56,7 @@ class Standings:
         self._within_noise = shifts_by_case(comparison.within_noise)
         paired = () if comparison.unpaired else self.baseline.outline
         self._places = {result.case_id: place for place, result in enumerate(paired)}
-        self._cases_by_change = {
+        self._cases_by_change: dict[str, Container[str | None]] = {
             "worse": {shift.case_id for shift in comparison.regressions if shift.kind != "strict"},
             "strict": {shift.case_id for shift in comparison.regressions if shift.kind == "strict"},
             "erroring": set(comparison.newly_erroring),
