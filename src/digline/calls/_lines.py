@@ -2,11 +2,16 @@
 
 import os
 import threading
+from collections import defaultdict
 from hashlib import blake2b
 from pathlib import Path
 
 Address = str
 """`OFFSET:CHECK`: where a line starts, and the start of its fingerprint."""
+
+_FINGERPRINT_BYTES = 12
+_OFFSET_BYTES = 6
+_BUCKETS = 4096
 
 
 class Damaged(ValueError):
@@ -14,7 +19,7 @@ class Damaged(ValueError):
 
 
 def _fingerprint(line: bytes) -> bytes:
-    return blake2b(line, digest_size=12).digest()
+    return blake2b(line, digest_size=_FINGERPRINT_BYTES).digest()
 
 
 def _address(offset: int, fingerprint: bytes) -> Address:
@@ -27,6 +32,31 @@ def write_all(descriptor: int, data: bytes) -> None:
         data = data[os.write(descriptor, data) :]
 
 
+class _Offsets:
+    """Where each line starts, by its fingerprint.
+
+    There is an entry for every answer of a run, and a dictionary would take six times the memory. So a bucket holds
+    its entries end to end: a fingerprint, then its offset.
+    """
+
+    def __init__(self) -> None:
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
+
+    def __bool__(self) -> bool:
+        return bool(self._buckets)
+
+    def add(self, fingerprint: bytes, offset: int) -> None:
+        self._buckets[int.from_bytes(fingerprint) % _BUCKETS] += fingerprint + offset.to_bytes(_OFFSET_BYTES)
+
+    def get(self, fingerprint: bytes) -> int | None:
+        bucket = self._buckets.get(int.from_bytes(fingerprint) % _BUCKETS, b"")
+        place = bucket.rfind(fingerprint)
+        if place < 0:
+            return None
+        start = place + _FINGERPRINT_BYTES
+        return int.from_bytes(bucket[start : start + _OFFSET_BYTES])
+
+
 class LineFile:
     """Adds lines to a file. Nothing in it is ever changed, so an address holds for as long as the file exists.
 
@@ -35,14 +65,14 @@ class LineFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._offsets: dict[bytes, int] = {}
+        self._offsets = _Offsets()
         self._users = 1
         self._lock = threading.Lock()
         self._file = path.open("ab", buffering=0)
         line, offset = b"\n", 0
         with path.open("rb") as file:
             for line in file:
-                self._offsets[_fingerprint(line)] = offset
+                self._offsets.add(_fingerprint(line), offset)
                 offset += len(line)
         if not line.endswith(b"\n"):
             write_all(self._file.fileno(), b"\n")
@@ -59,7 +89,8 @@ class LineFile:
             if offset is None:
                 write_all(self._file.fileno(), line)
                 # Asked afterwards, since another process may be adding to the file too.
-                offset = self._offsets[fingerprint] = self._file.tell() - len(line)
+                offset = self._file.tell() - len(line)
+                self._offsets.add(fingerprint, offset)
         return _address(offset, fingerprint)
 
     def find(self, line: bytes) -> Address | None:
@@ -84,7 +115,7 @@ class LineFile:
             self._users -= 1
             if not self._users:
                 self._file.close()
-                self._offsets = {}
+                self._offsets = _Offsets()
 
 
 def read_line(path: Path, address: Address) -> bytes:

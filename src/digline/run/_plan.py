@@ -120,7 +120,7 @@ class Plan:
         for by_key in by_documents.values():
             for key, indices in by_key.items():
                 batches.setdefault(key, []).extend(indices)
-        return list(batches.values())
+        return [tuple(indices) for indices in batches.values()]
 
     def _batch_key(self, case: Case) -> tuple[Hashable] | None:
         target: Any = self.target

@@ -76,22 +76,26 @@ class ResultWriter:
         self._file = LineFile(folder / RESULTS)
         self._texts = texts
         self._outliner = Outliner()
-        self._outline: dict[int, CaseResult] = {}
-        self._places: dict[int, Place] = {}
+        # By position, with `None` where a case has no result yet.
+        self._outline: list[CaseResult | None] = []
+        self._places: list[Place | None] = []
 
     def add(self, index: int, result: CaseResult) -> None:
         """A result that cannot be written is kept in memory, since it was paid for."""
-        self._outline[index] = self._outliner.outline(result)
         try:
-            self._places[index] = self._write(result)
+            place: Place = self._write(result)
         except OSError:
-            self._places[index] = result
+            place = result
+        gap = [None] * (index + 1 - len(self._places))
+        self._outline += gap
+        self._places += gap
+        self._outline[index], self._places[index] = self._outliner.outline(result), place
 
     def results(self) -> StoredResults:
         """What has been added, in order of position."""
-        order = sorted(self._places)
-        outline, places = [self._outline[index] for index in order], [self._places[index] for index in order]
-        return StoredResults(self._file.path, self._texts.path, outline, places)
+        places = self._places.copy()  # A run that was interrupted may still be adding one.
+        outline = [result for result, place in zip(self._outline, places, strict=False) if result and place]
+        return StoredResults(self._file.path, self._texts.path, outline, [place for place in places if place])
 
     def secure(self, results: Sequence[CaseResult]) -> Iterator[tuple[CaseResult, Address]]:
         """Make sure that each of these is on the disk, and give its outline and address. Raises `OSError`."""
