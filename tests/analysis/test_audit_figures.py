@@ -107,6 +107,14 @@ def test_answers_without_probabilities_are_not_covered():
     assert "right on 100%" not in text and "With probabilities 8 of 40" in text
 
 
+def test_a_row_that_one_target_needs_has_every_targets_figure():
+    runs = [
+        answering(name, questions(40), lambda n, some=some: sure("yes", 0.95) if n < some else "yes")
+        for name, some in (("all", 40), ("some", 8), ("none", 0))
+    ]
+    assert "With probabilities 40 of 40 8 of 40 0 of 40" in printed(audit(*runs))
+
+
 def test_a_class_derived_from_choice_match_is_audited():
     class Mine(ChoiceMatch):
         pass

@@ -24,37 +24,35 @@ class Breakdown(NamedTuple):
 
 
 def figure_rows(audit: Audit) -> Iterator[Row]:
-    """A row that no target has a figure for is left out."""
-    ranks_apart = len(audit.scorecards) > 1 and any(
-        card.on_all and card.on_all.graded != card.questions for card in audit.scorecards
-    )
-    merged = not all(card.choices_known for card in audit.scorecards)
-    columns = [
-        _counts(card, ranks_apart, merged) | _choices(card) | _probabilities(card) | _costs(card)
-        for card in audit.scorecards
-    ]
+    """A row that no target has a figure for is left out. One that is needed for any target is filled in for all."""
+    cards = audit.scorecards
+    columns = [_counts(card, cards) | _choices(card) | _probabilities(card, cards) | _costs(card) for card in cards]
     for title in columns[0]:
         cells = [column[title] for column in columns]
         if any(cells):
             yield title, [cell or "–" for cell in cells]
 
 
-def _counts(card: Scorecard, ranks_apart: bool, merged: bool) -> dict[str, str | None]:
-    """With `merged`, redaction hides which answers were unreadable, so no column tells them from the wrong ones."""
+def _counts(card: Scorecard, cards: Sequence[Scorecard]) -> dict[str, str | None]:
+    ranks_apart = len(cards) > 1 and any(each.on_all and each.on_all.graded != each.questions for each in cards)
+    # Redaction hides which answers were unreadable, and then no column tells them from the wrong ones.
+    merged = not all(each.choices_known for each in cards)
+    sampled = any(each.samples > 1 for each in cards)
+    clustered = any(each.clusters < each.questions for each in cards)
     on_all = card.on_all if ranks_apart else None
     return {
         tr("Accuracy (95% interval)"): with_interval(card.accuracy),
         tr("Right"): share_of(card.right, card.graded),
         tr("Right of those put to all"): share_of(on_all.right, on_all.graded) if on_all else None,
-        tr("Answers to each question"): numeral(card.samples) if card.samples > 1 else None,
-        tr("Independent groups"): numeral(card.clusters) if card.clusters < card.questions else None,
+        tr("Answers to each question"): numeral(card.samples) if sampled else None,
+        tr("Independent groups"): numeral(card.clusters) if clustered else None,
         tr("Commonest answer gets"): None if card.majority is None else percent(card.majority),
         tr("Wrong or unreadable"): numeral(card.wrong + card.unreadable) if merged else None,
         tr("Wrong"): None if merged else numeral(card.wrong),
         tr("Unreadable"): numeral(card.unreadable) if not merged and (card.by_type or card.unreadable) else None,
         tr("Errors"): numeral(card.errors),
         tr("Ungraded"): numeral(card.ungraded),
-        tr("Skipped"): numeral(card.skipped) if card.skipped else None,
+        tr("Skipped"): numeral(card.skipped) if any(each.skipped for each in cards) else None,
         tr("Failures by severity"): _tallies(card.failures_by_severity, severity_words()),
         tr("Open scenarios passed"): share_of(card.open_passed, card.open_judged) if card.open_judged else None,
     }
@@ -76,7 +74,7 @@ def _choices(card: Scorecard) -> dict[str, str | None]:
     }
 
 
-def _probabilities(card: Scorecard) -> dict[str, str | None]:
+def _probabilities(card: Scorecard, cards: Sequence[Scorecard]) -> dict[str, str | None]:
     ways = {
         "questions": tr("native"),
         "text": tr("text"),
@@ -85,10 +83,10 @@ def _probabilities(card: Scorecard) -> dict[str, str | None]:
     }
     found = card.calibration
     only_way = next(iter(card.asked_by)) if len(card.asked_by) == 1 else None
-    partial = found is not None and found.answers < card.graded
+    partial = any(each.calibration and each.calibration.answers < each.graded for each in cards)
     return {
         tr("Asked by"): ways.get(only_way, only_way) if only_way else _tallies(card.asked_by, ways),
-        tr("With probabilities"): share_of(found.answers, card.graded) if found and partial else None,
+        tr("With probabilities"): share_of(found.answers if found else 0, card.graded) if partial else None,
         tr("Brier score (0 to 2)"): _decimal(found.brier) if found else None,
         tr("Log loss"): _decimal(found.log_loss) if found else None,
         tr("Calibration error"): _decimal(found.ece) if found else None,
