@@ -1,9 +1,8 @@
 """A run's answers to a pack without their documents or text, read in one pass."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from statistics import mode
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from digline.analysis._breakdown import values_of
 from digline.core import Answer, CaseResult, Decision, Response, Run, Verdict
@@ -22,8 +21,7 @@ class Key(NamedTuple):
     accepted: tuple[str, ...] | None
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
+class Attempt(NamedTuple):
     """One answer to a question. With samples there are several.
 
     Attributes:
@@ -45,8 +43,7 @@ class Attempt:
     latency_ms: float | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Answered:
+class Answered(NamedTuple):
     """What one target made of one question.
 
     Attributes:
@@ -61,6 +58,7 @@ class Answered:
         is_open: Whether it is an open scenario. `None` if redaction removed the question.
         key: Its options and answer key, unless it is open or redacted.
         attempts: Its answers, unless they are redacted.
+        choices: Each answer's choice where that is known, and `None` for an unreadable one.
         shuffle_changed: Whether the choice changed with the options' order. `None` unless both could be read.
         values: Its values of each field that was asked for.
     """
@@ -76,18 +74,14 @@ class Answered:
     is_open: bool | None
     key: Key | None
     attempts: Sequence[Attempt]
+    choices: tuple[str | None, ...]
     shuffle_changed: bool | None
     values: Sequence[tuple[str, ...]]
 
     @property
-    def choices(self) -> list[str | None]:
-        """Each answer's choice where that is known, and `None` for an unreadable one."""
-        return [attempt.choice for attempt in self.attempts if attempt.choice_known]
-
-    @property
     def choice(self) -> str | None:
         """The commonest of `choices`."""
-        return mode(self.choices or [None])
+        return self.choices[0] if len(self.choices) == 1 else mode(self.choices or [None])
 
 
 Answers = Mapping[str, Answered]
@@ -96,7 +90,9 @@ Answers = Mapping[str, Answered]
 
 def read_answers(run: Run, assertion: str, fields: Sequence[str] = ()) -> dict[str, Answered]:
     """Go through the results once. `assertion` is the one that accuracy is about."""
-    keys: dict[Key, Key] = {}  # Most questions of a pack have the same options, which are then held once.
+    # Most questions of a pack have the same options, choices and values as others, which are then held once.
+    shared: dict[tuple[Any, ...], Any] = {}
+    keys: dict[Key, Key] = {}
     found = {}
     for position, result in enumerate(run.results):
         verdicts = {verdict.name: verdict for verdict in result.verdicts}
@@ -104,6 +100,8 @@ def read_answers(run: Run, assertion: str, fields: Sequence[str] = ()) -> dict[s
         decision = result.case.decision if result.case else None
         key = _key(decision) if decision else None
         attempts = tuple(_attempts(run, result, verdict, decision))
+        choices = tuple([attempt.choice for attempt in attempts if attempt.choice_known])
+        values = tuple([values_of(result.case, field) for field in fields])
         right, judged = _tally(run, result, verdict)
         found[result.case_id] = Answered(
             position=position,
@@ -117,8 +115,9 @@ def read_answers(run: Run, assertion: str, fields: Sequence[str] = ()) -> dict[s
             is_open=decision is None if _has_questions(run) and result.case else None,
             key=key and keys.setdefault(key, key),
             attempts=attempts,
+            choices=shared.setdefault(choices, choices),
             shuffle_changed=_shuffle_changed(result, decision),
-            values=tuple(values_of(result.case, field) for field in fields),
+            values=shared.setdefault(values, values),
         )
     return found
 
@@ -133,8 +132,7 @@ def _key(decision: Decision) -> Key:
 
 def _tally(run: Run, result: CaseResult, verdict: Verdict) -> tuple[int, int]:
     """How many answers were right, and how many were graded. With one sample, any repeats are the judge's."""
-    rule = run.rule_of(result, verdict)
-    if run.samples > 1 and rule is not None:
+    if run.samples > 1 and (rule := run.rule_of(result, verdict)):
         return passing_samples(verdict, rule.threshold)
     return int(verdict.status == "pass"), int(verdict.score is not None)
 

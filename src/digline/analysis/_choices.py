@@ -47,21 +47,20 @@ class Levels:
     weighted_kappa: float | None
 
 
-def _keyed_choices(graded: Iterable[Answered]) -> Iterator[tuple[Key, tuple[str, ...], str | None]]:
-    """Each answer's question, accepted options and choice, where redaction left them."""
+def _keyed_choices(graded: Iterable[Answered], *types: str) -> Iterator[tuple[Key, tuple[str, ...], str | None]]:
+    """For questions of these types, each answer's question, accepted options and choice, where redaction left them."""
     for item in graded:
-        if item.key is not None and item.key.accepted is not None:
+        if item.key is not None and item.key.type in types and item.key.accepted is not None:
             for choice in item.choices:
                 yield item.key, item.key.accepted, choice
 
 
 def confusion(graded: Iterable[Answered]) -> Counter[tuple[str, str | None]]:
     """Of several accepted options, the chosen one counts as the truth, or else the first. Select-all has no place."""
-    pairs: Counter[tuple[str, str | None]] = Counter()
-    for key, accepted, choice in _keyed_choices(graded):
-        if key.type != "multi":
-            pairs[choice if choice is not None and choice in accepted else accepted[0], choice] += 1
-    return pairs
+    return Counter(
+        (choice if choice is not None and choice in accepted else accepted[0], choice)
+        for _, accepted, choice in _keyed_choices(graded, "choice", "yes_no", "levels")
+    )
 
 
 def misses(errored: Iterable[Answered], samples: int) -> Counter[tuple[str, str | None]]:
@@ -93,8 +92,8 @@ def majority(graded: Sequence[Answered]) -> float | None:
     if not keys or len(keys) < len(graded):
         return None
     by_options: dict[tuple[bool, frozenset[str]], list[Key]] = {}
-    for key in keys:
-        by_options.setdefault((key.type == "multi", frozenset(key.options)), []).append(key)
+    for key, times in Counter(keys).items():
+        by_options.setdefault((key.type == "multi", frozenset(key.options)), []).extend([key] * times)
     enough = min(_COMMON_SET, max(3, len(keys) / _COMMON_SET))
     tasks = [task for task in by_options.values() if len(task) >= enough]
     rare = [key for task in by_options.values() if len(task) < enough for key in task]
@@ -111,9 +110,10 @@ def majority(graded: Sequence[Answered]) -> float | None:
 def _commonest(keys: Sequence[Key]) -> tuple[frozenset[str] | None, int]:
     """The answer that is right most often, as the options that it chooses, and how often."""
     answers: Counter[frozenset[str]] = Counter()
-    for key in keys:
+    for key, times in Counter(keys).items():
         accepted = key.accepted or ()
-        answers.update([frozenset(accepted)] if key.type == "multi" else [frozenset([one]) for one in accepted])
+        for answer in [accepted] if key.type == "multi" else [[one] for one in accepted]:
+            answers[frozenset(answer)] += times
     return answers.most_common(1)[0] if answers else (None, 0)
 
 
@@ -125,8 +125,8 @@ def yes_no(graded: Iterable[Answered]) -> Detection | None:
     """Questions that accept both answers are left out."""
     return _detection(
         ({"yes"} & set(accepted), {"yes"} & {choice})
-        for key, accepted, choice in _keyed_choices(graded)
-        if key.type == "yes_no" and len(accepted) == 1
+        for _, accepted, choice in _keyed_choices(graded, "yes_no")
+        if len(accepted) == 1
     )
 
 
@@ -134,8 +134,7 @@ def multi(graded: Iterable[Answered]) -> Detection | None:
     """Over single options, so that a selection that is partly right earns something."""
     return _detection(
         (set(accepted), selection_in(choice or "", key.options))
-        for key, accepted, choice in _keyed_choices(graded)
-        if key.type == "multi"
+        for key, accepted, choice in _keyed_choices(graded, "multi")
     )
 
 
@@ -158,8 +157,8 @@ def _detection(pairs: Iterable[tuple[set[str], set[str]]]) -> Detection | None:
 
 def levels(graded: Iterable[Answered]) -> Levels | None:
     by_length: dict[int, list[tuple[int, int]]] = {}
-    for key, accepted, choice in _keyed_choices(graded):
-        if key.type == "levels" and choice is not None and choice in key.options:
+    for key, accepted, choice in _keyed_choices(graded, "levels"):
+        if choice is not None and choice in key.options:
             chosen = key.options.index(choice)
             _, truth = min((abs(level - chosen), level) for level in map(key.options.index, accepted))
             by_length.setdefault(len(key.options), []).append((truth, chosen))

@@ -161,6 +161,8 @@ def scorecard(name: str, run: Run, answers: Answers, scoring: Scoring) -> Scorec
     latencies = sorted(one.latency_ms for item in every for one in item.attempts if one.latency_ms is not None)
     costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]
     cost = fsum(costs) if costs and len(costs) == len(attempts) else None
+    overall = slice_of(marks, scoring.clusters) if marks else None
+    on_all = slice_of(earned, scoring.clusters) if earned and earned != marks else overall
     return Scorecard(
         target=name,
         samples=run.samples,
@@ -172,8 +174,8 @@ def scorecard(name: str, run: Run, answers: Answers, scoring: Scoring) -> Scorec
         ungraded=sum(item.case_status == "ungraded" and not item.skipped for item in every),
         errors=sum(item.case_status == "error" for item in every),
         skipped=sum(item.skipped for item in every),
-        accuracy=slice_of(marks, scoring.clusters).accuracy if marks else None,
-        on_all=slice_of(earned, scoring.clusters) if earned else None,
+        accuracy=overall.accuracy if overall else None,
+        on_all=on_all if earned else None,
         questions=len(marks),
         clusters=len({scoring.clusters.get(case_id, case_id) for case_id in marks}),
         majority=_choices.majority([asked[case_id] for case_id in marks]),

@@ -53,11 +53,19 @@ def private_copy(value: Any, depth: int = 0) -> Any:
     if isinstance(value, tuple) and hasattr(kind, "_make"):  # A named tuple.
         return kind._make(private_copy(item, depth + 1) for item in value)
     if is_dataclass(kind):
-        twin = copy.copy(value)
-        for name in kind.__dataclass_fields__:
-            item = getattr(value, name, None)
-            if (copied := private_copy(item, depth + 1)) is not item:
-                object.__setattr__(twin, name, copied)
-        return twin
+        return _dataclass_copy(value, depth)
     is_data = isinstance(value, _COLLECTIONS) or hasattr(kind, "model_dump") or hasattr(kind, "shape")
     return copy.deepcopy(value) if is_data else value
+
+
+def _dataclass_copy(value: Any, depth: int) -> Any:
+    kind = type(value)
+    # `copy` is slow for a class with slots, and digline's own hold nothing but their fields.
+    is_ours = kind.__module__.startswith("digline.") and not hasattr(value, "__dict__")
+    twin = object.__new__(kind) if is_ours else copy.copy(value)
+    for name in kind.__dataclass_fields__:
+        item = getattr(value, name, None)
+        copied = private_copy(item, depth + 1)
+        if is_ours or copied is not item:
+            object.__setattr__(twin, name, copied)
+    return twin

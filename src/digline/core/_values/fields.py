@@ -6,7 +6,7 @@ from typing import Any
 from digline.core._values.case import Case
 from digline.core._values.plain import is_missing
 
-_OWN = tuple(Case.__dataclass_fields__)
+_OWN = frozenset(Case.__dataclass_fields__)
 _PACK_NAMES = {"name": "id", "category": "group", "test_prompt": "prompt", "document": "documents"}
 _OF_DECISION = {"question": "instructions", "type": "type", "accepted": "accepted"}
 
@@ -19,11 +19,15 @@ def field_of(case: Case, name: str) -> Any:
     """
     first, _, rest = name.partition(".")
     own = _PACK_NAMES.get(first, first)
-    places = [_within(getattr(case, own), rest) if own in _OWN else None]
-    places += [_within(case.metadata, name), _within(case.vars, name)]
-    if case.decision is not None and name in _OF_DECISION:
-        places.append(getattr(case.decision, _OF_DECISION[name]))
-    return next((value for value in places if not _is_empty(value)), None)
+    if own in _OWN and not _is_empty(value := _within(getattr(case, own), rest)):
+        return value
+    for mapping in (case.metadata, case.vars):
+        if mapping and not _is_empty(value := _within(mapping, name)):
+            return value
+    if case.decision is None or name not in _OF_DECISION:
+        return None
+    value = getattr(case.decision, _OF_DECISION[name])
+    return None if _is_empty(value) else value
 
 
 def field_names(case: Case) -> Iterator[str]:
@@ -44,4 +48,4 @@ def _within(value: Any, path: str) -> Any:
 
 
 def _is_empty(value: Any) -> bool:
-    return is_missing(value) or (isinstance(value, str | list | tuple | dict) and not value)
+    return is_missing(value) or (isinstance(value, (str, list, tuple, dict)) and not value)

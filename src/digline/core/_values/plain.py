@@ -63,8 +63,9 @@ def _by_state(value: Any, text: str, within: tuple[int, ...]) -> str:
 
 def is_missing(value: Any) -> bool:
     """Whether it stands for no value: `None`, NaN, or pandas' NA or NaT."""
-    is_nan = isinstance(value, Real) and value != value
-    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
+    if value is None or isinstance(value, str):
+        return value is None
+    return (isinstance(value, Real) and value != value) or type(value).__name__ in ("NAType", "NaTType")
 
 
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_outermost).encode
