@@ -82,6 +82,13 @@ def test_what_a_cheap_target_leaves_is_shared_whatever_the_order(digline, target
     assert calls(server) == {"dear": 15, "other": 15, "free": 20}
 
 
+@pytest.mark.parametrize("cents", range(5, 13))
+def test_rounding_in_the_sum_of_costs_buys_no_further_call(digline, targets, server, cents):
+    targets(only=1)
+    digline("run", "suite.py", "--max-cost", cents / 100)
+    assert calls(server) == {"only": cents}
+
+
 def test_a_limit_that_covers_everything_stops_nobody(digline, targets, server):
     targets(dear=4, cheap=1)
     result = digline("run", "suite.py", "--max-cost", 1.01, "--json")

@@ -139,9 +139,13 @@ class Ledger:
             self.cache = None
             self.warn(f"The run went on without --cache, because {error}.")
 
+    def has_money_left(self, after: float = 0.0) -> bool:
+        """Whether any of the limit would be left once `after` is spent too. A sum's rounding error is not money."""
+        return self.max_cost is None or self.spent + after < self.max_cost - 1e-12
+
     def admit(self, route: Sequence[Host] = ()) -> None:
         """The last word before a call starts."""
-        if self.max_cost is not None and self.spent >= self.max_cost - 1e-12:
+        if not self.has_money_left():
             self.reached_cost_limit = self.reached_cost_limit or not self.stopped
             self.stop(f"The cost limit of ${self.max_cost:g} was reached.")
         for host in () if self.stopped else route:

@@ -34,12 +34,12 @@ class Pacer:
 
     def _has_room(self) -> bool:
         ledger = self._ledger
-        if not self._in_flight or ledger.stopped or ledger.max_cost is None:
+        if not self._in_flight or ledger.stopped:
             return True
         if not self._ended:
             return False
         each = ledger.spent_here / self._ended
-        return ledger.spent + self._in_flight * each < ledger.max_cost
+        return ledger.has_money_left(after=self._in_flight * each)
 
 
 def equal_share(max_cost: float, finished: Sequence[float], unfinished: Sequence[float]) -> float:
