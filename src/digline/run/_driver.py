@@ -14,8 +14,9 @@ from digline.core._values.verdict import fold
 from digline.run._answering import Answering, why_unanswered
 from digline.run._budget import Pacer
 from digline.run._grading import Grader
+from digline.run._order import Group
 from digline.run._own_functions import OwnFunctions
-from digline.run._plan import Group, Plan
+from digline.run._plan import Plan
 
 T = TypeVar("T")
 

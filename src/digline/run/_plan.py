@@ -14,17 +14,14 @@ from digline.calls._role import JudgeRole, KnownModel, Role, TargetRole, is_role
 from digline.calls._watch import Purpose, own_need
 from digline.core import Assertion, Case, CaseResult, InputError, Judged, LatencyBudget, Suite, Target
 from digline.core._present import asked_in, opening
-from digline.core._values.case import document_texts
 from digline.core._values.copies import blind
 from digline.core._values.errors import did_you_mean, explain
 from digline.core._values.plain import digest, is_missing
 from digline.core._values.rule import Actor, Rule
+from digline.run._order import Group, asking_order
 from digline.run._recorded import recorded
 from digline.run._rules import Describer
 from digline.run._shared_documents import clusters
-
-Group = Sequence[int]
-"""The positions of cases that are asked together: a batch, or one case."""
 
 
 @dataclass
@@ -110,17 +107,8 @@ class Plan:
         return not (isinstance(self.target, TargetRole) and self.target._for(case)._asks_a_variable(case))
 
     @cached_property
-    def groups(self) -> list[Group]:
-        """The order of asking. Questions about the same documents follow each other, for a server's prefix cache."""
-        by_documents: dict[Hashable, dict[Hashable, list[int]]] = {}
-        for index, case in enumerate(self.suite.cases):
-            documents = document_texts(case) if case.documents else index
-            by_documents.setdefault(documents, {}).setdefault(self._batch_key(case) or index, []).append(index)
-        batches: dict[Hashable, list[int]] = {}
-        for by_key in by_documents.values():
-            for key, indices in by_key.items():
-                batches.setdefault(key, []).extend(indices)
-        return [tuple(indices) for indices in batches.values()]
+    def groups(self) -> Sequence[Group]:
+        return asking_order(self.suite.cases, self._batch_key)
 
     def _batch_key(self, case: Case) -> tuple[Hashable] | None:
         target: Any = self.target

@@ -9,12 +9,10 @@ from digline.calls._packing import pack, unpack
 from digline.core import CaseResult, InputError
 from digline.core._values.result import LazyResults
 from digline.store._outline import Outliner
+from digline.store._places import Place, Places
 from digline.store._rebuild import rebuild
 
 RESULTS = "results.jsonl"
-
-Place = Address | CaseResult
-"""A result's address, or the result itself if it could not be written."""
 
 
 class StoredResults(LazyResults):
@@ -27,9 +25,9 @@ class StoredResults(LazyResults):
         places: Where each whole one is.
     """
 
-    def __init__(self, file: Path, texts: Path, outline: Sequence[CaseResult], places: Sequence[Place]) -> None:
+    def __init__(self, file: Path, texts: Path, outline: Sequence[CaseResult], places: Places) -> None:
         self.file = file
-        self.places = tuple(places)
+        self.places = places
         self._texts = texts
         self._outline = tuple(outline)
 
@@ -48,7 +46,8 @@ class StoredResults(LazyResults):
 
     def __getitem__(self, index: int | slice) -> "CaseResult | StoredResults":
         if isinstance(index, slice):
-            return StoredResults(self.file, self._texts, self._outline[index], self.places[index])
+            places = Places(self.places[each] for each in range(len(self))[index])
+            return StoredResults(self.file, self._texts, self._outline[index], places)
         return self._read(self.places[index])
 
     def __iter__(self) -> Iterator[CaseResult]:
@@ -76,26 +75,23 @@ class ResultWriter:
         self._file = LineFile(folder / RESULTS)
         self._texts = texts
         self._outliner = Outliner()
-        # By position, with `None` where a case has no result yet.
-        self._outline: list[CaseResult | None] = []
-        self._places: list[Place | None] = []
+        self._outline: list[CaseResult | None] = []  # By position, with `None` where a case has no result yet.
+        self._places = Places()
 
     def add(self, index: int, result: CaseResult) -> None:
         """A result that cannot be written is kept in memory, since it was paid for."""
         try:
-            place: Place = self._write(result)
+            self._places[index] = self._write(result)
         except OSError:
-            place = result
-        gap = [None] * (index + 1 - len(self._places))
-        self._outline += gap
-        self._places += gap
-        self._outline[index], self._places[index] = self._outliner.outline(result), place
+            self._places[index] = result
+        self._outline += [None] * (index + 1 - len(self._outline))
+        self._outline[index] = self._outliner.outline(result)
 
     def results(self) -> StoredResults:
         """What has been added, in order of position."""
-        places = self._places.copy()  # A run that was interrupted may still be adding one.
-        outline = [result for result, place in zip(self._outline, places, strict=False) if result and place]
-        return StoredResults(self._file.path, self._texts.path, outline, [place for place in places if place])
+        outline = self._outline.copy()  # A run that was interrupted may still be adding one.
+        places = Places(self._places[index] for index, result in enumerate(outline) if result)
+        return StoredResults(self._file.path, self._texts.path, tuple(filter(None, outline)), places)
 
     def secure(self, results: Sequence[CaseResult]) -> Iterator[tuple[CaseResult, Address]]:
         """Make sure that each of these is on the disk, and give its outline and address. Raises `OSError`."""

@@ -15,6 +15,7 @@ from digline.core import CaseResult, InputError, Run
 from digline.core._values.plain import plain
 from digline.store._files import head_text, read, write_atomically
 from digline.store._outline import Outliner
+from digline.store._places import Places
 from digline.store._rebuild import rebuild
 from digline.store._results import RESULTS, StoredResults
 
@@ -63,7 +64,8 @@ def read_run(path: Path) -> Run:
     run = read(path, Run, "run", newest=FORMAT)
     outline_path = path.with_name(Path(pointer.outline).name or "outline.jsonl")
     outliner, fingerprint = Outliner(), blake2b(digest_size=12)
-    outline, places = [], []
+    outline: list[CaseResult] = []
+    places = Places()
     try:
         with outline_path.open("rb") as file:
             for line in file:
@@ -73,8 +75,8 @@ def read_run(path: Path) -> Run:
             file.seek(0)
             for line in file:
                 data = json.loads(line)
+                places[len(outline)] = data["at"]
                 outline.append(outliner.outline(rebuild(CaseResult, data["result"])))
-                places.append(data["at"])
     except OSError as error:
         raise InputError(
             f"{outline_path} cannot be read: {error.strerror}. A run.json needs the rest of its folder; "

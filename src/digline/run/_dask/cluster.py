@@ -21,7 +21,8 @@ from digline.core._values.errors import explain
 from digline.run._dask.hosts import DASK, host_at, hosts_at
 from digline.run._dask.worker import POLL_SECONDS, Batch, Outcome, digest_of_cases, run_batch
 from digline.run._driver import Driver, Sink, as_stored
-from digline.run._plan import Group, Plan
+from digline.run._order import Group
+from digline.run._plan import Plan
 
 WORKERLESS_SECONDS = 60
 MOST_TRIES = 4

@@ -16,7 +16,8 @@ from digline.core import CaseResult, InputError
 from digline.core._values.plain import as_bytes, digest
 from digline.run._dask.hosts import DASK, hosts_at
 from digline.run._driver import Driver
-from digline.run._plan import Group, Plan
+from digline.run._order import Group
+from digline.run._plan import Plan
 from digline.run._watching import journalling
 
 POLL_SECONDS = 0.025
