@@ -3,7 +3,8 @@
     uv run python bench/store.py [--scale N] [--function] [PART ...]
 
 The workload is 10,000 cases times --scale, each asked three times, over 20 KB documents that 50 cases share. Every
-answer is 2 KB of random text, and one has an emoji. The parts are suite and audit. It needs Linux.
+answer is 2 KB of random text, and one has an emoji. The parts are suite and audit. Above a scale of 2, the
+audit's pack is larger than a file may be. It needs Linux.
 """
 
 import argparse
