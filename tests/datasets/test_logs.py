@@ -193,6 +193,35 @@ def test_content_that_was_cut_short_is_not_graded(write):
         load_conversations(write("log.jsonl", text))
 
 
+def tool_loop(number, longest, inside_a_span):
+    """The spans of three calls, from an exporter that keeps so many characters of an attribute."""
+    sent = [{"role": "user", "parts": [{"type": "text", "content": QUESTION}]}]
+    for step in range(3):
+        id = f"call-{number}-{step}"
+        part = {"type": "tool_call", "id": id, "name": "find_order"} if step < 2 else {"type": "text", "content": REPLY}
+        reply = {"role": "assistant", "parts": [part]}
+        texts = {"input.messages": json.dumps(sent), "output.messages": json.dumps([reply]), "operation.name": "chat"}
+        span = {
+            "traceId": f"trace-{number}" if inside_a_span else id,
+            "spanId": id,
+            "parentSpanId": "agent" if inside_a_span else "",
+            "startTimeUnixNano": str(10 * number + step + 1),
+            "attributes": [
+                {"key": f"gen_ai.{name}", "value": {"stringValue": text[:longest]}} for name, text in texts.items()
+            ],
+        }
+        yield json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
+        sent += [reply, {"role": "tool", "parts": [{"type": "tool_call_response", "id": id, "response": "Friday"}]}]
+
+
+@pytest.mark.parametrize("inside_a_span", [True, False])
+@pytest.mark.parametrize("longest", [150, 400])
+def test_a_tool_loop_whose_later_calls_were_cut_is_one_suspended_case(write, longest, inside_a_span):
+    limits = (None, longest, None)
+    lines = [line for number, limit in enumerate(limits) for line in tool_loop(number, limit, inside_a_span)]
+    assert statuses(load_conversations(write("log.jsonl", "\n".join(lines)))) == ["pass", "ungraded", "pass"]
+
+
 def test_replies_without_their_prompts_are_pointed_out(caplog):
     [case] = load_conversations(TRACES / "openai-batch-output.jsonl")
     assert case.recorded.output == REPLY and "without their prompts" in caplog.text

@@ -96,8 +96,13 @@ def _joined(calls: Sequence[Step]) -> list[Exchange]:
     """A call that sends back the results of tools, or that repeats a failed one, continues that one's exchange."""
     exchanges = []
     waiting: dict[Hashable, list[Exchange]] = {}
+    asking: dict[str, list[Exchange]] = {}
     for call in calls:
+        # A call with no span around it is a trace of its own, and may continue any other such call.
+        neighbours = asking.setdefault(call.trace if call.parent else "", [])
         exchange = _continued(call, waiting) if call.trace else None
+        if exchange is None and call.is_cut:
+            exchange = _latest_waiting(neighbours, waiting)
         if exchange is None:
             exchange = Exchange([], [])
             exchanges.append(exchange)
@@ -112,7 +117,23 @@ def _joined(calls: Sequence[Step]) -> list[Exchange]:
             waiting.setdefault((call.trace, digest(call.sent)), []).append(exchange)
         elif call.trace and is_captured(call) and (asked := _calls_asked(call.reply or [])):
             waiting.setdefault(asked, []).append(exchange)
+            neighbours.append(exchange)
     return exchanges
+
+
+def _latest_waiting(asking: list[Exchange], waiting: dict[Hashable, list[Exchange]]) -> Exchange | None:
+    """The latest of these that still waits for its tools' results.
+
+    A loop's later calls are the longest, and the first to be cut. They no longer show what they continue, and the
+    request for a tool before them must not be graded as if it were the answer.
+    """
+    while asking:
+        exchange = asking.pop()
+        candidates = waiting.get(_calls_asked(exchange.last.reply or []), [])
+        if exchange in candidates[-_MOST_CANDIDATES:]:
+            candidates.remove(exchange)
+            return exchange
+    return None
 
 
 def _continued(call: Step, waiting: dict[Hashable, list[Exchange]]) -> Exchange | None:
