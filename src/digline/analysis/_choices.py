@@ -91,26 +91,26 @@ def majority(graded: Sequence[Answered]) -> float | None:
     keys = [item.key for item in graded if item.key is not None]
     if not keys or len(keys) < len(graded):
         return None
-    by_options: dict[tuple[bool, frozenset[str]], list[Key]] = {}
-    for key, times in Counter(keys).items():
-        by_options.setdefault((key.type == "multi", frozenset(key.options)), []).extend([key] * times)
+    by_options: dict[tuple[bool, frozenset[str]], Counter[Key]] = {}
+    for key, count in Counter(keys).items():
+        by_options.setdefault((key.type == "multi", frozenset(key.options)), Counter())[key] = count
     enough = min(_COMMON_SET, max(3, len(keys) / _COMMON_SET))
-    tasks = [task for task in by_options.values() if len(task) >= enough]
-    rare = [key for task in by_options.values() if len(task) < enough for key in task]
+    tasks = [task for task in by_options.values() if task.total() >= enough]
+    rare = Counter(key for task in by_options.values() if task.total() < enough for key in task.elements())
     right = fsum(_commonest(task)[1] for task in tasks)
     answer, times = _commonest(rare)
     if times < 2:
         if not tasks:
             return None
         answer, times = None, 0
-    guessed = fsum(_chance(key) for key in rare if answer is None or not answer <= set(key.options))
+    guessed = fsum(_chance(key) for key in rare.elements() if answer is None or not answer <= set(key.options))
     return (right + times + guessed) / len(keys)
 
 
-def _commonest(keys: Sequence[Key]) -> tuple[frozenset[str] | None, int]:
+def _commonest(keys: Counter[Key]) -> tuple[frozenset[str] | None, int]:
     """The answer that is right most often, as the options that it chooses, and how often."""
     answers: Counter[frozenset[str]] = Counter()
-    for key, times in Counter(keys).items():
+    for key, times in keys.items():
         accepted = key.accepted or ()
         for answer in [accepted] if key.type == "multi" else [[one] for one in accepted]:
             answers[frozenset(answer)] += times

@@ -162,7 +162,9 @@ def scorecard(name: str, run: Run, answers: Answers, scoring: Scoring) -> Scorec
     costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]
     cost = fsum(costs) if costs and len(costs) == len(attempts) else None
     overall = slice_of(marks, scoring.clusters) if marks else None
-    on_all = slice_of(earned, scoring.clusters) if earned and earned != marks else overall
+    on_all = None
+    if earned:  # Unless there are errors or skipped questions, these are the same marks.
+        on_all = overall if earned == marks else slice_of(earned, scoring.clusters)
     return Scorecard(
         target=name,
         samples=run.samples,
@@ -175,7 +177,7 @@ def scorecard(name: str, run: Run, answers: Answers, scoring: Scoring) -> Scorec
         errors=sum(item.case_status == "error" for item in every),
         skipped=sum(item.skipped for item in every),
         accuracy=overall.accuracy if overall else None,
-        on_all=on_all if earned else None,
+        on_all=on_all,
         questions=len(marks),
         clusters=len({scoring.clusters.get(case_id, case_id) for case_id in marks}),
         majority=_choices.majority([asked[case_id] for case_id in marks]),

@@ -23,7 +23,17 @@ def _fingerprint(line: bytes) -> bytes:
 
 
 def _address(offset: int, fingerprint: bytes) -> Address:
-    return f"{offset}:{fingerprint[:4].hex()}"
+    return as_address(offset, int.from_bytes(fingerprint[:4]))
+
+
+def as_address(offset: int, check: int) -> Address:
+    return f"{offset}:{check:08x}"
+
+
+def numbers_in(address: Address) -> tuple[int, int]:
+    """The offset and the check that `as_address` was given."""
+    offset, _, check = address.partition(":")
+    return int(offset), int(check, 16)
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -120,7 +130,7 @@ class LineFile:
 
 def read_line(path: Path, address: Address) -> bytes:
     """The line that `LineFile.put` gave this address. Raises `Damaged` if anything else is there."""
-    offset = int(address.partition(":")[0])
+    offset, _ = numbers_in(address)
     with path.open("rb") as file:
         file.seek(offset)
         line = file.readline()

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator
 
-from digline.calls._lines import Address
+from digline.calls._lines import Address, as_address, numbers_in
 from digline.core import CaseResult
 
 Place = Address | CaseResult
@@ -32,12 +32,11 @@ class Places:
         if isinstance(place, CaseResult):
             self._unwritten[index], self._offsets[index] = place, _NOT_STORED
         else:
-            offset, _, check = place.partition(":")
-            self._offsets[index], self._checks[index] = int(offset), int(check, 16)
+            self._offsets[index], self._checks[index] = numbers_in(place)
 
     def __getitem__(self, index: int) -> Place:
         offset = self._offsets[index]
-        return self._unwritten[index % len(self)] if offset == _NOT_STORED else f"{offset}:{self._checks[index]:08x}"
+        return self._unwritten[index % len(self)] if offset == _NOT_STORED else as_address(offset, self._checks[index])
 
     def __iter__(self) -> Iterator[Place]:
         return (self[index] for index in range(len(self)))
