@@ -113,6 +113,7 @@ def test_a_row_that_one_target_needs_has_every_targets_figure():
         for name, some in (("all", 40), ("some", 8), ("none", 0))
     ]
     assert "With probabilities 40 of 40 8 of 40 0 of 40" in printed(audit(*runs))
+    assert "With probabilities – 8 of 40 0 of 40" in printed(audit(redact(runs[0]), *runs[1:]))
 
 
 def test_a_class_derived_from_choice_match_is_audited():

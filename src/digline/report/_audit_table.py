@@ -84,9 +84,10 @@ def _probabilities(card: Scorecard, cards: Sequence[Scorecard]) -> dict[str, str
     found = card.calibration
     only_way = next(iter(card.asked_by)) if len(card.asked_by) == 1 else None
     partial = any(each.calibration and each.calibration.answers < each.graded for each in cards)
+    shows_share = partial and (found or card.choices_known)  # Redaction removes the probabilities with the choices.
     return {
         tr("Asked by"): ways.get(only_way, only_way) if only_way else _tallies(card.asked_by, ways),
-        tr("With probabilities"): share_of(found.answers if found else 0, card.graded) if partial else None,
+        tr("With probabilities"): share_of(found.answers if found else 0, card.graded) if shows_share else None,
         tr("Brier score (0 to 2)"): _decimal(found.brier) if found else None,
         tr("Log loss"): _decimal(found.log_loss) if found else None,
         tr("Calibration error"): _decimal(found.ece) if found else None,
