@@ -13,7 +13,7 @@ from aiohttp import web
 
 from digline.core import InputError
 from digline.core.values import Label
-from digline.report.render.html.served import message_page
+from digline.report.render.html.served import language, message_page
 from digline.store import validated
 from digline.view._pages import Pages
 from digline.workspace import Workspace
@@ -30,15 +30,16 @@ _HEADERS = {
 }
 
 
-def serve(workspace: Workspace, port: int | None = None, *, open_browser: bool = True) -> None:
+def serve(workspace: Workspace, port: int | None = None, *, open_browser: bool = True, locale: str = "en") -> None:
     """Serve a workspace on loopback until it is interrupted. It first prints its address, which holds a token.
 
     Args:
         workspace: Whose runs to show, and where to store the labels.
         port: By default 7342, or any free one if that is taken.
         open_browser: Whether to open the address in the user's browser.
+        locale: The language of the pages' own words, figures and dates: `en` or `it`.
     """
-    with _listener(port) as listener:
+    with language(locale), _listener(port) as listener:
         viewer = _Viewer(workspace, listener.getsockname()[1])
         print(f"digline is at {viewer.origin}{viewer.address('')}")
         print("Only this machine can open it, and only with that token. Ctrl+C stops it.", flush=True)

@@ -59,7 +59,7 @@ def offline_page(runs: Sequence[Run], answers: dict[str, list[JudgedAnswer]]) ->
     ids = [run.id for run in runs]
     queues = [Queue(name, map(card_of, own)) for name, own in answers.items()]
     file = {"kind": "labels", "format": _FORMAT, "runs": ids}
-    return review_page(runs[0].suite, queues, {"file": file, "storage": digest([runs[0].suite, ids])})
+    yield from review_page(runs[0].suite, queues, {"file": file, "storage": digest([runs[0].suite, ids])})
 
 
 def saved_by_a_page(path: Path) -> Returned | None:

@@ -19,7 +19,7 @@ from digline.options import ATTACK_OPTIONS, Texts
 from digline.report.extracts import CaseDetail, MarkedSheet, case_detail, to_sheet
 from digline.report.formats import leaderboard_text
 from digline.report.sections import Report
-from digline.report.words import plural
+from digline.report.words import chunks_in, plural
 from digline.run.planning import Progress, log_note, no_progress
 from digline.store import Store, StoredRun, run_chunks
 from digline.workspace._agreement import against_labels, agreement_with
@@ -568,6 +568,7 @@ class Workspace:
         out: File | None = None,
         size: int = 100,
         assertion: str | None = None,
+        locale: str = "en",
         force: bool = False,
     ) -> Path | str:
         """Draw judged answers at random for a person to label. Gives the file, or without `out` the text of a sheet.
@@ -577,6 +578,7 @@ class Workspace:
             out: An `.html` file, for the review screen, or a `.csv` sheet.
             size: How many answers to draw for each assertion.
             assertion: Only this assertion's answers.
+            locale: The language of the review screen's own words: `en` or `it`.
             force: Replace `out` even if it is not an unchanged sheet that digline wrote.
         """
         found = self._every(runs)
@@ -586,7 +588,7 @@ class Workspace:
             return to_sheet(items)
         path = self._file(out)
         if path.suffix.lower() in PAGES:
-            chunks = offline_page(found, answers)
+            chunks = chunks_in(locale, offline_page(found, answers))
         else:
             check_replaceable(path, force)
             chunks = iter([to_sheet(items)])

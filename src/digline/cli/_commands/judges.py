@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from digline.cli._commands.options import Force, Json, RunName, SuiteName, Tenant, side_run
+from digline.cli._commands.options import Force, Json, Locale, RunName, SuiteName, Tenant, side_run
 from digline.cli._exit_codes import FINE
 
 SHEET = Path("labels.csv")
@@ -18,6 +18,7 @@ def labels(
     size: Annotated[int, Option(min=1, metavar="N", help="How many answers to draw for each assertion.")] = 100,
     assertion: Annotated[str | None, Option(metavar="NAME", help="Only this assertion's answers.")] = None,
     out: Annotated[Path, Option(metavar="FILE", help="A .csv sheet, or an .html page to review in.")] = SHEET,
+    locale: Locale = "en",
     force: Force = False,
 ) -> int:
     """Write a sample of judged answers for a person to label."""
@@ -29,7 +30,7 @@ def labels(
     if is_stdout(out):
         write_file_text(str(space.labels(runs, size=size, assertion=assertion)))
     else:
-        space.labels(runs, out=out, size=size, assertion=assertion, force=force)
+        space.labels(runs, out=out, size=size, assertion=assertion, locale=locale, force=force)
         if out.suffix.lower() in (".html", ".htm"):
             say(f"Wrote {out}. A reviewer opens it in a browser and saves a file. Then: digline agreement FILE")
         else:

@@ -37,6 +37,7 @@ RunName = Annotated[
 SuiteName = Annotated[str | None, Option("--suite", metavar="NAME", help="Only this suite's runs, by name or file.")]
 Tenant = Annotated[str | None, Option(metavar="NAME", help="Only this tenant's runs.")]
 Out = Annotated[Path | None, Option(metavar="FILE", help="Where to write it; - for standard output.")]
+Locale = Annotated[str, Option(metavar="en|it", help="The language of digline's own words in the report or page.")]
 Force = Annotated[bool, Option("--force", help="Replace the file even if digline did not write it, or it has changed.")]
 Unpaired = Annotated[
     bool, Option("--unpaired", help="Compare rates and not case with case, for runs whose cases differ.")

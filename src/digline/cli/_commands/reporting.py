@@ -13,6 +13,7 @@ from digline.cli._commands.options import (
     Errors,
     FalseAlarmRate,
     Force,
+    Locale,
     Out,
     RunName,
     SuiteName,
@@ -53,7 +54,7 @@ def report(
     by: By = None,
     errors: Errors = ErrorHandling.exclude,
     redacted: Annotated[bool, Option("--redacted", help="Leave out all payload.")] = False,
-    locale: Annotated[str, Option(metavar="en|it", help="The language of the report's own words.")] = "en",
+    locale: Locale = "en",
     out: Out = None,
     force: Force = False,
 ) -> int:
