@@ -56,7 +56,7 @@ FLAGS = {
         out layout map question options type index-base label-is columns sheet where limit skip-bad-rows force json
         each grade""",
     "mcp": "",
-    "view": "port no-open",
+    "view": "port no-open locale",
     "list": "suite tenant json",
     "history": "suite tenant json",
     "show": "suite tenant json case",
@@ -69,7 +69,7 @@ FLAGS = {
     "report": """suite tenant out format leaderboard compare against false-alarm-rate unpaired redacted by errors
         locale force""",
     "redact": "suite tenant out force",
-    "labels": "suite tenant out size assertion force",
+    "labels": "suite tenant out size assertion force locale",
     "agreement": "suite tenant json run assertion",
 }
 
