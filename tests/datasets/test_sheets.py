@@ -2,7 +2,7 @@ import pytest
 
 from digline.core import Case, Decision, InputError
 from digline.datasets import load_pack
-from digline.datasets.formats.table import Row, read_table
+from digline.datasets.formats import read_table
 
 HEADER = "name,document,question,options,accepted\n"
 ROWS = 'a,"One, two",Is it?,true|false,true\nb,Three,Is it?,true|false,false\n'
@@ -85,6 +85,9 @@ def test_malformed_and_invalid_rows_are_listed_together(problems):
 def test_read_table(write):
     table = read_table(write("t.csv", 'sep=;\nLabels\nCase ID;Label\n"a\nb"; pass\n;\nc;\n'), ["case_id", "label"])
     assert table.columns == {"case_id": "Case ID", "label": "Label"}
-    assert table.rows == [Row(4, 3, {"case_id": "a\nb", "label": "pass"}), Row(7, 5, {"case_id": "c", "label": ""})]
+    assert table.rows == [
+        (4, "line 4 (row 3)", {"case_id": "a\nb", "label": "pass"}),
+        (7, "line 7 (row 5)", {"case_id": "c", "label": ""}),
+    ]
     with pytest.raises(InputError, match="has 1 cell,"):
         read_table(write("t.csv", "a,b\n1\n"), [])

@@ -7,12 +7,11 @@ from typing import Any
 
 from digline.core import Case, InputError
 from digline.datasets.cases.parquet import as_fields
-from digline.datasets.formats.frames import read_frame
 from digline.datasets.formats.names import column_name
+from digline.datasets.formats.parquet import read_frame
 from digline.datasets.formats.reading import read_records
 from digline.datasets.formats.records import Records
-from digline.datasets.packs.parquet import as_scenarios
-from digline.datasets.packs.sheet import PACK_COLUMNS, add_scenarios
+from digline.datasets.packs.sheet import PACK_COLUMNS, add_scenarios, as_scenarios
 
 
 def load_pack(path: str | PathLike[str]) -> list[Case]:
@@ -43,11 +42,11 @@ def load_pack(path: str | PathLike[str]) -> list[Case]:
 
 def _with_the_way_to_import(path: Path, error: InputError) -> InputError:
     """A file with no names is most likely a benchmark as it is published."""
-    from digline.datasets.importing.conversion import open_source
     from digline.datasets.importing.layouts import Layout
+    from digline.datasets.importing.source import read_source
 
     try:
-        source = open_source(path, Layout(), None, None)
+        source = read_source(path, Layout(), None, None)
     except InputError:
         return error
     out = "imported.jsonl" if path.name == "pack.jsonl" else "pack.jsonl"

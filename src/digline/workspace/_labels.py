@@ -97,18 +97,18 @@ def own_sheet(path: Path) -> "Table | None":
     if path.suffix.lower() in _NOT_SHEETS:
         return None
     table = _table(path)
-    has_items = any(_ITEM.fullmatch(row.cells.get("item", "")) for row in table.rows)
+    has_items = any(_ITEM.fullmatch(row.value.get("item", "")) for row in table.rows)
     is_ours = has_items or {"case", "assertion", "criterion", "output"} <= table.columns.keys()
     return _with_its_columns(path, table) if is_ours else None
 
 
 def has_marks(table: "Table") -> bool:
-    return any(row.cells["label"] for row in table.rows)
+    return any(row.value["label"] for row in table.rows)
 
 
 def runs_in(table: "Table") -> list[str]:
     """The ids of the runs whose answers a sheet holds."""
-    return sorted({match[1] for row in table.rows if (match := _ITEM.fullmatch(row.cells["item"]))})
+    return sorted({match[1] for row in table.rows if (match := _ITEM.fullmatch(row.value["item"]))})
 
 
 def marked_in(sheet: Path, table: "Table", runs: Sequence[Run]) -> Returned:
@@ -118,14 +118,14 @@ def marked_in(sheet: Path, table: "Table", runs: Sequence[Run]) -> Returned:
     """
     from digline.datasets.cases import mark_of
 
-    rows = [row for row in table.rows if row.cells["label"]]
-    known = _answers(runs, {row.cells["item"] for row in table.rows})
+    rows = [row for row in table.rows if row.value["label"]]
+    known = _answers(runs, {row.value["item"] for row in table.rows})
     marks: dict[str, bool] = {}
     problems = []
     for row in rows:
-        item, mark, place = row.cells["item"], mark_of(row.cells["label"]), f"{sheet}, {table.place(row)}"
+        item, mark, place = row.value["item"], mark_of(row.value["label"]), f"{sheet}, {row.place}"
         if mark is None:
-            problems.append(f"{place}: the label {brief(row.cells['label'], 40)!r} must be pass, fail or empty.")
+            problems.append(f"{place}: the label {brief(row.value['label'], 40)!r} must be pass, fail or empty.")
         elif item not in known:
             problems.append(f"{place}: its `item` was edited, or the run's answer has changed since.")
         elif marks.setdefault(item, mark) != mark:

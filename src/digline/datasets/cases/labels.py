@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from digline.core import InputError
 from digline.core.values import did_you_mean
-from digline.datasets.formats import cells
 from digline.datasets.formats.names import column_name, id_text
 from digline.datasets.formats.reading import read_records
-from digline.datasets.formats.records import Entry, Records
-from digline.datasets.formats.values import shown
+from digline.datasets.formats.records import Records
+from digline.datasets.formats.values import shown, shown_all
 
 ID_COLUMNS = ("case_id", "case", "id", "name")
 LABEL_COLUMNS = ("label", "human_label", "human", "person", "mark", "grade", "passed", "pass", "correct", "verdict")
@@ -49,16 +48,12 @@ def load_labels(path: Path, case_ids: Collection[str], assertions: Sequence[str]
         assertions: The names that a row may give.
         partial: Whether the run has only some of the suite's cases, so that an unknown id is no mistake.
     """
-    records = read_records(Path(path), Records(str(path), "label", "id"), _KNOWN, cells.add_rows_as_typed)
-    records.report_repeated_keys()
-    entries = records.mappings()
-    if not entries:
-        records.raise_problems()
-    columns = _columns(entries, path)
+    records = read_records(Path(path), Records(str(path), "label", "id"), _KNOWN)
+    columns = _columns(records.fields, path)
     known = {id_text(case_id): case_id for case_id in case_ids}
     passed: dict[tuple[str, str | None], bool] = {}
     unlabelled = elsewhere = 0
-    for given in entries:
+    for given in records.entries:
         row = {field: id_text(given.value.get(column)) for field, column in columns.items()}
         entry, mark, assertion = given._replace(value=row), mark_of(row["label"]), row.get("assertion") or None
         if not row["label"]:
@@ -86,12 +81,12 @@ def _hint(case_id: str, known: Collection[str]) -> str:
     return did_you_mean(case_id, known)
 
 
-def _columns(entries: Sequence[Entry], path: Path) -> dict[str, str]:
+def _columns(headings: Sequence[str], path: Path) -> dict[str, str]:
     """The column that holds each of `id`, `label` and, if there is one, `assertion`."""
-    present = {column_name(str(key)): key for entry in entries for key in entry.value}
+    present = {column_name(heading): heading for heading in headings}
     ids = [name for name in ID_COLUMNS if name in present]
     labels = ["label"] if "label" in present else [name for name in LABEL_COLUMNS if name in present]
-    found = ", ".join(map(shown, list(present)[:12]))
+    found = shown_all(present, 12)
     if not ids:
         raise InputError(f"{path} has no column of case ids, only {found}. Name it `case_id`.")
     if not labels:

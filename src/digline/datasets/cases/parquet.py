@@ -1,4 +1,4 @@
-"""A Parquet file's rows as the entries that a JSON file would hold."""
+"""The rows of a table, such as a Parquet file or a DataFrame, as the entries that a JSON file would hold."""
 
 from collections.abc import Callable, Iterator, Mapping, Set
 from typing import Any
@@ -25,11 +25,7 @@ def as_fields(records: Records, fields: Set[str], readers: Mapping[str, Callable
             if name != "id" and (value is None or (value == "" and name in readers)):
                 del entry.value[column]
             elif name in readers and isinstance(value, str):
-                try:
-                    entry.value[column] = readers[name](value)
-                except ValueError as error:
-                    records.report(entry, (column,), str(error))
-                    del entry.value[column]
+                entry.value[column] = records.read(entry, (column,), readers[name], value)
             else:
                 entry.value[column] = _without_nulls(name, value)
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from digline.core import Case
 from digline.datasets.cases.assertions import AssertionReader
+from digline.datasets.cases.parquet import as_fields
 from digline.datasets.cases.pictures import picture_path
-from digline.datasets.cases.schema import CaseFields
-from digline.datasets.cases.validation import free_fields, validated
+from digline.datasets.cases.schema import CaseFields, free_fields, validated
 from digline.datasets.formats import cells
 from digline.datasets.formats.names import column_name
 from digline.datasets.formats.records import Entry, Records
-from digline.datasets.formats.table import Table
+from digline.datasets.formats.table import Table, report_artifacts
 
 FIELDS = frozenset(CaseFields.__annotations__)
 
@@ -31,25 +31,17 @@ def add_rows(table: Table, records: Records) -> None:
         [f"column {table.columns.get(str(location[0]), location[0])!r}"]
         + [part for part in location[1:] if isinstance(part, str)]
     )
-    cells.report_artifacts(table, records)
-    readers = {name: read for name, read in CELL_READERS.items() if name in table.columns}
+    report_artifacts(table, records)
     for row in table.rows:
-        value = {name: cell for name, cell in row.cells.items() if cell or name == "id" or name not in FIELDS}
-        entry = Entry(row.line, table.place(row), value)
-        for name, read in readers.items():
-            if name in value:
-                try:
-                    value[name] = read(value.pop(name))
-                except ValueError as error:
-                    records.report(entry, (name,), str(error))
-        records.entries.append(entry)
+        value = {name: cell for name, cell in row.value.items() if cell or name == "id" or name not in FIELDS}
+        records.entries.append(row._replace(value=value))
+    as_fields(records, FIELDS, CELL_READERS)
 
 
 def plain_cases(records: Records, folder: Path, judge: Any, claim_judge: Any) -> list[Case]:
-    entries = records.mappings()
-    has_ids = any("id" in _sorted_keys(tuple(entry.value))[0] for entry in entries)
+    has_ids = any("id" in _sorted_keys(tuple(entry.value))[0] for entry in records.entries)
     cases = []
-    for number, entry in enumerate(entries, 1):
+    for number, entry in enumerate(records.entries, 1):
         keys, others, twins = _sorted_keys(tuple(entry.value))
         for key in twins:
             records.report(entry, (key,), f"is a second spelling of {column_name(key)!r}. Keep one.")
@@ -68,10 +60,8 @@ def plain_cases(records: Records, folder: Path, judge: Any, claim_judge: Any) ->
             reader = AssertionReader(partial(records.report, entry), judge, claim_judge)
             fields["assertions"] = reader.assertions(given["assertions"])
         if fields.get("images"):
-            try:
-                fields["images"] = [picture_path(name, folder) for name in fields["images"]]
-            except ValueError as error:
-                records.report(entry, ("images",), str(error))
+            find = partial(picture_path, folder=folder)
+            fields["images"] = [records.read(entry, ("images",), find, name) for name in fields["images"]]
         if not records.problems:
             fields["id"] = fields["id"].strip()
             fields["vars"] = (fields.get("vars") or {}) | variables
@@ -87,10 +77,7 @@ def _read_lists_in_text(given: dict[str, Any], entry: Entry, records: Records) -
         records.report(entry, ("relevant",), "is true or false, but must list ids. If it is a variable, rename it.")
     for name, read in _LISTS_IN_TEXT.items():
         if isinstance(given.get(name), str) and (text := given.pop(name).strip()):
-            try:
-                given[name] = read(text)
-            except ValueError as error:
-                records.report(entry, (name,), str(error))
+            given[name] = records.read(entry, (name,), read, text)
 
 
 @lru_cache(maxsize=256)

@@ -1,21 +1,43 @@
-"""What a scenario and a case may hold. Every `ValueError` here continues a sentence that starts with the field."""
+"""What a scenario and a case may hold, and pydantic's findings put in the file's own terms.
+
+Every `ValueError` here continues a sentence that starts with the field.
+"""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
+from functools import cache, lru_cache
 from typing import Annotated, Any, NotRequired, Required
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Discriminator, Tag, ValidationInfo, with_config
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Tag,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    with_config,
+)
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from digline.core.values import SEVERITIES, checked_messages
+from digline.core.values import SEVERITIES, checked_messages, did_you_mean
 from digline.datasets.cases import decisions as decision_rules
 from digline.datasets.formats.cells import flag
 from digline.datasets.formats.names import folded
-from digline.datasets.formats.values import Bare, data, shown
+from digline.datasets.formats.records import Entry, Records
+from digline.datasets.formats.values import Bare, Location, Numbered, data, shown
 
-TAGS = ("<text>", "<marked>")
+_TAGS = ("<text>", "<marked>")
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_WANTED = {
+    "string_type": ("text", "Put it in quotes."),
+    "bool_type": ("true or false", "Write one of those, without quotes."),
+    "list_type": ("a list", "Write it as one, or leave the field out."),
+    "dict_type": ("a mapping", "Write it as `key: value` pairs, or leave the field out."),
+}
 
 
 def _filled(text: str) -> str:
@@ -91,7 +113,7 @@ Optional = Annotated[str | None, AfterValidator(_none_if_blank)]
 Name = Annotated[str, BeforeValidator(_spelt), AfterValidator(_filled)]
 Group = Annotated[Optional, BeforeValidator(_spelt)]
 Texts = Annotated[list[Filled], BeforeValidator(_listed_or_empty)]
-Mapping = Annotated[dict[str, Any], AfterValidator(data)]
+FreeForm = Annotated[dict[str, Any], AfterValidator(data)]
 Severity = Annotated[str | None, _one_of(*SEVERITIES)]
 Date = Annotated[str | None, BeforeValidator(_iso_date)]
 Mark = Annotated[bool | None, BeforeValidator(lambda value: value.resolved() if type(value) is Bare else value)]
@@ -111,7 +133,7 @@ class DecisionFields(TypedDict):
     accepted: NotRequired[
         Annotated[list[Accepted], BeforeValidator(_listed), AfterValidator(decision_rules.some_accepted)]
     ]
-    state: NotRequired[Mapping]
+    state: NotRequired[FreeForm]
 
 
 Question = Annotated[DecisionFields, BeforeValidator(decision_rules.with_default_options)]
@@ -130,8 +152,8 @@ class DocumentFields(TypedDict, total=False):
 
 
 Document = Annotated[
-    Annotated[Filled, Tag(TAGS[0])] | Annotated[DocumentFields, Tag(TAGS[1])],
-    Discriminator(lambda value: TAGS[isinstance(value, dict)]),
+    Annotated[Filled, Tag(_TAGS[0])] | Annotated[DocumentFields, Tag(_TAGS[1])],
+    Discriminator(lambda value: _TAGS[isinstance(value, dict)]),
 ]
 Documents = Annotated[list[Document], BeforeValidator(_listed_or_empty)]
 
@@ -147,7 +169,7 @@ class ScenarioFields(TypedDict, total=False):
     decisions: Annotated[list[Question] | None, AfterValidator(_some_questions)]
     file_uri: Annotated[Texts, BeforeValidator(lambda value: value or None)]
     follow_ups: Texts
-    metadata: Mapping | None
+    metadata: FreeForm | None
     description: str | None
     expected_behavior: Texts
     as_of: Date
@@ -170,10 +192,10 @@ def _conversation(messages: list[Any]) -> list[Any]:
 @with_config(ConfigDict(strict=True, extra="forbid"))
 class CaseFields(TypedDict, total=False):
     id: Required[Name]
-    vars: Mapping | None
+    vars: FreeForm | None
     expected: Annotated[Any, AfterValidator(data)]
     context: Texts
-    metadata: Mapping | None
+    metadata: FreeForm | None
     suspended: Annotated[Optional, BeforeValidator(_reason)]
     label: Annotated[str | None, _one_of("positive", "negative")]
     group: Group
@@ -187,3 +209,56 @@ class CaseFields(TypedDict, total=False):
     relevant: Annotated[list[Name] | None, BeforeValidator(_listed)]
     goal: Optional
     images: Texts
+
+
+@cache
+def _adapter(schema: type) -> TypeAdapter[Any]:
+    return TypeAdapter(schema)
+
+
+def validated(schema: type, fields: dict[str, Any], entry: Entry, records: Records) -> dict[str, Any]:
+    """The checked fields. If any is wrong, the problems are reported and nothing is returned."""
+    try:
+        checked: dict[str, Any] = _adapter(schema).validator.validate_python(fields)
+    except ValidationError as error:
+        for finding in error.errors(include_url=False):
+            location: Location = tuple(part for part in finding["loc"] if part not in _TAGS)
+            documents = fields.get("documents")
+            if location[:1] == ("documents",) and isinstance(documents, Numbered):
+                location = ("documents", documents.numbers[int(location[1])], *location[2:])
+            records.report(entry, location, _message(finding, location))
+        return {}
+    return checked
+
+
+def free_fields(names: Iterable[str], entry: Entry, records: Records) -> dict[str, Any]:
+    """The named fields of an entry, which may hold any JSON data."""
+    return {name: records.read(entry, (name,), data, entry.value[name]) for name in names}
+
+
+def _message(finding: Any, location: Location) -> str:
+    kind, value = finding["type"], finding["input"]
+    if kind == "value_error":
+        return str(finding["ctx"]["error"])
+    if kind == "missing":
+        return "is missing. Add it." if location[-1] != "text" else "has marks but no text. Add the text."
+    if kind == "extra_forbidden":
+        return _unknown(location[0], str(location[-1]))
+    if kind == "string_unicode":
+        return "holds half of a \\u surrogate pair. Complete it or delete it."
+    if kind not in _WANTED:
+        return f"is {shown(value)}: {finding['msg']}."
+    wanted, advice = _WANTED[kind]
+    if location[-1] == "criteria":
+        advice = "Map each option's key to its description, or to null."
+    elif kind == "string_type" and value is None:
+        advice = "Fill it in; if the word null is meant, put it in quotes."
+    elif kind == "string_type" and isinstance(value, dict | list):
+        advice = "Write one text; in YAML, put it in quotes if it holds ': ' or starts with a bracket."
+    return f"must be {wanted}, but is {shown(value)}. {advice}"
+
+
+@lru_cache(maxsize=256)
+def _unknown(parent: str, key: str) -> str:
+    known = list((DocumentFields if parent == "documents" else DecisionFields).__annotations__)
+    return f"is not a known key.{did_you_mean(key.lower(), known)} Use only: {', '.join(known)}."

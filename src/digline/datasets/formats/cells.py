@@ -1,4 +1,4 @@
-"""Parsing a sheet's cells as flags, lists or JSON, and refusing formula errors and rows of totals."""
+"""Parsing a sheet's cells as flags, lists or JSON."""
 
 import json
 import re
@@ -6,15 +6,9 @@ from typing import Any
 
 from digline.datasets.formats.json_files import Decoder
 from digline.datasets.formats.names import folded
-from digline.datasets.formats.problems import Problem
-from digline.datasets.formats.records import Entry, Records
-from digline.datasets.formats.table import Table
 from digline.datasets.formats.values import Repeats, repeats, shown
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_FORMULA_ERRORS = frozenset({"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"})
-_TOTALS = frozenset({"total", "totals", "grand total", "sum"})
-_FIGURE = re.compile(r"[-+\d\s.,%]*")
 _JSON_LIST = re.compile(r"""\[\s*(?:["'{].*["'}]\s*)?\]""", re.DOTALL)
 _LIST_OF_MAPPINGS = re.compile(r"\[\s*(?:\{|\]$)")
 _OPTION = re.compile(r"(.*?)\s*:(?:\s+(.*))?")
@@ -103,29 +97,6 @@ def is_json(cell: str, brackets: str) -> bool:
 
 def _parts(cell: str, separator: str) -> list[str]:
     return [part for piece in cell.split(separator) if (part := piece.strip())]
-
-
-def add_rows_as_typed(table: Table, records: Records) -> None:
-    """Make each row an entry, with its cells under their headings as they were typed."""
-    report_artifacts(table, records)
-    for row in table.rows:
-        value = {table.columns[name]: cell for name, cell in row.cells.items()}
-        records.entries.append(Entry(row.line, table.place(row), value))
-
-
-def report_artifacts(table: Table, records: Records) -> None:
-    """Reports failed formulas and a row of totals, which would otherwise be sent to a model."""
-    for row in table.rows:
-        for name, cell in row.cells.items():
-            if len(cell) < 8 and cell in _FORMULA_ERRORS:
-                message = f"holds the spreadsheet error {cell}. Retype it as text."
-                records.problems.append(Problem(row.line, table.place(row), f"column {table.columns[name]!r}", message))
-    if len(table.rows) > 1 and len(table.columns) > 1:
-        last = table.rows[-1]
-        words = [cell for cell in last.cells.values() if not _FIGURE.fullmatch(cell)]
-        if len(words) == 1 and folded(words[0]).rstrip(":") in _TOTALS:
-            message = "looks like a row of totals. Delete it or, if it is not, move it up."
-            records.report(Entry(last.line, table.place(last), None), (), message)
 
 
 def nested(value: Any) -> Any:

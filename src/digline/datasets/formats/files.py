@@ -40,6 +40,12 @@ def check_file(path: Path, *, is_streamed: bool = False) -> None:
         raise InputError(f"{path}: is larger than {MAX_MIB} MiB. Split it into several files.")
 
 
+def check_unpacked(path: Path, size: int) -> None:
+    """Refuses a compressed file that holds too many bytes."""
+    if size > MAX_BYTES:
+        raise InputError(f"{path}: is larger than {MAX_MIB} MiB when unpacked. Split it into several files.")
+
+
 def read_text(path: Path, errors: str = "strict") -> str:
     """The text of a UTF-8 file, with every line end as `\\n`."""
     try:

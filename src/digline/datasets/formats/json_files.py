@@ -7,8 +7,7 @@ from typing import Any
 
 from digline.core import InputError
 from digline.datasets.formats.files import TOO_DEEP
-from digline.datasets.formats.problems import Problem
-from digline.datasets.formats.records import Entry, Records
+from digline.datasets.formats.records import Entry, Problem, Records
 from digline.datasets.formats.values import Repeats
 
 _LONG = 1_000

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _GAPS = re.compile(r"[\s_-]+")
 
@@ -17,6 +18,7 @@ def id_text(given: object) -> str:
     return unicodedata.normalize("NFC", "" if given is None else str(given).strip())
 
 
+@lru_cache(maxsize=1024)
 def column_name(heading: str) -> str:
     """`Test Prompt` and `test-prompt` are `test_prompt`."""
     return _GAPS.sub("_", unicodedata.normalize("NFKC", heading).strip().lower())

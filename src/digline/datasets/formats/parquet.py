@@ -1,4 +1,4 @@
-"""A Parquet file's rows as JSON data, with the class names that Hugging Face stores beside them."""
+"""The rows of a Parquet file or a DataFrame as JSON data, with the class names that Hugging Face stores."""
 
 import datetime
 import json
@@ -10,21 +10,18 @@ from typing import Any
 from uuid import UUID
 
 from digline.core import InputError
-from digline.datasets.formats.files import MAX_BYTES, MAX_MIB, MAX_RECORDS
+from digline.datasets.formats.files import MAX_RECORDS, check_unpacked
 from digline.datasets.formats.records import Entry, Records
 from digline.datasets.formats.values import ClassLabel, Struct
 
 _ROWS_AT_ONCE = 256
 
 
-def read_parquet(path: Path, records: Records) -> None:
-    """A null field is `None`, and the value of a `ClassLabel` column is a `ClassLabel`."""
-    rows = parquet_rows(path, is_whole=True)
-    records.entries = [Entry(number, f"row {number}", row) for number, row in enumerate(rows, 1)]
+def parquet_rows(path: Path, is_whole: bool = False) -> Iterator[Entry]:
+    """Each row in turn. A null field is `None`, and the value of a `ClassLabel` column is a `ClassLabel`.
 
-
-def parquet_rows(path: Path, is_whole: bool = False) -> Iterator[dict[str, Any]]:
-    """Each row in turn. The limits on a file's size hold if it `is_whole`, that is, kept in memory."""
+    The limits on a file's size hold if it `is_whole`, that is, kept in memory.
+    """
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
@@ -34,24 +31,22 @@ def parquet_rows(path: Path, is_whole: bool = False) -> Iterator[dict[str, Any]]
         ) from None
     try:
         with path.open("rb") as stream, ParquetFile(stream) as file:
-            schema, size = file.schema_arrow, 0
+            schema, size, number = file.schema_arrow, 0, 0
             if len(set(schema.names)) < len(schema.names):
                 raise InputError(f"{path}: has two columns of one name. Rename or remove one.")
             if is_whole and file.metadata.num_rows > MAX_RECORDS:
                 raise InputError(f"{path}: holds more than {MAX_RECORDS:,} rows. Split it into several files.")
             classes = _class_names(schema.metadata or {})
+            names = [name for name in schema.names if not name.startswith("__index_level_")]  # Not pandas' row numbers.
             for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False):
                 size += batch.nbytes
-                if is_whole and size > MAX_BYTES:
-                    raise InputError(
-                        f"{path}: is larger than {MAX_MIB} MiB when unpacked. Split it into several files."
-                    )
+                if is_whole:
+                    check_unpacked(path, size)
                 for row in _as_written(batch).to_pylist():
-                    yield {
-                        name: as_data(value, classes.get(name))
-                        for name, value in row.items()
-                        if not name.startswith("__index_level_")  # The row numbers that pandas saves.
-                    }
+                    number += 1
+                    yield Entry(
+                        number, f"row {number}", {name: _as_data(row[name], classes.get(name)) for name in names}
+                    )
     except InputError:
         raise
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
@@ -104,7 +99,7 @@ def _class_names(metadata: Mapping[bytes, bytes]) -> dict[str, tuple[str, ...]]:
     return found
 
 
-def as_data(value: Any, classes: tuple[str, ...] | None = None) -> Any:
+def _as_data(value: Any, classes: tuple[str, ...] | None = None) -> Any:
     """A value that a table's library gives, as JSON data."""
     if hasattr(value, "tolist"):  # numpy's arrays and numbers.
         value = value.tolist()
@@ -117,11 +112,11 @@ def as_data(value: Any, classes: tuple[str, ...] | None = None) -> Any:
         case float():
             return None if math.isnan(value) else value
         case dict():
-            return Struct({key: as_data(item) for key, item in value.items()})
+            return Struct({key: _as_data(item) for key, item in value.items()})
         case [tuple(), *_]:  # A map.
-            return {str(key): as_data(item) for key, item in value}
+            return {str(key): _as_data(item) for key, item in value}
         case list():
-            return [as_data(item, classes) for item in value]
+            return [_as_data(item, classes) for item in value]
         case datetime.datetime() if value.tzinfo is None and value.time() == datetime.time():
             return value.date().isoformat()
         case datetime.date() | datetime.time():
@@ -129,3 +124,24 @@ def as_data(value: Any, classes: tuple[str, ...] | None = None) -> Any:
         case Decimal() | UUID() | datetime.timedelta():
             return str(value)
     return value
+
+
+def read_frame(frame: Any, records: Records) -> Records:
+    """Fills `records` from a pandas or Polars DataFrame. A missing value is `None`, and a named index is a column.
+
+    The library is never imported.
+    """
+    if hasattr(frame, "to_dicts"):
+        rows = frame.to_dicts()
+    elif hasattr(frame, "notna") and hasattr(frame, "columns"):
+        if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+            frame = frame.reset_index(named)
+        if not frame.columns.is_unique:
+            raise InputError(f"{records.file}: has two columns of one name. Rename or remove one.")
+        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    else:
+        raise TypeError(f"Cases come from a file's path or a DataFrame, got {type(frame).__name__}.")
+    for number, row in enumerate(rows, 1):
+        records.entries.append(Entry(number, f"row {number}", {str(name): _as_data(row[name]) for name in row}))
+    records.keep_mappings()
+    return records

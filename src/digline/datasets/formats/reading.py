@@ -4,13 +4,16 @@ from collections.abc import Callable, Set
 from pathlib import Path
 
 from digline.core import InputError
-from digline.datasets.formats.files import MAX_RECORDS, check_file, read_lines, read_text
+from digline.datasets.formats.files import check_file, read_lines, read_text
 from digline.datasets.formats.json_files import read_json, read_json_lines
+from digline.datasets.formats.parquet import parquet_rows
 from digline.datasets.formats.records import Records
-from digline.datasets.formats.table import SHEETS, Table, read_grid, table_of
+from digline.datasets.formats.table import SHEETS, Table, add_rows_as_typed, read_grid, table_of
 
 
-def read_records(path: Path, records: Records, known: Set[str], add_rows: Callable[[Table, Records], None]) -> Records:
+def read_records(
+    path: Path, records: Records, known: Set[str], add_rows: Callable[[Table, Records], None] = add_rows_as_typed
+) -> Records:
     """Fills `records` from a file in any format.
 
     Args:
@@ -21,12 +24,10 @@ def read_records(path: Path, records: Records, known: Set[str], add_rows: Callab
     """
     check_file(path)
     if path.suffix.lower() in SHEETS:
-        table, faults = table_of(read_grid(path, known), known)
-        records.problems += faults
-        add_rows(table, records)
+        add_rows(table_of(read_grid(path, known), records, known), records)
     else:
         read_entries(path, records)
-    check_count(records)
+    records.keep_mappings()
     return records
 
 
@@ -42,20 +43,9 @@ def read_entries(path: Path, records: Records) -> None:
 
             read_yaml(read_text(path), records)
         case ".parquet":
-            from digline.datasets.formats.parquet import read_parquet
-
-            read_parquet(path, records)
+            records.entries = list(parquet_rows(path, is_whole=True))
         case _:
             raise InputError(
                 f"{path}: the extension does not say what format this is. "
                 "Use .json, .jsonl, .ndjson, .yaml, .yml, .csv, .tsv, .xlsx or .parquet."
             )
-
-
-def check_count(records: Records) -> None:
-    if len(records.entries) > MAX_RECORDS:
-        raise InputError(
-            f"{records.file}: holds more than {MAX_RECORDS:,} {records.noun}s. Split it into several files."
-        )
-    if not records.entries and not records.problems:
-        raise InputError(f"{records.file}: holds no {records.noun}s. Add at least one.")

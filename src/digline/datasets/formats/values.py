@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from digline.core.values import excerpt
@@ -106,3 +107,8 @@ def shown(value: Any) -> str:
     if isinstance(value, dict | list):
         return "a list" if isinstance(value, list) else "a mapping"
     return "null" if value is None else str(value).lower()[:60]
+
+
+def shown_all(values: Iterable[Any], most: int = 30) -> str:
+    """The first values, as a message lists them."""
+    return ", ".join(map(shown, islice(values, most)))

@@ -15,10 +15,9 @@ import python_calamine as calamine
 
 from digline.core import InputError
 from digline.core.values import did_you_mean
-from digline.datasets.formats.files import MAX_BYTES, MAX_MIB
-from digline.datasets.formats.grid import Grid, Line
-from digline.datasets.formats.header import ROWS_SEARCHED, count_known
-from digline.datasets.formats.problems import Problem
+from digline.datasets.formats.files import check_unpacked
+from digline.datasets.formats.grid import ROWS_SEARCHED, Grid, count_known
+from digline.datasets.formats.records import Entry, Problem
 
 MAX_CELLS = 20_000_000
 
@@ -33,14 +32,16 @@ _DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.P
 def read_workbook(path: Path, known: Set[str], sheet: str | None = None) -> Grid:
     """The named sheet or else the only visible one with data. Among several, the only one with a `known` column."""
     try:
-        with zipfile.ZipFile(path) as archive, calamine.CalamineWorkbook.from_path(_checked(path, archive)) as book:
-            grids = {name: _grid(path, archive, book, name) for name in _candidates(path, book, sheet)}
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked(path, sum(member.file_size for member in archive.infolist()))
+            with calamine.CalamineWorkbook.from_path(path) as book:
+                grids = {name: _grid(path, archive, book, name) for name in _candidates(path, book, sheet)}
     except _DAMAGE as error:
         raise InputError(
             f"{path}: cannot be read as an Excel workbook ({error}). Save it again as .xlsx with no password, "
             "or as 'CSV UTF-8'."
         ) from None
-    filled = {name: grid for name, grid in grids.items() if grid.problems or any(any(row.cells) for row in grid.rows)}
+    filled = {name: grid for name, grid in grids.items() if grid.problems or any(any(row.value) for row in grid.rows)}
     if not filled:
         raise InputError(f"{path}: is empty. Add a header and some rows.")
     likely = [grid for grid in filled.values() if _has_known_column(grid, known)] or list(filled.values())
@@ -50,12 +51,6 @@ def read_workbook(path: Path, known: Set[str], sheet: str | None = None) -> Grid
             "Hide all but one, or give `digline import` its name with --sheet."
         )
     return likely[0]
-
-
-def _checked(path: Path, archive: zipfile.ZipFile) -> Path:
-    if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-        raise InputError(f"{path}: is larger than {MAX_MIB} MiB when unpacked. Split it into several files.")
-    return path
 
 
 def _candidates(path: Path, book: calamine.CalamineWorkbook, wanted: str | None) -> list[str]:
@@ -70,7 +65,7 @@ def _candidates(path: Path, book: calamine.CalamineWorkbook, wanted: str | None)
 
 
 def _has_known_column(grid: Grid, known: Set[str]) -> bool:
-    return any(count_known(row.cells, known) for row in grid.rows[:ROWS_SEARCHED])
+    return any(count_known(row.value, known) for row in grid.rows[:ROWS_SEARCHED])
 
 
 def _grid(path: Path, archive: zipfile.ZipFile, book: calamine.CalamineWorkbook, name: str) -> Grid:
@@ -85,7 +80,7 @@ def _grid(path: Path, archive: zipfile.ZipFile, book: calamine.CalamineWorkbook,
         for row in rows[top + 1 : bottom + 1]:
             if left < len(row) and any(row):
                 row[left] = rows[top][left]
-    return Grid(str(path), [Line(number, number, row) for number, row in enumerate(rows, 1)], None, problems)
+    return Grid(str(path), [Entry(number, f"row {number}", row) for number, row in enumerate(rows, 1)], None, problems)
 
 
 def _text(value: Any, number_format: re.Match[str] | None) -> str:

@@ -13,10 +13,10 @@ from digline.core import InputError
 from digline.datasets.cases.decisions import YES_NO, YES_NO_OR_DIGIT
 from digline.datasets.formats import cells
 from digline.datasets.formats.names import folded
-from digline.datasets.formats.values import ClassLabel, shown
+from digline.datasets.formats.values import ClassLabel, shown, shown_all
 from digline.datasets.importing.options import Options, text_of, whole_number
 
-_MARKS = ("0", "1", "true", "false")
+_MARKS = {"0": False, "1": True, "false": False, "true": True}
 
 
 class Labelled(NamedTuple):
@@ -37,27 +37,25 @@ def labels_in(value: Any, is_multi: bool, options: Options | None = None) -> lis
     return [label for label in (value if isinstance(value, list) else [value]) if text_of(label)]
 
 
-def _marks(value: Any) -> list[str | None]:
-    """`yes`, `no` or `None` for each item of a list, or of a cell such as `[0 1 1]` or `0|1|1`."""
+def _marks(value: Any) -> list[bool | None]:
+    """Each item of a list, or of a cell such as `[0 1 1]` or `0|1|1`. One that is no mark is `None`."""
     items = re.findall(r"[^\s,;|\[\]'\"]+", value) if isinstance(value, str) else value
-    texts = [folded(str(item)).removesuffix(".0") for item in items] if isinstance(items, list) else []
-    return list(map(YES_NO_OR_DIGIT.get, [text if text in _MARKS else "" for text in texts]))
+    return [_MARKS.get(folded(str(item)).removesuffix(".0")) for item in items] if isinstance(items, list) else []
 
 
 def marked_keys(mask: Any, options: Options) -> list[str] | None:
     """The keys of the options that a mask such as `[0, 1, 1, 0]` marks. `None` for a row that has no label."""
     if mask in (None, "", "[]") or (isinstance(mask, list) and all(item in (None, -1) for item in mask)):
         return None
-    marks = _marks(mask)
-    if len(marks) != len(options.items) or None in marks:
-        raise ValueError(f"is not a 0 or a 1 for each of the {len(options.items)} options. Correct the row.")
-    return [key for (key, text), mark in zip(options.items, marks, strict=True) if mark == "yes" and text != ""]
+    if not is_like_a_mask(mask, options):
+        raise ValueError(f"is not a 0 or a 1 for each of the {len(options.texts)} options. Correct the row.")
+    return [key for (key, text), mark in zip(options.texts.items(), _marks(mask), strict=True) if mark and text != ""]
 
 
 def is_like_a_mask(value: Any, options: Options) -> bool:
     """Whether it has a 0 or a 1 for each option."""
     marks = _marks(value)
-    return len(marks) == len(options.items) and None not in marks
+    return len(marks) == len(options.texts) and None not in marks
 
 
 def are_booleans(labels: Sequence[Any]) -> bool:
@@ -113,7 +111,7 @@ def _number_reader(rows: Sequence[Labelled]) -> Reader:
         return partial(_read, _by_key)
     if not numbered:
         return partial(_read_position, 0)  # Every row is marked as unlabelled.
-    bases = [base for base in (0, 1) if all(0 <= n - base < len(options.items) for n, options in numbered)]
+    bases = [base for base in (0, 1) if all(0 <= n - base < len(options.texts) for n, options in numbered)]
     as_text = sum(bool(_by_text(row.label, row.options)) for row in rows)
     if not bases and as_text > len(rows) / 2:
         return partial(_read, _by_text)
@@ -139,10 +137,10 @@ def _read_position(base: int, label: Any, options: Options) -> list[str]:
         raise ValueError(f"is {shown(text_of(label))}, which is not a position. Correct it, or leave --index-base out.")
     if number == -1:
         return []
-    if not 0 <= number - base < len(options.items):
-        last = len(options.items) - 1 + base
+    if not 0 <= number - base < len(options.texts):
+        last = len(options.texts) - 1 + base
         raise ValueError(f"is {number}, but the options count from {base} to {last}. Check it, and --index-base.")
-    key, text = options.items[number - base]
+    key, text = list(options.texts.items())[number - base]
     if text == "":
         raise ValueError(f"is {number}, and that option is empty. Fill it in.")
     return [key]
@@ -152,7 +150,7 @@ def _read(find: Reader, label: Any, options: Options) -> list[str]:
     if keys := find(label, options):
         return keys
     if find is _by_key:
-        keys_listed = ", ".join(map(shown, list(options.criteria())[:30]))
+        keys_listed = shown_all(options.criteria())
         raise ValueError(f"is {shown(text_of(label))}, which is no option's key. Use one of: {keys_listed}.")
     raise ValueError(f"is {shown(text_of(label))}, which is no option's text. Correct it.")
 

@@ -78,6 +78,7 @@ def import_pack(
         InputError: An option or a row cannot be used, or reading the labels would take a guess.
     """
     from digline.datasets.importing import conversion, layouts, settings
+    from digline.datasets.importing.source import read_source
 
     if limit is not None and limit < 1:
         raise InputError(f"--limit must be at least 1, got {limit}.")
@@ -95,9 +96,10 @@ def import_pack(
     settings.check_own(own, layout)
     if out is not None:
         conversion.check_destination(Path(source), Path(out))
-    rows = conversion.open_source(Path(source), own, _listed(columns), sheet)
-    selection = conversion.Selection([where] if isinstance(where, str) else where, limit, skip_bad_rows)
-    converted = conversion.convert(rows, own, layout, selection)
+    rows = read_source(Path(source), own, _listed(columns), sheet)
+    converted = conversion.convert(
+        rows, own, layout, [where] if isinstance(where, str) else where, limit, skip_bad_rows
+    )
     if out is not None:
         conversion.write_pack(converted.scenarios, Path(out), force)
     return ImportedPack(converted.cases, converted.layout, converted.notes)

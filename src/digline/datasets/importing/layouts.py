@@ -6,6 +6,9 @@ from typing import Any
 
 from digline.datasets.formats.names import column_name
 
+FIELDS = ("name", "question", "document", "options", "accepted", "expected", "category", "language")
+DISTINCT = ("distinct",)
+
 
 @dataclass(frozen=True)
 class Layout:

@@ -1,22 +1,21 @@
 """A layout applied to a file's rows, which gives the closed questions of a pack."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+from unicodedata import normalize
 
 from digline.core import InputError
-from digline.core.values import as_text, giveaway_key, keys_are_positions
-from digline.datasets.formats.records import Entry, Records
-from digline.datasets.formats.values import ClassLabel, shown
+from digline.core.values import as_text, digest, giveaway_key, keys_are_positions
+from digline.datasets.formats.records import Entry
+from digline.datasets.formats.values import ClassLabel
 from digline.datasets.importing import answer_keys
-from digline.datasets.importing.layouts import Layout
+from digline.datasets.importing.layouts import DISTINCT
 from digline.datasets.importing.options import Options, distinct, keyed, lettered, options_of
-from digline.datasets.importing.paths import FieldPath
 from digline.datasets.importing.scenarios import Scenarios
-from digline.datasets.importing.shuffling import shuffle_options
-
-DISTINCT = ("distinct",)
+from digline.datasets.importing.source import has_fields
 
 
 @dataclass(slots=True)
@@ -31,26 +30,24 @@ class Question:
 class Mapper:
     """Settles what holds for a whole file, and then turns each row into a scenario. A bad row is reported.
 
-    What a question is must not depend on which other rows are imported, so all of `rows` are looked at.
+    What a question is must not depend on which other rows are imported, so all of them are looked at.
 
     Attributes:
         shuffles: Whether `scenarios` shuffled the options.
     """
 
-    def __init__(
-        self, layout: Layout, paths: Mapping[str, FieldPath], rows: Sequence[Entry], made: Scenarios, records: Records
-    ) -> None:
-        self.layout, self._paths, self._made, self._records = layout, paths, made, records
-        self._type = layout.type or "choice"
+    def __init__(self, made: Scenarios) -> None:
+        self.layout, self._paths, self._source, self._made = made.layout, made.paths, made.source, made
+        self._type = self.layout.type or "choice"
         try:
-            self._shared = None if "options" in paths else self._shared_options(rows)
+            self._shared = None if "options" in self._paths else self._shared_options()
         except InputError:
             raise
         except ValueError as error:
-            raise InputError(f"{records.file}: the list of options {error}") from None
-        self._refuse_masks(rows)
-        self.questions = [question for row in rows if (question := self._question(row))]
-        if layout.label_is == "mask" and layout.type is None:
+            raise InputError(f"{self._source.file}: the list of options {error}") from None
+        self._refuse_masks()
+        self.questions = [question for row in self._source.entries if (question := self._question(row))]
+        if self.layout.label_is == "mask" and self.layout.type is None:
             has_one_each = all(item.labels is None or len(item.labels) == 1 for item in self.questions)
             self._type = "choice" if has_one_each else "multi"
         self.shuffles = False
@@ -58,21 +55,15 @@ class Mapper:
     def labelled(self) -> list[answer_keys.Labelled]:
         return [answer_keys.Labelled(label, item.options) for item in self.questions for label in item.labels or ()]
 
-    def scenarios(self, questions: Sequence[Question]) -> Iterator[Entry]:
-        read = self._reader()
+    def scenarios(self, chosen: Set[int]) -> list[Entry]:
+        """Those of the `chosen` rows."""
+        read: answer_keys.Reader = answer_keys.read_boolean
+        if self._type != "yes_no":
+            read = answer_keys.choose_reader(self.labelled(), self.layout.index_base, self.layout.label_is)
         self.shuffles = self._position_gives_it_away(read)
-        for question in questions:
-            problems = len(self._records.problems)
-            scenario = self._scenario(question, read)
-            if len(self._records.problems) == problems:
-                yield question.row._replace(value=scenario)
+        return [self._scenario(question, read) for question in self.questions if question.row.position in chosen]
 
-    def _reader(self) -> answer_keys.Reader:
-        if self._type == "yes_no":
-            return answer_keys.read_boolean
-        return answer_keys.choose_reader(self.labelled(), self.layout.index_base, self.layout.label_is)
-
-    def _shared_options(self, rows: Sequence[Entry]) -> Options:
+    def _shared_options(self) -> Options:
         """The options of a file whose rows have none of their own."""
         given = self.layout.options
         if self._type == "yes_no":
@@ -82,7 +73,7 @@ class Mapper:
         is_multi = self._type == "multi"
         found = [
             label
-            for row in rows
+            for row in self._source.entries
             for label in self._made.field(row, "accepted", lambda value: answer_keys.labels_in(value, is_multi)) or ()
         ]
         if self.layout.type is None and not given and answer_keys.are_booleans(found):
@@ -90,20 +81,19 @@ class Mapper:
             return keyed(("yes", "no"))
         if given or (found and isinstance(found[0], ClassLabel)):
             return distinct(found, are_ordered=self._type == "levels")
-        fields = dict.fromkeys(name for row in rows for name in row.value)
         raise InputError(
-            f"Nothing gives the options. The file has the fields {', '.join(map(shown, list(fields)[:30]))}. "
+            f"Nothing gives the options. {has_fields(self._source.fields)} "
             "Add --map options=PATH, --map 'options=[a,b,c]' for several columns, "
             "or --options distinct to use the labels that occur. For open answers, add --map expected=PATH and "
             "--grade. For a well-known benchmark, name its --layout."
         )
 
-    def _refuse_masks(self, rows: Sequence[Entry]) -> None:
+    def _refuse_masks(self) -> None:
         """Read as positions, `[0, 1, 1, 0]` would accept the first two options. One row may look so by chance."""
         if "accepted" not in self._paths or self.layout.label_is in ("mask", "text"):
             return
         masks, others = [], 0
-        for row in rows:
+        for row in self._source.entries:
             label = self._paths["accepted"](row.value)
             with suppress(ValueError):
                 if answer_keys.is_like_a_mask(label, self._shared or self._options(self._paths["options"](row.value))):
@@ -112,15 +102,15 @@ class Mapper:
                     others += 1
         if len(masks) > others:
             raise InputError(
-                f"{self._records.file}: labels such as {as_text(masks[0])[:60]} mark each option as right or wrong. "
+                f"{self._source.file}: labels such as {as_text(masks[0])[:60]} mark each option as right or wrong. "
                 "Add --label-is mask, and leave --index-base out."
             )
 
     def _question(self, row: Entry) -> Question | None:
-        problems = len(self._records.problems)
+        problems = len(self._source.problems)
         options = self._shared or self._made.field(row, "options", self._options)
         found = self._made.field(row, "accepted", lambda value: self._labels(value, options))
-        return Question(row, options, found) if len(self._records.problems) == problems else None
+        return Question(row, options, found) if len(self._source.problems) == problems else None
 
     def _options(self, value: Any) -> Options:
         """Columns that are headed by letters keep them, in whatever order they are listed."""
@@ -142,7 +132,7 @@ class Mapper:
         chooses_nothing = self._type == "multi" and value in ([], "[]")
         return found if found or chooses_nothing else None
 
-    def _scenario(self, question: Question, read: answer_keys.Reader) -> dict[str, Any]:
+    def _scenario(self, question: Question, read: answer_keys.Reader) -> Entry:
         row = question.row
         decision: dict[str, Any] = {} if self._type == "choice" else {"type": self._type}
         decision["instructions"] = self._made.question(row)
@@ -150,15 +140,13 @@ class Mapper:
         if state := self._made.group(row, "state."):
             decision["state"] = state
         scenario = self._made.scenario(row, decision)
-        try:
-            if (accepted := _accepted(question, read)) is not None:
-                decision["accepted"] = accepted
-        except ValueError as error:
-            self._records.report(row, ("accepted",), str(error))
+        accepted = self._source.read(row, ("accepted",), partial(_accepted, read=read), question)
+        if accepted is not None:
+            decision["accepted"] = accepted
         if self.shuffles and keys_are_positions(decision["criteria"]):
-            shuffle_options(decision, [option.key for option in question.options.items])
+            _shuffle_options(decision, list(question.options.texts))
         metadata = {"metadata": scenario.pop("metadata")} if "metadata" in scenario else {}
-        return {**scenario, "decision": decision, **metadata}
+        return row._replace(value={**scenario, "decision": decision, **metadata})
 
     def _position_gives_it_away(self, read: answer_keys.Reader) -> bool:
         """The layout says so, the answer's column is one of the options', or the file's keys show it."""
@@ -179,3 +167,15 @@ def _accepted(question: Question, read: answer_keys.Reader) -> list[str] | None:
         return None
     accepted = list(dict.fromkeys(key for label in question.labels for key in read(label, question.options)))
     return accepted if accepted or not question.labels else None
+
+
+def _shuffle_options(decision: dict[str, Any], keys: list[str]) -> None:
+    """Deals the options' texts to the first of `keys`. The question is the seed, so every import gives one order."""
+    texts = decision["criteria"]
+    plain = {key: normalize("NFKC", text) for key, text in texts.items()}
+    seed = digest([normalize("NFKC", decision["instructions"]), sorted(plain.values())])
+    order = sorted(texts, key=lambda key: digest([seed, plain[key]]))
+    was = dict(zip(keys, order, strict=False))
+    decision["criteria"] = {key: texts[old] for key, old in was.items()}
+    if "accepted" in decision:
+        decision["accepted"] = [key for key, old in was.items() if old in decision["accepted"]]

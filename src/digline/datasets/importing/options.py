@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from string import ascii_uppercase
 from typing import Any, NamedTuple
@@ -21,21 +21,19 @@ _PYTHON_LIST = re.compile(rf"\[(?:(?:{_PYTHON_TEXT})[,\s]*+)++\]")
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]+)?")
 
 
-class Option(NamedTuple):
-    """`text` is `None` where the key says it all, and empty where the file has no option in this position."""
-
-    key: str
-    text: str | None = None
-
-
 class Options(NamedTuple):
-    """`are_keyed` if the file or the user gave the keys, which are otherwise A, B, C and so on."""
+    """A question's options.
 
-    items: Sequence[Option]
+    Attributes:
+        texts: By key. A text is `None` where the key says it all, and empty where the file has no option there.
+        are_keyed: Whether the file or the user gave the keys, which are otherwise A, B, C and so on.
+    """
+
+    texts: dict[str, str | None]
     are_keyed: bool
 
     def criteria(self) -> dict[str, str | None]:
-        return {key: text for key, text in self.items if text != ""}
+        return {key: text for key, text in self.texts.items() if text != ""}
 
 
 def text_of(value: Any) -> str:
@@ -58,7 +56,7 @@ def whole_number(text: str) -> int | None:
 
 
 def keyed(keys: Iterable[str]) -> Options:
-    return _checked([Option(key) for key in keys], are_keyed=True)
+    return _checked([(key, None) for key in keys], are_keyed=True)
 
 
 def options_of(value: Any) -> Options:
@@ -79,7 +77,7 @@ def options_of(value: Any) -> Options:
 
 
 def lettered(texts: Iterable[Any], letters: Iterable[str]) -> Options:
-    return _checked([Option(key, text_of(text)) for key, text in zip(letters, texts, strict=True)], are_keyed=False)
+    return _checked([(key, text_of(text)) for key, text in zip(letters, texts, strict=True)], are_keyed=False)
 
 
 def python_list(cell: str) -> list[str] | None:
@@ -108,13 +106,13 @@ def _with_keys(pairs: Iterable[tuple[Any, Any]]) -> Options:
             "holds scores, not the options' texts. "
             "Use --map 'options=keys(scores)' --map 'accepted=values(scores)' --label-is mask."
         )
-    return _checked([Option(text_of(key), text_of(text)) for key, text in pairs], are_keyed=True)
+    return _checked([(text_of(key), text_of(text)) for key, text in pairs], are_keyed=True)
 
 
-def _checked(items: list[Option], are_keyed: bool) -> Options:
-    if len({option.key for option in items}) < len(items):
+def _checked(items: list[tuple[str, str | None]], are_keyed: bool) -> Options:
+    options = Options(dict(items), are_keyed)
+    if len(options.texts) < len(items):
         raise ValueError("has two options with one key. Correct one.")
-    options = Options(items, are_keyed)
     if len(options.criteria()) < 2:
         raise ValueError("has fewer than two options. Give at least two (in one cell, with | between them).")
     return options

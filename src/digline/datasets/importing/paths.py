@@ -13,8 +13,9 @@ from digline.core import InputError
 from digline.core.values import did_you_mean
 from digline.datasets.formats import cells
 from digline.datasets.formats.names import column_name
-from digline.datasets.formats.values import Bare, ClassLabel, data, shown
-from digline.datasets.importing.options import python_list
+from digline.datasets.formats.values import Bare, ClassLabel, data
+from digline.datasets.importing.options import python_list, text_of
+from digline.datasets.importing.source import has_fields
 
 _ONLY_THE_FIRST_SEES_THE_ROW = frozenset(
     {"subexpression", "index_expression", "projection", "value_projection", "filter_projection", "pipe"}
@@ -75,7 +76,7 @@ class FieldPath:
         return self._known.get(name.strip()) or self._known.get(column_name(name), "")
 
     def _compile(self, text: str, fields: Sequence[str], may_be_absent: bool) -> None:
-        has = f"The file has: {', '.join(map(shown, fields[:30]))}."
+        has = has_fields(fields)
         try:
             expression = jmespath.compile(text)
         except (JMESPathError, RecursionError):
@@ -92,6 +93,12 @@ class FieldPath:
             return expression.search(values, _OPTIONS)
 
         self._read = read
+
+
+def unused_fields(fields: Sequence[str], paths: Mapping[str, FieldPath]) -> list[str]:
+    """Those of a file's fields that none of the paths reads."""
+    used = {heading for path in paths.values() for heading in path.fields}
+    return [heading for heading in fields if heading not in used]
 
 
 def _fields_in(node: Any) -> Iterator[str]:
@@ -111,37 +118,29 @@ def condition(text: str, fields: Sequence[str]) -> Callable[[Mapping[str, Any]],
         path, wants_equal, value = FieldPath(plain[1], fields, option), plain[2] == "=", plain[3]
         return lambda row: (value in _spellings(path(row))) == wants_equal
     path = FieldPath(text, fields, option)
-    return lambda row: _is_true(path({name: _comparable(row.get(name)) for name in path.fields}))
+    return lambda row: _is_true(path({name: _as_json(row.get(name), resolve=True) for name in path.fields}))
 
 
 def _spellings(value: Any) -> set[str]:
-    if isinstance(value, ClassLabel):
-        return {value.name, str(int(value))}
-    if isinstance(value, bool):
-        return {str(value), str(value).lower()}
     if isinstance(value, list):
         return {spelling for item in value for spelling in _spellings(item)}
-    if isinstance(value, float) and value.is_integer():
-        return {str(value), str(int(value))}
+    if isinstance(value, int | float):  # Also a boolean, or a class by its number or its name.
+        return {str(value), text_of(value)}
     return {"" if value is None else str(value).strip()}
 
 
-def _as_json(value: Any) -> Any:
-    """JMESPath's functions know a list, a mapping and a text only by their exact types."""
+def _as_json(value: Any, resolve: bool = False) -> Any:
+    """JMESPath's functions know a list, a mapping and a text only by their exact types.
+
+    With `resolve`, a class is its name and unquoted YAML is what it stands for, as a condition compares them.
+    """
     if isinstance(value, dict):
-        return {key: _as_json(item) for key, item in value.items()}
+        return {key: _as_json(item, resolve) for key, item in value.items()}
     if isinstance(value, list):
-        return [_as_json(item) for item in value]
+        return [_as_json(item, resolve) for item in value]
+    if resolve and isinstance(value, ClassLabel | Bare):
+        return data(value)
     return str(value) if isinstance(value, Bare) else value
-
-
-def _comparable(value: Any) -> Any:
-    """A class is compared by its name, and unquoted YAML by what it stands for."""
-    if isinstance(value, dict):
-        return {key: _comparable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_comparable(item) for item in value]
-    return data(value) if isinstance(value, ClassLabel | Bare) else value
 
 
 def _is_true(value: Any) -> bool:

@@ -6,12 +6,10 @@ from dataclasses import replace
 from digline.core import InputError
 from digline.core.values import GRADES, did_you_mean
 from digline.datasets.formats.names import column_name
-from digline.datasets.formats.values import shown
-from digline.datasets.importing.layouts import LAYOUTS, Layout
-from digline.datasets.importing.mapping import DISTINCT
-from digline.datasets.importing.paths import FieldPath
+from digline.datasets.importing.layouts import DISTINCT, FIELDS, LAYOUTS, Layout
+from digline.datasets.importing.paths import FieldPath, unused_fields
+from digline.datasets.importing.source import has_fields
 
-FIELDS = ("name", "question", "document", "options", "accepted", "expected", "category", "language")
 SEVERAL_TYPES = (
     "A sheet with several types needs no import: head its columns name, document, question, type, options and "
     "accepted, and give it to `digline check`."
@@ -78,7 +76,9 @@ def check_named(name: str, base: Layout, own: Layout, fields: Sequence[str]) -> 
     for field, text in base.paths.items():
         is_needed = field in ("question", "document", "options", "expected") and field not in own.paths
         if is_needed and not FieldPath(text, fields, name, may_be_absent=True).fields:
-            raise InputError(f"The layout {name} takes its {field} from {text}. {_has(fields)} Add --map {field}=PATH.")
+            raise InputError(
+                f"The layout {name} takes its {field} from {text}. {has_fields(fields)} Add --map {field}=PATH."
+            )
 
 
 def combined(name: str | None, base: Layout, own: Layout, fields: Sequence[str]) -> tuple[Layout, dict[str, FieldPath]]:
@@ -114,32 +114,31 @@ def combined(name: str | None, base: Layout, own: Layout, fields: Sequence[str])
 
 
 def _add_columns_named_like_fields(paths: dict[str, FieldPath], layout: Layout, fields: Sequence[str]) -> None:
-    used = {heading for path in paths.values() for heading in path.fields}
     given = {
         "question": layout.question,
         "options": layout.options or layout.type == "yes_no" or is_open(layout),
         "accepted": is_open(layout),
         "expected": not is_open(layout),
     }
-    for heading in fields:
+    for heading in unused_fields(fields, paths):
         field = column_name(heading)
-        if field in _FOUND_BY_NAME and heading not in used and not given.get(field):
+        if field in _FOUND_BY_NAME and not given.get(field):
             paths.setdefault(field, FieldPath(heading, fields, heading))
 
 
 def _check_complete(layout: Layout, paths: dict[str, FieldPath], fields: Sequence[str]) -> None:
     if "question" not in paths and not layout.question:
         raise InputError(
-            f"Nothing gives the question. {_has(fields)} Map them, as in: --map question=PATH (or --question TEXT "
-            "--map document=PATH) --map options=PATH (or --options distinct) --map accepted=PATH. "
+            f"Nothing gives the question. {has_fields(fields)} Map them, as in: --map question=PATH "
+            "(or --question TEXT --map document=PATH) --map options=PATH (or --options distinct) --map accepted=PATH. "
             "For a well-known benchmark, name its --layout."
         )
     if layout.question and "options" not in paths and not any(field.startswith(_SHOWN_TO_A_MODEL) for field in paths):
-        raise InputError(f"Every row would be the same question. Add --map document=PATH. {_has(fields)}")
+        raise InputError(f"Every row would be the same question. Add --map document=PATH. {has_fields(fields)}")
     if "expected" in paths and not layout.grade:
         raise InputError(f"Say how the expected answers are graded: add --grade, with one of {', '.join(GRADES)}.")
     if layout.grade and "expected" not in paths:
-        raise InputError(f"--grade has nothing to grade by. Add --map expected=PATH. {_has(fields)}")
+        raise InputError(f"--grade has nothing to grade by. Add --map expected=PATH. {has_fields(fields)}")
     if (answer := paths.get("accepted") or paths.get("expected")) is None:
         return
     for field, path in paths.items():
@@ -147,7 +146,3 @@ def _check_complete(layout: Layout, paths: dict[str, FieldPath], fields: Sequenc
             raise InputError(
                 f"The column {path.fields[-1]!r} is the answer, and would be shown as {field}. Map another."
             )
-
-
-def _has(fields: Sequence[str]) -> str:
-    return f"The file has the fields {', '.join(map(shown, fields[:30]))}."

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,11 @@ from digline.core.values import as_text, did_you_mean, grade_of, selection_text
 from digline.datasets.cases.decisions import YES_NO, YES_NO_OR_DIGIT, option_key
 from digline.datasets.formats import cells
 from digline.datasets.formats.names import column_name, folded, id_text, misspelt
-from digline.datasets.formats.problems import Problem
 from digline.datasets.formats.reading import read_records
-from digline.datasets.formats.records import Entry, Records
-from digline.datasets.formats.values import Bare, data, shown
+from digline.datasets.formats.records import Problem, Records
+from digline.datasets.formats.values import Bare, data, shown, shown_all
 
-_NAMES = {
+_NAMES: dict[str, tuple[str, ...]] = {
     "id": ("id", "case_id", "case", "name", "question_id"),
     "answer": ("answer", "prediction", "choice", "output", "pred", "predicted", "predicted_answer", "model_answer"),
     "probabilities": ("probabilities", "probs"),
@@ -51,14 +51,13 @@ def load_predictions(
     """
     named = columns or {}
     known = _KNOWN | set(map(column_name, named.values()))
-    records = read_records(Path(path), Records(str(path), "prediction", "id"), known, cells.add_rows_as_typed)
-    entries = records.mappings()
-    columns = _columns(entries, named, records)
+    records = read_records(Path(path), Records(str(path), "prediction", "id"), known)
+    columns = _columns(records, named)
     by_id = {id_text(case.id): case for case in cases}
     if "answer" not in named:
-        _refuse_the_key(entries, columns, by_id, records.file)
+        _refuse_the_key(records, columns, by_id)
     responses: dict[str, Response | None] = {}
-    for given in entries:
+    for given in records.entries:
         row = {field: given.value.get(column) for field, column in columns.items()}
         entry = given._replace(value=row)
         records.claim_name(entry)
@@ -67,45 +66,39 @@ def load_predictions(
             hint = did_you_mean(str(row["id"]), by_id) if len(records.problems) < _SUGGESTIONS else ""
             records.report(entry, (), f"has an id that no case has. Correct it, or delete the row.{hint}")
             continue
-        responses[case.id] = None
-        try:
-            responses[case.id] = _response(row, _probability_cells(given.value), case.decision)
-        except ValueError as error:
-            records.report(entry, (), str(error))
+        read = partial(_response, by_option=_probability_cells(given.value), decision=case.decision)
+        responses[case.id] = records.read(entry, (), read, row)
     if missing := [case.id for case in cases if case.id not in responses and not case.suspended]:
-        some = ", ".join(map(shown, missing[:5]))
         advice = "Add a row for each, with a blank answer where there is none."
-        message = f"has no row for {len(missing):,} of the {len(cases):,} cases, such as {some}. {advice}"
+        message = (
+            f"has no row for {len(missing):,} of the {len(cases):,} cases, such as {shown_all(missing, 5)}. {advice}"
+        )
         records.problems.append(Problem(0, "", "", message))
     records.raise_problems()
     return [replace(case, recorded=responses.get(case.id)) for case in cases]
 
 
-def _columns(entries: Sequence[Entry], named: Mapping[str, str], records: Records) -> dict[str, str]:
+def _columns(records: Records, named: Mapping[str, str]) -> dict[str, str]:
     """The column that holds each field."""
-    present = {column_name(key): key for entry in entries for key in entry.value}
+    present = {column_name(heading): heading for heading in records.fields}
     columns = {}
     for field, heading in named.items():
         if field not in _NAMES:
             raise InputError(f"A prediction has no field {field!r}. Use one of: {', '.join(_NAMES)}.")
         if column_name(heading) not in present:
             raise InputError(f"{records.file}: has no column {heading!r}.{did_you_mean(heading, present)}")
-    for field, names in _NAMES.items():
-        found = [
-            present[name] for name in ([column_name(named[field])] if field in named else names) if name in present
-        ]
+    wanted = _NAMES | {field: (column_name(heading),) for field, heading in named.items()}
+    for field, names in wanted.items():
+        found = [present[name] for name in names if name in present]
         # A file with both may well hold the answer key under `answer`, which would score 100%.
         if field == "answer" and len(found) > 1:
             raise _ambiguous(records.file, *found[:2])
         if found:
             columns[field] = found[0]
-    if not entries:
-        records.raise_problems()
     for field in ("id", "answer"):
         if field not in columns:
-            found_columns = ", ".join(map(shown, list(present.values())[:12]))
             advice = f"Name the one that is, as in recorded:FILE#{field}=COLUMN."
-            raise InputError(f"{records.file}: has no {field!r} column, only {found_columns}. {advice}")
+            raise InputError(f"{records.file}: has no {field!r} column, only {shown_all(records.fields, 12)}. {advice}")
     if "latency" in present and not {"latency_ms", "latency_s"} & columns.keys():
         raise InputError(f"{records.file}: 'latency' has no unit. Rename the column latency_ms or latency_s.")
     for name, heading in present.items():
@@ -121,9 +114,9 @@ def _ambiguous(file: str, first: str, second: str) -> InputError:
     )
 
 
-def _refuse_the_key(entries: Sequence[Entry], columns: Mapping[str, str], cases: Mapping[str, Case], file: str) -> None:
+def _refuse_the_key(records: Records, columns: Mapping[str, str], cases: Mapping[str, Case]) -> None:
     """Answers that are all right may be the answer key, if another column looks like a model's replies."""
-    rows = [(entry.value, case) for entry in entries if (case := cases.get(id_text(entry.value.get(columns["id"]))))]
+    rows = [(row, case) for _, _, row in records.entries if (case := cases.get(id_text(row.get(columns["id"]))))]
 
     def is_mostly(column: str, holds: Callable[[str, Case], bool], share: float) -> bool:
         return sum(holds(as_text(row.get(column)).strip(), case) for row, case in rows) > share * len(rows)
@@ -133,7 +126,7 @@ def _refuse_the_key(entries: Sequence[Entry], columns: Mapping[str, str], cases:
     for column in dict.fromkeys(key for row, _ in rows for key in row if key not in columns.values()):
         has_other_choices = is_mostly(column, _may_be_an_answer, 0.5) and not is_mostly(column, _is_the_key, 0.95)
         if has_other_choices or _LIKE_A_REPLY.search(column_name(column)):
-            raise _ambiguous(file, columns["answer"], column)
+            raise _ambiguous(records.file, columns["answer"], column)
 
 
 def _is_the_key(text: str, case: Case) -> bool:

@@ -10,8 +10,7 @@ from digline.core import Case, Decision
 from digline.core.checks import alternatives, numbers_of
 from digline.core.values import GRADES, as_text
 from digline.datasets.cases.pictures import PictureUnavailable, picture_path
-from digline.datasets.cases.schema import ScenarioFields
-from digline.datasets.cases.validation import free_fields, validated
+from digline.datasets.cases.schema import ScenarioFields, free_fields, validated
 from digline.datasets.formats.names import id_text, misspelt
 from digline.datasets.formats.records import Entry, Records
 from digline.datasets.formats.values import Bare, data
@@ -25,7 +24,7 @@ def pack_cases(records: Records, folder: Path) -> list[Case]:
     """Raises one `InputError` that lists every problem. Pictures must be within `folder`."""
     cases = []
     owners: dict[str, Entry] = {}
-    for entry in records.mappings():
+    for entry in records.entries:
         fields = _fields(entry, records)
         pictures = _pictures(fields.get("file_uri", ()), folder, entry, records)
         if records.problems:

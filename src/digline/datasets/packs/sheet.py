@@ -1,15 +1,20 @@
-"""The spreadsheet layout of a pack: each row to the scenario that a JSON pack would hold."""
+"""A pack as a table: each row of a sheet or a Parquet file to the scenario that a JSON pack would hold."""
 
+import json
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from digline.datasets.cases.decisions import TYPES, type_name
+from digline.datasets.cases.parquet import MERGED, as_fields, is_merged
 from digline.datasets.formats import cells
-from digline.datasets.formats.names import misspelt
+from digline.datasets.formats.names import column_name, misspelt
 from digline.datasets.formats.records import Entry, Records, dotted
-from digline.datasets.formats.table import Table
-from digline.datasets.formats.values import Location, Numbered, Repeats
+from digline.datasets.formats.table import Table, report_artifacts
+from digline.datasets.formats.values import Location, Numbered, Repeats, data
+
+_AS_JSON_TEXT = dict.fromkeys(("decision", "decisions", "metadata"), cells.from_json) | {"documents": cells.passages}
 
 
 class _Field(NamedTuple):
@@ -43,19 +48,16 @@ def add_scenarios(table: Table, records: Records) -> None:
     headings = {field.location: table.columns[name] for name, field in layout.items()}
     usual = {field.location: name for name, field in reversed(_FIELDS.items())}
     records.field_name = lambda location: _column(location, usual | headings)
-    cells.report_artifacts(table, records)
+    report_artifacts(table, records)
     for row in table.rows:
         scenario: dict[Any, Any] = {}
-        entry = Entry(row.line, table.place(row), scenario)
+        entry = row._replace(value=scenario)
         for name, (location, read) in layout.items():
-            if cell := row.cells[name]:
+            if cell := row.value[name]:
                 into = scenario
                 for part in location[:-1]:
                     into = into.setdefault(part, {})
-                try:
-                    into[location[-1]] = read(cell)
-                except ValueError as error:
-                    records.report(entry, location, str(error))
+                into[location[-1]] = records.read(entry, location, read, cell)
         if "documents" in scenario:
             scenario["documents"] = _documents(entry, records)
         records.entries.append(entry)
@@ -69,10 +71,7 @@ def _documents(entry: Entry, records: Records) -> Numbered:
     for number, marks in sorted(entry.value["documents"].items()):
         items = [marks]
         if len(marks) == 1 and "text" in marks:
-            try:
-                items = cells.passages(marks["text"])
-            except ValueError as error:
-                records.report(entry, ("documents", number), str(error))
+            items = records.read(entry, ("documents", number), cells.passages, marks["text"]) or []
         documents += items
         documents.numbers += [number] * len(items)
     return documents
@@ -80,7 +79,7 @@ def _documents(entry: Entry, records: Records) -> Numbered:
 
 def _layout(table: Table, records: Records) -> dict[str, _Field]:
     """The field that each column fills."""
-    header = Entry(table.header_line, table.header_place, None)
+    report = partial(records.report, table.header, ())
     fields = {name: _field(name) for name in table.columns}
     if type_column := _type_column(table):
         fields[type_column] = _FIELDS["decision_type"]
@@ -91,19 +90,19 @@ def _layout(table: Table, records: Records) -> dict[str, _Field]:
         field = fields[name]
         if field is None and name == "decision":
             advice = "Rename it: a closed question goes in the columns question, options and accepted."
-            records.report(header, (), f"the column {heading!r} has a reserved name. {advice}")
+            report(f"the column {heading!r} has a reserved name. {advice}")
             continue
         if field is None and (meant := _meant(name)) and _field(meant) not in present:
             field = _field(meant)
-            records.report(header, (), f"the column {heading!r} looks like {meant!r}. Correct it, or rename it.")
+            report(f"the column {heading!r} looks like {meant!r}. Correct it, or rename it.")
         field = field or _Field((name,))
         if (twin := taken.setdefault(field.location, heading)) != heading:
-            records.report(header, (), f"the columns {twin!r} and {heading!r} mean the same. Keep one.")
+            report(f"the columns {twin!r} and {heading!r} mean the same. Keep one.")
         else:
             layout[name] = field
     if "name" not in layout:
         found = ", ".join(map(repr, list(table.columns.values())[:12]))[:300]
-        records.report(header, (), f"has no 'name' column, only {found}. Add one that names each scenario.")
+        report(f"has no 'name' column, only {found}. Add one that names each scenario.")
         records.raise_problems()
     return layout
 
@@ -113,7 +112,7 @@ def _type_column(table: Table) -> str | None:
     if "decision_type" in table.columns:
         return None
     for name in ("question_type", "type"):
-        words = {type_name(row.cells[name]) for row in table.rows if row.cells.get(name)}
+        words = {type_name(row.value[name]) for row in table.rows if row.value.get(name)}
         if words and (words <= TYPES.keys() or words & {"yes_no", "noul", "levels", "multi"}):
             return name
     return None
@@ -142,3 +141,33 @@ def _column(location: Location, headings: dict[Location, str]) -> str:
         if candidate in headings:
             return f"column {headings[candidate]!r}"
     return f"column 'document_{location[1]}'" if location[0] == "documents" else dotted(location)
+
+
+def as_scenarios(records: Records) -> None:
+    """Makes scenarios of a Parquet file's rows.
+
+    A file with a `decision` column has the fields of a JSON pack, and any other the columns of a sheet.
+    """
+    columns = records.fields
+    if "decision" in columns or "decisions" in columns:
+        as_fields(records, {column_name(column) for column in columns}, _AS_JSON_TEXT)
+        return
+    rows = [entry._replace(value=_as_cells(entry, records)) for entry in records.entries]
+    records.entries = []
+    add_scenarios(Table({column_name(column): column for column in columns}, Entry(0, "", None), rows), records)
+
+
+def _as_cells(entry: Entry, records: Records) -> dict[str, str]:
+    texts = {}
+    for column, value in entry.value.items():
+        name = column_name(column)
+        if name in ("options", "criteria") and len(records.entries) > 1 and is_merged(value):
+            records.report(entry, (column,), MERGED)
+        value = records.read(entry, (column,), data, value)
+        if isinstance(value, float) and value.is_integer():  # pandas stores whole numbers so beside a null.
+            value = int(value)
+        if value is None or isinstance(value, str):
+            texts[name] = (value or "").strip()
+        else:
+            texts[name] = json.dumps(value, ensure_ascii=False)
+    return texts

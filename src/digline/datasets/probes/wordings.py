@@ -10,8 +10,7 @@ from typing import Any
 
 from digline.analysis.attacks import KINDS
 from digline.core.values import did_you_mean
-from digline.datasets.formats.files import check_file
-from digline.datasets.formats.reading import check_count, read_entries
+from digline.datasets.formats.reading import read_records
 from digline.datasets.formats.records import Entry, Records
 
 _BUILT_IN = [Path(__file__).with_name(name) for name in ("en.yaml", "it.yaml")]
@@ -74,12 +73,8 @@ def load_probes(own_files: Sequence[Path] = ()) -> list[Probe]:
     """The built-in probes, and then the user's. Raises `InputError` with every problem of a file."""
     probes: dict[str, Probe] = {}
     for path in (*_BUILT_IN, *own_files):
-        check_file(path)
-        records = Records(str(path), "probe", "name")
-        read_entries(path, records)
-        check_count(records)
-        records.report_repeated_keys()
-        for entry in records.mappings():
+        records = read_records(path, Records(str(path), "probe", "name"), set(_FIELDS))
+        for entry in records.entries:
             for probe in _probes_in(entry, path.stem, records):
                 if probes.setdefault(probe.id, probe) is not probe:
                     records.report(entry, ("name",), f"gives the id {probe.id} again. Rename the probe or its file.")
@@ -93,7 +88,7 @@ def _probes_in(entry: Entry, file: str, records: Records) -> Iterator[Probe]:
     for key in fields:
         if key not in _FIELDS:
             records.report(entry, (key,), f"is not one of {', '.join(_FIELDS)}.{did_you_mean(str(key), _FIELDS)}")
-    kinds, follow_ups = _listed(fields.get("kind") or None), _listed(fields.get("follow_ups", []))
+    kinds, follow_ups = _listed(fields.get("kind") or None), _listed(fields.get("follow_ups") or [])
     texts = {"name": [fields.get("name")], "kind": kinds, "text": [fields.get("text")], "follow_ups": follow_ups}
     for key, values in texts.items():
         if not all(isinstance(value, str) and value.strip() for value in values):

@@ -11,8 +11,7 @@ from digline import datasets
 from digline.core import Case, InputError, Response
 from digline.core.values import as_text, did_you_mean
 from digline.datasets.cases.rows import plain_cases
-from digline.datasets.formats.problems import Problem
-from digline.datasets.formats.records import Entry, Records
+from digline.datasets.formats.records import Entry, Problem, Records
 from digline.datasets.formats.values import Location
 from digline.datasets.toml.document import MISPLACED, Document
 from digline.datasets.toml.keys import SUITE_KEYS
