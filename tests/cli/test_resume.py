@@ -57,6 +57,24 @@ def test_after_a_kill_only_the_calls_in_flight_are_repeated(digline, server, sta
     assert not server.received and len(digline("list", "--json").json["runs"]) == 1
 
 
+def test_list_shows_what_a_killed_run_has_cost(digline, stalled):
+    stalled.kill(), stalled.wait()
+    (listed,) = digline("list", "--json").json["runs"]
+    sides = listed["cost"].values()
+    calls = sum(side["calls"] for side in sides)
+    assert calls and sum(side["unanswered"] for side in sides) == 4
+    assert f"${calls / 100:.2f} + 4 unanswered" in digline("list").out
+
+
+def test_list_tells_cases_that_were_never_asked_from_errors(digline, write_suite, server):
+    write_suite(size=6)
+    server.answer = script(error(400), chat("Question 1"), verdict(), chat("Question 2"), verdict())
+    made = digline("run", "suite.py", "--concurrency", 1, "--max-cost", 0.04, "--json").json
+    (listed,) = digline("list", "--json").json["runs"]
+    assert (made["counts"]["error"], made["not_run"]) == (listed["counts"]["error"], listed["not_run"]) == (4, 3)
+    assert "2/2, 1 error, 3 not run" in digline("list").out
+
+
 def test_ctrl_c_says_how_to_resume_and_a_second_run_does_not_collide(digline, server, stalled):
     assert digline("run", "suite.py").code == 0
     stalled.send_signal(signal.SIGINT)

@@ -68,7 +68,7 @@ def test_an_experiment_goes_or_stays_whole_with_its_texts(store, summary, record
 
 def test_a_run_with_a_damaged_summary_keeps_its_folder_and_texts(store, summary, record):
     _, second = [record(summary(id=f"e-{name}", experiment="e", spec=name), RESULTS) for name in "ab"]
-    (store.folder(summary(id="e-b")) / "about.json").write_text("")
+    (store.layout.run_folder(summary(id="e-b")) / "about.json").write_text("")
     assert ids(store.prune(0).removed) == ["e-a"] and tuple(second.results) == tuple(RESULTS)
 
 

@@ -88,10 +88,10 @@ class TestAttempts:
         with store.recording(summary(1)) as recording:
             for entry in entries:
                 recording.append(entry)
-        before = files(store.folder(summary(1)))
+        before = files(store.layout.run_folder(summary(1)))
         with store.recording(summary(2), carry_over=summary(1)):
-            assert files(store.folder(summary(1))) == before
-        store.folder(summary(1)).rename(store.root / "gone")
+            assert files(store.layout.run_folder(summary(1))) == before
+        store.layout.run_folder(summary(1)).rename(store.root / "gone")
         with store.recording(summary(2)) as recording:
             ledger = Ledger()
             ledger.restore(recording.earlier)
@@ -145,15 +145,15 @@ class TestDamage:
     @pytest.mark.parametrize("content", [b"", b"{", b"[]", b"\xff\xfe", b'{"kind":"about","format":1}'])
     def test_a_damaged_summary_is_named_and_blocks_nothing(self, store, summary, record, caplog, content):
         record(summary(1)), record(summary(2))
-        (store.folder(summary(2)) / "about.json").write_bytes(content)
+        (store.layout.run_folder(summary(2)) / "about.json").write_bytes(content)
         assert [run.id for run in store.runs()] == [run.id for run in store.find()] == ["r1"]
         (warning,) = caplog.messages
-        assert str(store.folder(summary(2)) / "about.json") in warning
+        assert str(store.layout.run_folder(summary(2)) / "about.json") in warning
 
     @pytest.mark.parametrize("line", ["[]", "7", "null", '"text"', "{}", '{"key":1}', '{"format":"x"}', '{"$text":7}'])
     def test_a_journal_line_of_the_wrong_shape_is_named_and_passed_over(self, store, summary, line):
         with store.recording(summary()) as recording:
-            with (store.folder(summary()) / "journal.jsonl").open("a") as file:
+            with (store.layout.run_folder(summary()) / "journal.jsonl").open("a") as file:
                 file.write(line + "\n")
             recording.append(Contact("host:1"))
         with store.recording(summary()) as recording:
@@ -162,16 +162,16 @@ class TestDamage:
     def test_a_reply_whose_text_was_lost_stays_on_the_bill_and_is_not_reused(self, store, summary):
         with store.recording(summary()) as recording:
             recording.append(Call("k", "a", "target", {"text": "a" * 500}, 0.5))
-        (store.folder(summary()) / "texts.jsonl").write_text(json.dumps("b" * 500) + "\n")
+        (store.layout.run_folder(summary()) / "texts.jsonl").write_text(json.dumps("b" * 500) + "\n")
         with store.recording(summary()) as recording:
             assert list(recording.earlier) == [Call("k", "a", "target", None, 0.5)]
 
     @pytest.mark.parametrize("count", [-1, 10**8 + 1, 10**30])
     def test_a_call_with_impossible_counts_is_restored_without_a_price(self, store, summary, count):
         calls = [Call("k", "a", "target", None, 9.0, count, 5), Call("j", "a", "target", None, 1.0, 7, 3)]
-        store.folder(summary()).mkdir(parents=True)
+        store.layout.run_folder(summary()).mkdir(parents=True)
         lines = map(json_line, [{"kind": "journal", "format": 1}, *calls])
-        (store.folder(summary()) / "journal.jsonl").write_bytes(b"".join(lines))
+        (store.layout.run_folder(summary()) / "journal.jsonl").write_bytes(b"".join(lines))
         ledger = Ledger()
         with store.recording(summary()) as recording:
             ledger.restore(recording.earlier)
@@ -182,7 +182,7 @@ class TestDamage:
     @pytest.mark.parametrize("damage", [lambda data: data[:-5], lambda data: data.replace(b"a", b"b"), None])
     def test_a_damaged_run_is_never_read_as_something_else(self, store, summary, record, pattern, damage):
         record(summary(), [CaseResult("a", PASSED, responses=(Response("a" * 500),))])
-        (file,) = store.folder(summary()).glob(pattern)
+        (file,) = store.layout.run_folder(summary()).glob(pattern)
         file.write_bytes(damage(file.read_bytes())) if damage else file.unlink()
         with pytest.raises(InputError, match=file.name):
             list(store.load(store.runs()[0]).results)
@@ -211,7 +211,7 @@ class TestPromote:
     def test_a_run_that_is_no_measure_is_refused(self, store, summary, record, fields, why):
         with pytest.raises(InputError, match=why):
             store.promote(replace(record(summary()), **fields))
-        assert not store.baseline_path("acme", "support").exists()
+        assert not store.layout.baseline("acme", "support").exists()
 
     @pytest.mark.parametrize("content", ["", "<<<<<<< ours", '{"kind":"baseline","format":9}', '{"my":"notes"}'])
     def test_a_file_that_cannot_be_read_is_not_overwritten(self, store, summary, record, content):
@@ -224,7 +224,7 @@ class TestPromote:
     def test_it_reads_no_payload(self, store, summary, record):
         run = record(summary(), [CaseResult("a", PASSED, responses=(Response("a" * 500),))])
         for name in ("results.jsonl", "texts.jsonl", "journal.jsonl"):
-            (store.folder(summary()) / name).unlink()
+            (store.layout.run_folder(summary()) / name).unlink()
         store.promote(store.load(store.runs()[0]))
         assert store.baseline("acme", "support").results == run.outline
 

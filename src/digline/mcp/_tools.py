@@ -125,6 +125,7 @@ def _summary(stored: StoredRun) -> dict[str, Any]:
         "gate": stored.gate,
         "is_baseline": stored.is_baseline,
         "counts": stored.counts,
+        "not_run": stored.not_run,
         "target_cost_usd": stored.bill.target.usd if stored.bill.target else None,
     }
 

@@ -12,7 +12,9 @@ from digline.store._run_files import read_run
 
 def as_begun(stored: StoredRun) -> StoredRun:
     """`stored` before it has any results."""
-    return replace(stored, status=UNFINISHED, stopped=False, counts={}, bill=Bill(), assertions=(), gate=None)
+    return replace(
+        stored, status=UNFINISHED, stopped=False, counts={}, not_run=0, bill=Bill(), assertions=(), gate=None
+    )
 
 
 def as_finished(stored: StoredRun, run: Run) -> StoredRun:
@@ -26,6 +28,7 @@ def as_finished(stored: StoredRun, run: Run) -> StoredRun:
         status=STOPPED if run.stopped and status != "fail" else status,
         stopped=bool(run.stopped),
         counts={str(status): number for status, number in run.counts.items()},
+        not_run=run.not_run,
         bill=run.bill,
         assertions=tuple(assertion_figures(run.assertions, run.outline)),
         graded_by={rule.name: _fingerprint(rule) for rule in run.assertions},
@@ -34,7 +37,7 @@ def as_finished(stored: StoredRun, run: Run) -> StoredRun:
 
 
 def _fingerprint(rule: Rule) -> str:
-    """Of what decides a check's scores. Its threshold only decides which of them pass."""
+    """A fingerprint of what decides a check's scores. Its threshold only decides which of them pass."""
     judge = rule.judge and (rule.judge.name, rule.judge.prompt, rule.judge.settings, rule.judge.version)
     return digest([rule.kind, rule.settings, rule.version, judge])
 
@@ -50,11 +53,13 @@ def read_about(folder: Path) -> StoredRun:
 def summarised_again(stored: StoredRun, folder: Path) -> StoredRun:
     """An older summary, made anew from its run. If that cannot be read, it stays as it is."""
     try:
-        run = read_run(folder / "run.json", outline_only=True)
+        # Only the verdicts' reasons tell which cases a stop left out.
+        run = read_run(folder / "run.json", outline_only=stored.status != STOPPED)
+        summary = as_finished(stored, run)
     except InputError:
         return stored
     # An earlier release made its fingerprints in another way, so they would read as edits.
-    return replace(as_finished(stored, run), gate=upgrade.gate(stored, run), graded_by={})
+    return replace(summary, gate=upgrade.gate(stored, run), graded_by={})
 
 
 def write_about(folder: Path, stored: StoredRun) -> None:

@@ -19,7 +19,7 @@ _AT_ONCE = 100
 
 
 def baseline_name(suite: str, spec: str | None) -> str:
-    """A name that had to be changed to be a file's gets a fingerprint, so that two never share one."""
+    """The name of a baseline's file. One with characters replaced gets a fingerprint, so that no two are the same."""
     name = suite if spec is None else f"{suite}--{spec}"
     safe = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:80]
     if safe == name:
@@ -27,10 +27,19 @@ def baseline_name(suite: str, spec: str | None) -> str:
     return f"{safe}.{digest([suite, spec])[:8]}.json"
 
 
-def check_promotable(run: Run) -> None:
-    """Raise `InputError` for a run that later runs must not be measured against."""
-    if why := _why_not_promotable(run):
+def next_baseline(path: Path, run: Run, case_ids: Sequence[str]) -> Run:
+    """The baseline that promoting a run, or only these cases of it, would put at `path`.
+
+    Raises `InputError` for a run that later runs must not be measured against, and for a file that must be kept.
+    """
+    if not case_ids and (why := _why_not_promotable(run)):
         raise InputError(f"Run {run.id} cannot become the baseline: {why}.")
+    earlier = _replaceable(path, run) if path.exists() else None
+    if not case_ids:
+        return _fingerprinted(run)
+    if earlier is None:
+        raise InputError(f"There is no baseline for {run.suite!r} to put a case in. Promote a whole run first.")
+    return _with_cases(earlier, run, case_ids)
 
 
 def _why_not_promotable(run: Run) -> str | None:
@@ -59,10 +68,10 @@ def _why_not_promotable(run: Run) -> str | None:
     return None
 
 
-def with_cases(baseline: Run, run: Run, case_ids: Sequence[str]) -> Run:
+def _with_cases(baseline: Run, run: Run, case_ids: Sequence[str]) -> Run:
     """`baseline` with these cases' results from `run`, and all else as it was. Raises `InputError` if they do not fit.
 
-    What is about all the cases stays, so that two branches that promote different ones merge.
+    The file's header does not change, so that git can merge two branches that promote different cases.
     """
     from digline.analysis.gate import matched_by_question  # Listing runs should not load the statistics.
 
@@ -87,11 +96,11 @@ def with_cases(baseline: Run, run: Run, case_ids: Sequence[str]) -> Run:
             place = int(digest(result.case_id), 16) % max(1, len(ids))
             ids.insert(place, result.case_id)
             results.insert(place, replace(result, promoted_alone=True))
-    return replace(fingerprinted(baseline), results=results)
+    return replace(_fingerprinted(baseline), results=results)
 
 
 def _why_not_alike(run: Run, baseline: Run) -> str | None:
-    """A baseline says once how all of its cases were asked and graded."""
+    """A baseline records one way of asking and grading for all its cases, so a run's cases must share it."""
 
     def terms(each: Run) -> dict[str, object]:
         rules = [
@@ -110,15 +119,13 @@ def _why_not_alike(run: Run, baseline: Run) -> str | None:
     return different and f"the run's {different} is not the baseline's. Promote a whole run"
 
 
-def fingerprinted(run: Run) -> Run:
+def _fingerprinted(run: Run) -> Run:
     """The run with the one fingerprint of its cases, which its results no longer give once they are redacted."""
     return replace(run, cases_fingerprint=run.cases_fingerprint or run.fingerprint_cases())
 
 
-def check_replaceable(path: Path, run: Run) -> None:
-    """Raise `InputError` if there is a file at a baseline's path that is not a readable baseline of this suite."""
-    if not path.exists():
-        return
+def _replaceable(path: Path, run: Run) -> Run:
+    """The baseline at `path`. Raises `InputError` unless it can be read, and is of this run's suite."""
     try:
         earlier = read_run(path)
     except NewerFormat:
@@ -129,6 +136,7 @@ def check_replaceable(path: Path, run: Run) -> None:
         raise InputError(
             f"{path} is the baseline of another suite, {earlier.suite!r}. To promote run {run.id}, move it first."
         )
+    return earlier
 
 
 @contextmanager

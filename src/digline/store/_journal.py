@@ -38,12 +38,12 @@ _NOT_A_REQUEST = "other"
 
 
 def _tally_of(journal: Path) -> Path:
-    """The file that counts the lines whose loss would otherwise go unseen, even at the journal's end."""
+    """The file that counts a journal's lines by kind, so that a missing line is noticed, even a last one."""
     return journal.with_name("tally.json")
 
 
 def _counted_as(entry: Entry) -> str | None:
-    """A line's name in the tally. A reply needs none: without it, its request is unanswered."""
+    """What the tally counts a line as. Replies are not counted: a lost one shows as a request with no answer."""
     if isinstance(entry, Sent):
         return entry.sent
     is_a_tools_start = isinstance(entry, Call) and entry.reply == TOOL_STARTED
@@ -56,7 +56,7 @@ def _request_line(side: Side, usd: float | None) -> bytes:
 
 
 def _read_tally(journal: Path) -> Counter[str]:
-    """Empty if it is missing or damaged, which takes nothing from the journal."""
+    """A journal's tally, or an empty one if it is missing or damaged. The journal can be read without it."""
     with suppress(OSError):
         line = _tally_of(journal).read_bytes().partition(b"\n")[0]
         if is_intact(line):
@@ -124,7 +124,7 @@ class JournalReader:
             raise newer_format(path, newest, FORMAT)
 
     def __iter__(self) -> Iterator[Entry]:
-        """Every whole entry, and then what stands for the lines that were lost: their requests, and their number.
+        """Every intact entry, then a `Sent` for each lost request, and a `Lost` with the number of lost lines.
 
         A line torn by a crash or a full disk is no loss. Raises `InputError` if a loss could hide a breach.
         """

@@ -1,18 +1,18 @@
 """Where things are in a project's `.digline` folder, and the locks that let processes share it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from digline.core import InputError, Run
 from digline.core.values import StoredRun
 from digline.store._baselines import baseline_name
 from digline.store._files import write_atomically
-from digline.store._private import make_private
 
 FOLDER = ".digline"
 
 _PRIVATE_FOLDERS = ("runs", "texts", "cache", "labels", "scratch")
+_OTHERS = 0o077
 
 
 class Layout:
@@ -22,13 +22,20 @@ class Layout:
         self.home = home
         for name in _PRIVATE_FOLDERS:  # An earlier release, or a copy, may have left them open.
             for folder in home.glob(f"*/{name}"):
-                make_private(folder)
+                _make_private(folder)
+
+    def relative(self, file: str | Path) -> Path:
+        """A file's name as it is stored: relative to the project's folder, where it lies inside."""
+        root = self.home.parent
+        path = (root / file).resolve()
+        return path.relative_to(root) if path.is_relative_to(root) else path
 
     def run_folders(self, tenant: str | None = None) -> list[Path]:
         tenants = [folder for folder in self.home.glob("*") if tenant in (None, folder.name)]
         return [run for folder in tenants for run in folder.glob("runs/*") if run.is_dir()]
 
     def run_folder(self, run: StoredRun | Run) -> Path:
+        """Where a run is kept."""
         return self.home / run.tenant / "runs" / run.id
 
     def texts(self, run: StoredRun | Run) -> Path:
@@ -38,10 +45,11 @@ class Layout:
         return self.home / run.tenant / "texts" / f"{run.experiment}.jsonl"
 
     def shared_texts(self, tenant: str) -> list[Path]:
-        """The file of each of a tenant's experiments, which is named after it."""
+        """The files of long texts of a tenant's experiments. Each is named after its experiment."""
         return list((self.home / tenant / "texts").glob("*.jsonl"))
 
-    def baseline(self, tenant: str, suite: str, spec: str | None) -> Path:
+    def baseline(self, tenant: str, suite: str, spec: str | None = None) -> Path:
+        """Where the baseline of a suite, or of one of its named targets, belongs."""
         return self.home / tenant / "baselines" / baseline_name(suite, spec)
 
     def labels(self, run: StoredRun | Run) -> Path:
@@ -49,7 +57,10 @@ class Layout:
         return (self.home / run.tenant / "labels" / baseline_name(run.suite, None)).with_suffix(".jsonl")
 
     def opened_files(self, tenant: str, suite: str) -> Path:
-        """It lies among the runs, so that it is kept, copied and removed with their journals."""
+        """The record of the project's files that a suite's code has read.
+
+        It lies among the runs, so that it is kept, copied and removed with their journals.
+        """
         return (self.home / tenant / "runs" / baseline_name(suite, None)).with_suffix(".opened")
 
     def private_folder(self, tenant: str, name: str) -> Path:
@@ -64,7 +75,7 @@ class Layout:
         return folder
 
     @contextmanager
-    def alone(self, tenant: str) -> Iterator[Path]:
+    def locked(self, tenant: str) -> Iterator[Path]:
         """Wait until no other process is starting, promoting or pruning a run of the tenant, and keep them waiting.
 
         Gives a folder for files that are not yet, or no longer, in their place.
@@ -96,3 +107,11 @@ class Layout:
                 return False
         except InputError:
             return True
+
+
+def _make_private(folder: Path) -> None:
+    """If other users have any permission on a folder, take it away from the folder and from all that it holds."""
+    with suppress(OSError):  # It is not there, or is not this user's to change.
+        if folder.stat().st_mode & _OTHERS:
+            for path in (folder, *(path for path in folder.rglob("*") if not path.is_symlink())):
+                path.chmod(path.stat().st_mode & ~_OTHERS)

@@ -41,7 +41,7 @@ class Promotion:
 
 
 def _fingerprint(baseline: Path) -> str:
-    """Of a baseline's content, or empty if there is none. It is blind to white space, which git and editors change."""
+    """A fingerprint of a baseline's file, or "" if there is none. It ignores white space, which editors change."""
     found = blake2b(digest_size=12)
     try:
         with baseline.open("rb") as file:
@@ -114,7 +114,7 @@ def restored(file: Path, folders: Sequence[Path]) -> Run:
     """A baseline, with what it leaves out as far as its runs are in these folders.
 
     The id, date and commit are those of the run that was promoted whole. Each case has its own run's fingerprints,
-    or else none has any: a few would seem to vouch for all.
+    or else no case has any, since a comparison would take a few as proof that all the cases are unchanged.
     """
     baseline = read_run(file)
     promotion = _promotion_of(file, folders)

@@ -23,9 +23,9 @@ def prune(
         keep: How many whole runs of each suite, environment and target to keep.
         scratch: Where a run is moved before it is deleted, so that none is ever seen in part. `None` removes nothing.
     """
-    doomed, spared = _choose(runs, keep, {run.id for run in runs if layout.is_claimed(run)})
-    doomed = [members for members in doomed if members[0].suite in suites]
-    removed = tuple(run for members in doomed for run in members)
+    old, spared = _choose(runs, keep, {run.id for run in runs if layout.is_claimed(run)})
+    old = [members for members in old if members[0].suite in suites]
+    removed = tuple(run for members in old for run in members)
     paths = [layout.run_folder(run) for run in removed]
     paths += _unused_texts(layout, tenant, paths, runs)
     freed = sum(file.stat().st_size for path in paths for file in (path, *path.rglob("*")) if file.is_file())
@@ -63,22 +63,22 @@ def _choose(
     for run in reversed(runs):
         if not run.about:
             experiments.setdefault(run.experiment or run.id, []).insert(0, run)
-    doomed: list[list[StoredRun]] = []
+    old: list[list[StoredRun]] = []
     spared: list[tuple[StoredRun, Reason]] = []
     newer: defaultdict[tuple[str | None, ...], Counter[frozenset[str]]] = defaultdict(Counter)
     for members in experiments.values():
         is_recent = any(_successors(run, newer[_kind(run)]) < keep for run in members)
-        for run in filter(_is_whole, members):
+        for run in (run for run in members if run.is_whole):
             newer[_kind(run)][_shortcomings(run)] += 1
         if is_recent and all(run.status != UNFINISHED for run in members):
             continue
         if found := [reasons[run.id] for run in members if run.id in reasons]:
             spared[:0] = [(run, reasons.get(run.id, found[0])) for run in members]
         else:
-            doomed.append(members)
-    staying = {run.id for run in runs} - {run.id for members in doomed for run in members}
+            old.append(members)
+    staying = {run.id for run in runs} - {run.id for members in old for run in members}
     orphans = [[run] for run in runs if not staying.issuperset(run.about) and run.id not in running]
-    return doomed[::-1] + orphans, spared
+    return old[::-1] + orphans, spared
 
 
 def _kind(run: StoredRun) -> tuple[str | None, ...]:
@@ -91,16 +91,13 @@ def _shortcomings(run: StoredRun) -> frozenset[str]:
 
 
 def _successors(run: StoredRun, newer: Counter[frozenset[str]]) -> int:
-    """How many of the `newer` whole runs, counted by their shortcomings, have none that this one lacks."""
+    """How many of the `newer` whole runs, counted by their shortcomings, have none that this one is free of."""
     own = _shortcomings(run)
-    return sum(count for theirs, count in newer.items() if theirs <= own or not _is_whole(run))
-
-
-def _is_whole(run: StoredRun) -> bool:
-    return run.status != UNFINISHED and not run.stopped and not run.partial
+    return sum(count for theirs, count in newer.items() if theirs <= own or not run.is_whole)
 
 
 def _reasons(runs: Sequence[StoredRun], running: Set[str]) -> dict[str, Reason]:
+    """By a run's id, why it must stay however old it is."""
     reasons: dict[str, Reason] = {}
     completed_later = set()
     for run in reversed(runs):
@@ -115,6 +112,6 @@ def _reasons(runs: Sequence[StoredRun], running: Set[str]) -> dict[str, Reason]:
             reasons.setdefault(run.rejudged_from, "rejudging")
         if run.id in running:
             reasons |= dict.fromkeys(run.about, "running")
-        if _is_whole(run):
+        if run.is_whole:
             completed_later.add(work)
     return reasons | {run.id: "baseline" for run in runs if run.is_baseline}

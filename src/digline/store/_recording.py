@@ -83,7 +83,7 @@ class Recording:
         """Store the run, in place of any earlier attempt's. Raises `OSError` if it cannot."""
         if self._is_sealed:
             write_about(self._folder, self.stored)
-        write_run(self._folder, run, self._writer.secure(run.results), self._texts)
+        write_run(self._folder, run, self._writer.flushed(run.results), self._texts)
         if not self._is_sealed:
             self.stored = as_finished(self.stored, run)
             write_about(self._folder, self.stored)
@@ -94,6 +94,6 @@ class Recording:
 
 def _is_finished(folder: Path) -> bool:
     try:
-        return read_about(folder).status != UNFINISHED if (folder / "about.json").exists() else False
+        return read_about(folder).status != UNFINISHED
     except InputError:
         return False

@@ -1,20 +1,30 @@
-"""A run's results on disk: written as they finish, and read one at a time."""
+"""A run's results on disk: written as they finish, read one at a time, and outlined without their payload."""
 
+import json
+import mmap
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import overload
+from typing import Any, TypeVar, overload
 
 from digline.calls import Address, LineFile, as_address, numbers_in, pack, read_line, unpack
-from digline.core import CaseResult, InputError
-from digline.core.values import LazyResults
-from digline.store._outline import Outliner
+from digline.core import Case, CaseResult, InputError, Verdict
+from digline.core.values import STATUSES, LazyResults
 from digline.store._rebuild import rebuild
 
 Place = Address | CaseResult
 """A result's address, or the result itself if it could not be written."""
 
+T = TypeVar("T", bound=Hashable)
+
+RESULTS = "results.jsonl"
 _NOT_STORED = -1
+_MOST_SHARED = 4096
+_NOTHING: dict[str, Any] = {}
+_UNREADABLE = (OSError, ValueError, TypeError, KeyError)
 
 
 class Places:
@@ -45,9 +55,6 @@ class Places:
 
     def __iter__(self) -> Iterator[Place]:
         return (self[index] for index in range(len(self)))
-
-
-RESULTS = "results.jsonl"
 
 
 class StoredResults(LazyResults):
@@ -128,7 +135,7 @@ class ResultWriter:
         places = Places(self._places[index] for index, result in enumerate(outline) if result)
         return StoredResults(self._file.path, self._texts.path, tuple(filter(None, outline)), places)
 
-    def secure(self, results: Sequence[CaseResult]) -> Iterator[tuple[CaseResult, Address]]:
+    def flushed(self, results: Sequence[CaseResult]) -> Iterator[tuple[CaseResult, Address]]:
         """Make sure that each of these is on the disk, and give its outline and address. Raises `OSError`."""
         if isinstance(results, StoredResults) and results.file == self._file.path:
             for outline, place in zip(results.outline, results.places, strict=True):
@@ -144,3 +151,96 @@ class ResultWriter:
 
     def close(self) -> None:
         self._file.close()
+
+
+class Outliner:
+    """Makes one run's outline in little memory: cases with the same verdicts, as most are, share the objects."""
+
+    def __init__(self) -> None:
+        self._verdicts: dict[Hashable, tuple[Verdict, ...]] = {}
+        self._values: dict[Any, Any] = {}
+
+    def outline(self, result: CaseResult) -> CaseResult:
+        """The result as `Run.outline` describes it."""
+        case = result.case
+        has_tags = case is not None and (case.label is not None or case.group is not None)
+        return CaseResult(
+            result.case_id,
+            self._bare(result.verdicts),
+            digest=result.digest,
+            cluster=self._shared(result.cluster),
+            severity=self._shared(result.severity),
+            skipped=result.skipped,
+            case=Case(case.id, _NOTHING, metadata=_NOTHING, label=case.label, group=self._shared(case.group))
+            if case and has_tags
+            else None,
+            rules=self._shared(result.rules),
+            question_mark=result.question_mark,
+            promoted_alone=result.promoted_alone,
+        )
+
+    def compact(self, result: CaseResult) -> CaseResult:
+        """An equal result, which takes less memory if it has no payload."""
+        if result.case or result.responses or result.shuffled:
+            return result
+        if any(verdict.reason or verdict.metadata or verdict.repeats for verdict in result.verdicts):
+            return result
+        return self.outline(result)
+
+    def _bare(self, verdicts: tuple[Verdict, ...]) -> tuple[Verdict, ...]:
+        key = tuple(
+            [
+                (item.name, item.status, item.score, item.errored, *item.samples, *item.fields.items())
+                for item in verdicts
+            ]
+        )
+        bare = self._verdicts.get(key)
+        if bare is None:
+            bare = tuple(
+                replace(item, reason="", metadata=_NOTHING, repeats=(), name=self._shared(item.name))
+                for item in verdicts
+            )
+            if len(self._verdicts) < _MOST_SHARED:
+                self._verdicts[key] = bare
+        return bare
+
+    def _shared(self, value: T) -> T:
+        return self._values.setdefault(value, value)  # type: ignore[no-any-return]
+
+
+class Follower:
+    """Reads a run's `results` file, with its long `texts`, while it is being written. A case's last result counts.
+
+    It passes over a line that is torn or still being written. The finished run is what is checked for damage.
+    """
+
+    def __init__(self, results: Path, texts: Path) -> None:
+        self._results, self._texts = results, texts
+        self._statuses: dict[str, str] = {}
+        self._read_up_to = 0
+
+    def counts(self) -> dict[str, int]:
+        """The cases so far, by their worst verdict. Each call reads only what is new."""
+        with suppress(FileNotFoundError), self._results.open("rb") as file:
+            file.seek(self._read_up_to)
+            while (line := file.readline()).endswith(b"\n"):
+                self._read_up_to += len(line)
+                with suppress(*_UNREADABLE):
+                    data = json.loads(line)
+                    found = (verdict["status"] for verdict in data["verdicts"])
+                    self._statuses[str(data["case_id"])] = min(found, key=STATUSES.index, default="ungraded")
+        return Counter(self._statuses.values())
+
+    def latest(self, most: int) -> list[CaseResult]:
+        """The results that were written last, the newest first."""
+        found: dict[str, CaseResult] = {}
+        if self._results.exists() and self._results.stat().st_size:
+            with self._results.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                end = data.rfind(b"\n")
+                while end > 0 and len(found) < most:
+                    start = data.rfind(b"\n", 0, end)
+                    with suppress(*_UNREADABLE):
+                        result = rebuild(CaseResult, unpack(data[start + 1 : end], self._texts))
+                        found.setdefault(result.case_id, result)
+                    end = start
+        return list(found.values())

@@ -20,9 +20,8 @@ from digline.core import CaseResult, InputError, Run
 from digline.core.values import plain
 from digline.store import upgrade
 from digline.store._files import FORMAT, Stamp, checked, read, validated, verify, write_atomically
-from digline.store._outline import Outliner
 from digline.store._rebuild import rebuild
-from digline.store._results import RESULTS, Places, StoredResults
+from digline.store._results import RESULTS, Outliner, Places, StoredResults
 
 _OPENING = b' "results": ['
 

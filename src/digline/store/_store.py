@@ -4,33 +4,27 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from digline.calls import LineFile, Seen
+from digline.calls import Ledger, LineFile, Seen
 from digline.core import Case, InputError, Run
-from digline.core.values import UNFINISHED, Label, PerimeterRecord, Pruned, StoredRun, did_you_mean, merged
+from digline.core.values import UNFINISHED, History, Label, PerimeterRecord, Pruned, StoredRun, did_you_mean, merged
 from digline.store import upgrade
 from digline.store._about import as_finished, read_about, summarised_again, write_about
 from digline.store._baselines import (
-    check_promotable,
-    check_replaceable,
-    fingerprinted,
     new_baseline,
-    with_cases,
+    next_baseline,
 )
 from digline.store._files import NewerFormat, write_atomically
-from digline.store._follower import Follower
 from digline.store._journal import Journal, JournalReader
 from digline.store._labels import add_labels, read_labels
 from digline.store._layout import FOLDER, Layout
 from digline.store._outputs import Outputs
-from digline.store._private import keep_out_of_git
 from digline.store._promotions import mark_cases_promoted, mark_promoted, restored, runs_behind, with_answers
 from digline.store._pruning import prune
 from digline.store._recording import JOURNAL, Recording
-from digline.store._results import RESULTS
+from digline.store._results import RESULTS, Follower
 from digline.store._run_files import read_run, rewrite_head
 
 if TYPE_CHECKING:
@@ -48,13 +42,18 @@ class Store:
         root: The project's folder. Everything is kept in its `.digline`, and relative paths start from it.
         is_sealed: Whether this is a suite's child process. Its runs stay unfinished until the caller has seen the last
             process end, and calls `finish_sealed`.
+
+    Attributes:
+        layout: Where each thing is kept.
+        outputs: Writes the files that the user asks for.
     """
 
     def __init__(self, root: Path | str, *, is_sealed: bool = False) -> None:
         self._is_sealed = is_sealed
         self.root = Path(root).resolve()
-        self._layout = Layout(self.root / FOLDER)
-        self._named: set[Path] = set()
+        self.layout = Layout(self.root / FOLDER)
+        self.outputs = Outputs(self.layout)
+        self._warned_of: set[Path] = set()
         self._open_texts: dict[Path, LineFile] = {}
 
     def runs(self, tenant: str | None = None, suite: str | None = None, *, side_runs: bool = False) -> list[StoredRun]:
@@ -65,11 +64,10 @@ class Store:
         runs = self._listed(tenant, suite, side_runs)
         by_baseline: dict[Path, list[tuple[StoredRun, Path]]] = {}
         for run in runs:
-            by_baseline.setdefault(self.baseline_path(run.tenant, run.suite, run.spec), []).append(
-                (run, self.folder(run))
-            )
+            path = self.layout.baseline(run.tenant, run.suite, run.spec)
+            by_baseline.setdefault(path, []).append((run, self.layout.run_folder(run)))
         promoted = {folder for path, candidates in by_baseline.items() for folder in runs_behind(path, candidates)}
-        return [replace(run, is_baseline=True) if self.folder(run) in promoted else run for run in runs]
+        return [replace(run, is_baseline=True) if self.layout.run_folder(run) in promoted else run for run in runs]
 
     def find(self, name: str | None = None, tenant: str | None = None, suite: str | None = None) -> list[StoredRun]:
         """The run with this id or the start of it, else the latest. An experiment gives one run for each target.
@@ -82,10 +80,10 @@ class Store:
         return _latest(runs) if name is None else _named(runs, name)
 
     def _listed(self, tenant: str | None, suite: str | None, side_runs: bool = False) -> list[StoredRun]:
-        found = [run for folder in self._layout.run_folders(tenant) if (run := self._about(folder))]
+        found = [run for folder in self.layout.run_folders(tenant) if (run := self._about(folder))]
         found = [run for run in found if side_runs or not run.purpose]
         if suite is not None:
-            source = self.source_of(suite)
+            source = self.layout.relative(suite)
             found = [run for run in found if run.suite == suite or Path(run.source) == source]
         return sorted(found, key=lambda run: (run.started.timestamp(), len(run.id), run.id))
 
@@ -96,133 +94,101 @@ class Store:
             raise
         except InputError as error:
             # Without the file, the run is only just starting or has just been pruned.
-            if (folder / "about.json").exists() and folder not in self._named:
-                self._named.add(folder)
+            if (folder / "about.json").exists() and folder not in self._warned_of:
+                self._warned_of.add(folder)
                 log.warning(f"Run {folder.name} is left out: {error} Or delete its folder.")
             return None
         # A run's folder may have been copied or moved, and it is the one at hand that must be read or removed.
         return replace(stored, id=folder.name, tenant=folder.parent.parent.name)
 
-    def source_of(self, file: str | Path) -> Path:
-        """A file's name as it is stored: relative to the project's folder, where it lies inside."""
-        path = (self.root / file).resolve()
-        return path.relative_to(self.root) if path.is_relative_to(self.root) else path
-
-    def folder(self, stored: StoredRun) -> Path:
-        """Where a run is kept."""
-        return self._layout.run_folder(stored)
-
-    def load(self, stored: StoredRun) -> Run:
-        """A finished run. Its results are read as they are needed."""
+    def load(self, stored: StoredRun | Run) -> Run:
+        """The finished run of a summary, whose results are read as they are needed. A `Run` is given back."""
+        if isinstance(stored, Run):
+            return stored
         if stored.status == UNFINISHED:
             raise InputError(
                 f"Run {stored.id} has not finished. If it is no longer running, repeat its command with --resume; "
                 "or name another run (see `digline list`)."
             )
-        return self.read_file(self.folder(stored) / "run.json")
+        return read_run(self.layout.run_folder(stored) / "run.json")
 
     def follower(self, stored: StoredRun) -> Follower:
         """A reader of a run's latest results, whether it is finished or not."""
-        return Follower(self.folder(stored) / RESULTS, self._layout.texts(stored))
+        return Follower(self.layout.run_folder(stored) / RESULTS, self.layout.texts(stored))
 
-    def reload(self, run: Run) -> Run:
-        """A run that another process has just stored, with its results."""
-        return self.read_file(self._layout.run_folder(run) / "run.json")
+    def journal(self, stored: StoredRun) -> JournalReader:
+        """The entries of a run's journal, whether the run is finished or not."""
+        return JournalReader(self.layout.run_folder(stored) / JOURNAL, self.layout.texts(stored))
 
-    def perimeter_of(self, stored: StoredRun) -> PerimeterRecord | None:
-        """What a run's journal says of its perimeter, finished or not."""
-        journal = JournalReader(self.folder(stored) / JOURNAL, self._layout.texts(stored))
-        return merged(*(entry.perimeter for entry in journal if isinstance(entry, Seen)))
+    def perimeter_of(self, run: StoredRun | Run) -> PerimeterRecord | None:
+        """What a run saw at its perimeter, whether it is finished or not."""
+        if isinstance(run, Run):
+            return run.perimeter
+        return merged(*(entry.perimeter for entry in self.journal(run) if isinstance(entry, Seen)))
 
-    def finish_sealed(self, run: Run, late: PerimeterRecord | None) -> None:
-        """Finish a run that a child process stored. Its record includes what was seen `late`, as that ended."""
-        folder = self._layout.run_folder(run)
-        stored = read_about(folder)
-        with self._layout.claim(stored), self._texts(stored) as texts:
+    def with_bill(self, stored: StoredRun) -> StoredRun:
+        """A summary with what the run has cost so far. Until a run is finished, only its journal says."""
+        if stored.status == UNFINISHED:
+            with suppress(InputError, OSError):  # The cost is then unknown.
+                ledger = Ledger()
+                ledger.restore(self.journal(stored))
+                return replace(stored, bill=ledger.bill)
+        return stored
+
+    def finish_sealed(self, run: Run, late: PerimeterRecord | None) -> Run:
+        """Finish a run that a child process stored, and give it with its results.
+
+        `late` is what was seen at the perimeter while that process ended.
+        """
+        folder = self.layout.run_folder(run)
+        stored, run = read_about(folder), read_run(folder / "run.json")
+        run = replace(run, perimeter=merged(run.perimeter, late))
+        with self.layout.claim(stored), self._texts(stored) as texts:
             if late is not None:
                 with closing(Journal(folder / JOURNAL, texts)) as journal:
                     journal.append(Seen(late))
                 rewrite_head(folder, run)
             write_about(folder, as_finished(stored, run))
+        return run
 
-    def with_figures(self, stored: StoredRun) -> StoredRun:
-        """A summary with its model and its assertions' figures, for which an older run has to be read."""
-        return summarised_again(stored, self.folder(stored)) if upgrade.lacks_figures(stored) else stored
+    def history(self, runs: Sequence[StoredRun]) -> History:
+        """Those of these runs that are finished and not partial, with their assertions' figures."""
+        whole = [
+            summarised_again(run, self.layout.run_folder(run)) if upgrade.lacks_figures(run) else run
+            for run in runs
+            if run.status != UNFINISHED and not run.partial
+        ]
+        return History(tuple(whole), len(runs) - len(whole))
 
     def read_file(self, path: Path | str) -> Run:
         """The run in a redacted run's or a baseline's file, or in a stored run's `run.json`."""
         return read_run(self.root / path)
 
-    def opened_files(self, tenant: str, suite: str, *, to_write: bool = False) -> Path:
-        """Where the record is kept of the project's files that a suite's code has read."""
-        if to_write:
-            self._layout.private_folder(tenant, "runs")
-        return self._layout.opened_files(tenant, suite)
-
     def cache(self, tenant: str) -> "Cache":
         """The tenant's cache of replies, open. The caller closes it."""
         from digline.calls import Cache
 
-        file = self._layout.private_folder(tenant, "cache") / "replies.sqlite"
+        file = self.layout.private_folder(tenant, "cache") / "replies.sqlite"
         file.touch(0o600)  # SQLite gives its other files this one's permissions.
         return Cache(file)
 
-    def prepare_to_write(
-        self, out: str | PathLike[str], purpose: str, *, force: bool = False, holds_payload: bool = True
-    ) -> None:
-        """Raise `InputError` if `write` would, before its content is paid for. The arguments are the same."""
-        path = self.root / out
-        if not force:
-            Outputs(self._layout).check_replaceable(path, purpose)
-        if holds_payload and (path.is_file() or not path.exists()):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            keep_out_of_git(path.parent.resolve() / path.name, self.root)
-
-    def write(
-        self,
-        out: str | PathLike[str],
-        chunks: Iterable[bytes],
-        purpose: str,
-        *,
-        force: bool = False,
-        holds_payload: bool = True,
-    ) -> Path:
-        """Write a file for the user, and give its path. Raises `InputError` if that would destroy another.
-
-        Args:
-            out: Where to write it.
-            chunks: Its content.
-            purpose: Such as `report`. It replaces only a file that was written for the same, and is unchanged.
-            force: Replace whatever is there.
-            holds_payload: Keep other users and git from it.
-        """
-        self.prepare_to_write(out, purpose, force=force, holds_payload=holds_payload)
-        path = self.root / out
-        write_atomically(path, chunks, private=holds_payload)
-        Outputs(self._layout).remember(path, purpose)
-        return path
-
     def labels(self, run: StoredRun | Run) -> list[Label]:
         """People's labels of the answers of a run's suite, in whichever run: each reviewer's latest of each answer."""
-        return read_labels(self._layout.labels(run))
+        return read_labels(self.layout.labels(run))
 
     def add_labels(self, run: StoredRun | Run, labels: Iterable[Label]) -> None:
         """Keep labels with a run's suite. They are on the disk when this returns."""
-        self._layout.private_folder(run.tenant, "labels")
-        add_labels(self._layout.labels(run), labels)
-
-    def baseline_path(self, tenant: str, suite: str, spec: str | None = None) -> Path:
-        """Where the baseline of a suite, or of one of its named targets, belongs."""
-        return self._layout.baseline(tenant, suite, spec)
+        self.layout.private_folder(run.tenant, "labels")
+        add_labels(self.layout.labels(run), labels)
 
     def baseline(self, tenant: str, suite: str, spec: str | None = None, near: Path | None = None) -> Run:
         """A suite's baseline. If its run is here, it has that run's id, date, commit and withheld fingerprints.
 
         `near` is the suite's file, near which the baseline may be if this is the wrong folder.
         """
-        path = self.baseline_path(tenant, suite, spec)
+        path = self.layout.baseline(tenant, suite, spec)
         if path.exists():
-            return restored(path, self._layout.run_folders(tenant))
+            return restored(path, self.layout.run_folders(tenant))
         which = f"{suite!r} on {spec}" if spec else repr(suite)
         inside = path.relative_to(self.root)
         for folder in (*(self.root / (near or "")).resolve().parents, *self.root.parents):
@@ -233,41 +199,31 @@ class Store:
         )
 
     def with_answers(self, baseline: Run) -> Run:
-        """For a baseline or a redacted run, what it was made from if that is stored, which has the answers."""
+        """The stored run that a baseline or a redacted run was made from, or else the baseline itself."""
         if not baseline.redacted or not baseline.id:
             return baseline
         if any(result.promoted_alone for result in baseline.outline):
-            path = self.baseline_path(baseline.tenant, baseline.suite, baseline.spec)
-            return with_answers(path, self._layout.run_folders(baseline.tenant)) or baseline
+            path = self.layout.baseline(baseline.tenant, baseline.suite, baseline.spec)
+            return with_answers(path, self.layout.run_folders(baseline.tenant)) or baseline
         stored = [run for run in self._listed(baseline.tenant, None) if run.id == baseline.id]
         return self.load(stored[0]) if stored else baseline
 
-    def check_promotable(self, run: Run, cases: Sequence[str] = ()) -> None:
-        """Raise `InputError` if `promote` would, so that an experiment's runs are promoted all or none."""
-        self._next_baseline(run, cases)
-
     def promote(self, run: Run, cases: Sequence[str] = ()) -> Path:
         """Make a run, or only these cases of it, the baseline of its suite and target, and give the baseline's file."""
-        self.check_promotable(run, cases)
-        path, folder = self.baseline_path(run.tenant, run.suite, run.spec), self._layout.run_folder(run)
-        with self._layout.alone(run.tenant) as scratch:
-            # Read again, since another process may have promoted other cases meanwhile.
-            baseline = self._next_baseline(run, cases) if cases else fingerprinted(run)
+        self.next_baseline(run, cases)  # Before a folder is made for a tenant whose name may be a path.
+        path, folder = self.layout.baseline(run.tenant, run.suite, run.spec), self.layout.run_folder(run)
+        with self.layout.locked(run.tenant) as scratch:
+            baseline = self.next_baseline(run, cases)  # Again: another process may have promoted cases meanwhile.
             with new_baseline(baseline, path, scratch) as draft:
                 if cases:
-                    mark_cases_promoted(run, cases, path, draft, self._layout.run_folders(run.tenant))
+                    mark_cases_promoted(run, cases, path, draft, self.layout.run_folders(run.tenant))
                 elif (folder / "about.json").exists():
                     mark_promoted(folder, draft)
         return path
 
-    def _next_baseline(self, run: Run, cases: Sequence[str]) -> Run:
-        path = self.baseline_path(run.tenant, run.suite, run.spec)
-        if not cases:
-            check_promotable(run)
-        check_replaceable(path, run)
-        if cases and not path.exists():
-            raise InputError(f"There is no baseline for {run.suite!r} to put a case in. Promote a whole run first.")
-        return with_cases(read_run(path), run, cases) if cases else run
+    def next_baseline(self, run: Run, cases: Sequence[str] = ()) -> Run:
+        """What `promote` would write. Raises `InputError` if it would refuse."""
+        return next_baseline(self.layout.baseline(run.tenant, run.suite, run.spec), run, cases)
 
     @contextmanager
     def recording(
@@ -282,14 +238,14 @@ class Store:
             carry_over: Another run, whose journal this new one starts from. It is left untouched.
             cases: The suite's cases, so that a document is recognised where a reply repeats it.
         """
-        layout, folder = self._layout, self.folder(stored)
+        layout, folder = self.layout, self.layout.run_folder(stored)
         with ExitStack() as stack:
-            with layout.alone(stored.tenant):
+            with layout.locked(stored.tenant):
                 layout.private_folder(stored.tenant, "runs")
                 folder.mkdir(0o700, exist_ok=True)
                 stack.enter_context(layout.claim(stored))
                 origin = stored if carry_over is None or (folder / JOURNAL).exists() else carry_over
-                earlier = JournalReader(self.folder(origin) / JOURNAL, layout.texts(origin))
+                earlier = self.journal(origin)
                 texts = stack.enter_context(self._texts(stored))
                 recording = stack.enter_context(
                     closing(Recording(folder, stored, texts, cases, earlier, self._is_sealed))
@@ -299,9 +255,9 @@ class Store:
     @contextmanager
     def _texts(self, stored: StoredRun) -> Iterator[LineFile]:
         """The file of a run's long texts. The recordings of an experiment that are open together share it."""
-        path = self._layout.texts(stored)
+        path = self.layout.texts(stored)
         if stored.experiment is not None:
-            self._layout.private_folder(stored.tenant, "texts")
+            self.layout.private_folder(stored.tenant, "texts")
         texts = self._open_texts.get(path)
         if texts is None or not texts.retain():
             texts = self._open_texts[path] = LineFile(path)
@@ -311,12 +267,12 @@ class Store:
     def note_gate(self, run: Run, verdict: str, *, overwrite: bool = True) -> None:
         """Record a comparison's status in its run's summary. A run that is not stored here is ignored.
 
-        Without `overwrite`, a verdict that the run has already stands.
+        Without `overwrite`, a verdict that the run has already is kept.
         """
-        folder = self._layout.run_folder(run)
+        folder = self.layout.run_folder(run)
         stored = self._about(folder) if run.id else None
         if stored is not None and stored.status != UNFINISHED and (overwrite or stored.gate is None):
-            with suppress(OSError):  # The verdict stands, also where it cannot be written down.
+            with suppress(OSError):  # The comparison is still given if it cannot be recorded.
                 write_about(folder, replace(stored, gate=verdict))
 
     def note_refusal(self, suite: str | Path) -> None:
@@ -328,16 +284,16 @@ class Store:
             own = self._listed(None, str(suite))
             latest = {(run.tenant, run.suite): run for run in own or self._listed(None, None)[-1:]}
             for run in latest.values():
-                write_atomically(self.folder(run) / _REFUSED, [b"own" if own else b"other"])
+                write_atomically(self.layout.run_folder(run) / _REFUSED, [b"own" if own else b"other"])
 
     def clear_refusal(self, run: Run) -> None:
         """Take that note off a run that has just been resumed."""
-        (self._layout.run_folder(run) / _REFUSED).unlink(missing_ok=True)
+        (self.layout.run_folder(run) / _REFUSED).unlink(missing_ok=True)
 
     def check_current(self, runs: Sequence[StoredRun], *, was_named: bool) -> None:
         """Raise `InputError` if a run was refused after these. If their suite `was_named`, only one of it counts."""
         for run in runs:
-            note = self.folder(run) / _REFUSED
+            note = self.layout.run_folder(run) / _REFUSED
             if note.exists() and not (was_named and note.read_bytes() == b"other"):
                 name = run.experiment or run.id
                 raise InputError(
@@ -363,9 +319,9 @@ class Store:
         pruned = Pruned(dry_run=dry_run)
         for name in sorted({run.tenant for run in wanted}):
             suites = {run.suite for run in wanted if run.tenant == name}
-            with self._layout.alone(name) as scratch:
+            with self.layout.locked(name) as scratch:
                 runs = self.runs(name, side_runs=True)
-                pruned += prune(self._layout, name, runs, suites, keep, None if dry_run else scratch)
+                pruned += prune(self.layout, name, runs, suites, keep, None if dry_run else scratch)
         return pruned
 
     def no_runs_here(self) -> str:

@@ -38,7 +38,7 @@ class Pages:
 
     def home(self) -> str:
         runs = self._store.runs()
-        return home_page(runs[::-1], self._workspace._history_of(runs), self.generated.latest(), self._address)
+        return home_page(runs[::-1], self._store.history(runs), self.generated.latest(), self._address)
 
     def run(self, ids: Sequence[str], compare: bool, wait: bool) -> str:
         """With `wait`, the whole report however long it takes."""
@@ -88,7 +88,7 @@ class Pages:
 
     def _state(self, runs: Sequence[StoredRun], compare: bool) -> tuple[object, ...]:
         """All that a report is made from."""
-        paths = [self._store.baseline_path(run.tenant, run.suite, run.spec) for run in runs]
+        paths = [self._store.layout.baseline(run.tenant, run.suite, run.spec) for run in runs]
         baselines = [path.exists() and path.stat().st_mtime_ns for path in paths]
         return runs, compare, baselines, [self._store.labels(run) for run in runs], self._store.runs(side_runs=True)
 
@@ -112,5 +112,5 @@ class Pages:
             if compare or len(runs) == 1 or len({run.tenant for run in runs}) > 1:
                 raise
             return unranked_page(runs, str(refusal), self._address)
-        has_baseline = all(self._store.baseline_path(run.tenant, run.suite, run.spec).exists() for run in runs)
+        has_baseline = all(self._store.layout.baseline(run.tenant, run.suite, run.spec).exists() for run in runs)
         return ReportPage(report, self._address, has_baseline)

@@ -14,7 +14,7 @@ from digline.analysis.gate import matched_by_question
 from digline.analysis.labels import labelled_answers
 from digline.analysis.ranking import Errors, leaderboard
 from digline.core import InputError, Run, Suite, Target, redact
-from digline.core.values import UNFINISHED, History, LazyResults, Pruned
+from digline.core.values import History, LazyResults, Pruned
 from digline.options import ATTACK_OPTIONS, Texts
 from digline.report.extracts import CaseDetail, MarkedSheet, case_detail, to_sheet
 from digline.report.formats import leaderboard_text
@@ -272,7 +272,7 @@ class Workspace:
             options: Those of a side run, as for `pairwise`.
         """
         steps, purpose = self._steps("align", options), "file of guidelines"
-        self._store.prepare_to_write(out, purpose, force=force)
+        self._store.outputs.prepare(out, purpose, force=force)
         if isinstance(suite, Suite):
             runs = self.load_all(run, suite=None if run else suite.name, tenant=suite.tenant)
         else:
@@ -281,7 +281,7 @@ class Workspace:
         labelled = [item for one in runs for item in labelled_answers(one, self._store.labels(one))]
         found = aligned(suite, assertion, labelled, list(map(self._as_stored, runs)), self._file(out), steps)
         if found.guidelines is not None:
-            self._store.write(out, [f"{found.guidelines}\n".encode(errors="replace")], purpose, force=force)
+            self._store.outputs.write(out, [f"{found.guidelines}\n".encode(errors="replace")], purpose, force=force)
         return found
 
     def generate(
@@ -327,7 +327,7 @@ class Workspace:
         found = self._store.runs(tenant, suite, side_runs=side_runs)[::-1]
         if not found:
             self._note("No stored run matches." if self._store.runs() else self._store.no_runs_here())
-        return found
+        return [self._store.with_bill(run) for run in found]
 
     def load(self, run: RunLike | None = None, *, suite: str | None = None, tenant: str | None = None) -> Run:
         """One stored run, whose results are read as they are needed.
@@ -382,7 +382,7 @@ class Workspace:
         if len({(run.tenant, run.suite, run.spec) for run in found}) < len(found):
             raise InputError("Two of these runs are of the same suite and target, which has one baseline. Name one.")
         for run in found:
-            self._store.check_promotable(run, cases)
+            self._store.next_baseline(run, cases)
         return [self._store.promote(run, cases) for run in found]
 
     def compare(
@@ -492,7 +492,7 @@ class Workspace:
         if isinstance(out, str | os.PathLike):
             encoded = (chunk.encode(errors="replace") for chunk in chunks)
             purpose = "report with payload" if holds_payload else "report without payload"
-            return self._store.write(out, encoded, purpose, force=force, holds_payload=holds_payload)
+            return self._store.outputs.write(out, encoded, purpose, force=force, holds_payload=holds_payload)
         for chunk in chunks:
             out.write(chunk)
         return None
@@ -514,7 +514,7 @@ class Workspace:
         chunks = run_chunks(redact(only(self.load_all(run), "A redacted file holds one run")), "run")
         if out is None:
             return b"".join(chunks).decode()
-        return self._store.write(out, chunks, "redacted run", force=force, holds_payload=False)
+        return self._store.outputs.write(out, chunks, "redacted run", force=force, holds_payload=False)
 
     def history(self, *, suite: str | None = None, tenant: str | None = None) -> History:
         """The finished runs over time, with each assertion's figures. Partial runs are left out.
@@ -523,7 +523,7 @@ class Workspace:
             suite: Only this suite's, by its name or its file.
             tenant: Only this tenant's.
         """
-        return self._history_of(self.runs(suite=suite, tenant=tenant)[::-1])
+        return self._store.history(self.runs(suite=suite, tenant=tenant)[::-1])
 
     def show(self, run: RunLike | None = None, *, case: str) -> list[CaseDetail]:
         """One case in full, for each target of the run. No other case is read.
@@ -547,7 +547,7 @@ class Workspace:
             force: Replace `out` even if it is not an unchanged export that digline wrote.
         """
         chunks = export_chunks(self._every(runs), Path(out), failed, as_cases, self._note)
-        return self._store.write(out, chunks, "export of cases" if as_cases else "export", force=force)
+        return self._store.outputs.write(out, chunks, "export of cases" if as_cases else "export", force=force)
 
     def prune(self, keep: int, *, suite: str | None = None, tenant: str | None = None, dry_run: bool = False) -> Pruned:
         """Remove all but the newest runs of each suite, and what only they hold. It is safe beside a running run.
@@ -592,7 +592,9 @@ class Workspace:
         else:
             check_replaceable(path, force)
             chunks = iter([to_sheet(items)])
-        written = self._store.write(path, (chunk.encode(errors="replace") for chunk in chunks), "sheet", force=force)
+        written = self._store.outputs.write(
+            path, (chunk.encode(errors="replace") for chunk in chunks), "sheet", force=force
+        )
         self._note(f"Drew {plural(len(items), 'answer')}.")
         return written
 
@@ -708,11 +710,7 @@ class Workspace:
     def _history_behind(self, runs: Sequence[Run]) -> History:
         """The history of the runs' suites. A report draws only each target's own runs, up to the one it is on."""
         suites = dict.fromkeys((run.tenant, run.suite) for run in runs if run.id)
-        return self._history_of([run for tenant, suite in suites for run in self._store.runs(tenant, suite)])
-
-    def _history_of(self, every: Sequence[StoredRun]) -> History:
-        whole = [run for run in every if run.status != UNFINISHED and not run.partial]
-        return History(tuple(map(self._store.with_figures, whole)), len(every) - len(whole))
+        return self._store.history([run for tenant, suite in suites for run in self._store.runs(tenant, suite)])
 
     def _baselines(self, runs: Sequence[Run], against: RunLike | None) -> list[Run]:
         if against is None:

@@ -60,6 +60,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "status": run.status,
         "summary": str(run_headline(run, most=None)),
         "counts": run.counts,
+        "not_run": run.not_run,
         "assertions": [asdict(score) for score in assertion_scores(run)],
         "groups": [asdict(score) for score in group_scores(run)],
         "cost": cost_json(run.bill),

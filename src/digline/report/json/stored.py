@@ -25,6 +25,7 @@ def _summary(run: StoredRun) -> dict[str, Any]:
         "stopped": run.stopped,
         "started": run.started.isoformat(),
         "counts": run.counts,
+        "not_run": run.not_run,
         "cost": cost_json(run.bill),
         "environment": run.environment,
         "experiment": run.experiment,

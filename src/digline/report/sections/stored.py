@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from digline.analysis.gate import status_of
-from digline.core.values import STOPPED, UNFINISHED, History, Pruned, StoredRun
+from digline.core.values import STOPPED, History, Pruned, StoredRun
 from digline.report.document import Block, Note, Section, Span, Table, Words, text_of
 from digline.report.words.phrases import brief, mean_score, money, plural, without_urls
 
@@ -150,13 +150,15 @@ def _passed(run: StoredRun) -> str:
     if not run.counts or run.purpose:
         return ""
     passed, failed, errors = (run.counts.get(status, 0) for status in ("pass", "fail", "error"))
-    graded = f"{passed:,}/{passed + failed:,}"
-    return f"{graded}, {plural(errors, 'error')}" if errors else graded
+    parts = [f"{passed:,}/{passed + failed:,}"]
+    if errors > run.not_run:
+        parts.append(plural(errors - run.not_run, "error"))
+    if run.not_run:
+        parts.append(f"{run.not_run:,} not run")
+    return ", ".join(parts)
 
 
 def _cost(run: StoredRun) -> str:
-    if run.status == UNFINISHED:
-        return ""
     unanswered = sum(side.unanswered for side in (run.bill.target, run.bill.judge, run.bill.user) if side)
     return money(run.bill.usd) + (f" + {unanswered:,} unanswered" if unanswered else "")
 

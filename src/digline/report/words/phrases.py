@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from digline.analysis.stats import Digits, Estimate, Sentence
 from digline.core import Run
-from digline.core.values import Spend, not_run
+from digline.core.values import Spend
 from digline.report.words.language import current, numeral, tr, tr_n, with_marks
 
 _SMALL_USD = 0.001
@@ -206,20 +206,9 @@ def shown_counts(run: Run) -> Counter[str]:
     return Counter("skipped" if result.skipped else result.status for result in run.outline)
 
 
-def _not_run(run: Run) -> int:
-    """How many cases lack a verdict only because the run stopped before it got to them."""
-    if not run.stopped:
-        return 0
-    unjudged = (run.results[place] for place, result in enumerate(run.outline) if result.status == "error")
-    reason = not_run(run.stopped)
-    return sum(
-        all(item.reason.endswith(reason) for item in result.verdicts if item.status == "error") for result in unjudged
-    )
-
-
 def errors_title(*runs: Run) -> str:
     """What to call a count of these runs' missing verdicts, which includes those that a stop left out."""
-    left = sum(map(_not_run, runs))
+    left = sum(run.not_run for run in runs)
     if not left:
         return tr("Errors")
     return tr("Not run") if left == sum(len(run.errored) for run in runs) else tr("Errors or not run")
@@ -228,7 +217,7 @@ def errors_title(*runs: Run) -> str:
 def tally(run: Run) -> str:
     """Such as `3 failed, 12 passed`."""
     counts = shown_counts(run)
-    counts["not run"] = _not_run(run)
+    counts["not run"] = run.not_run
     counts["error"] -= counts["not run"]
     parts = {
         "fail": tr_n("{n} failed", "{n} failed", counts["fail"]),

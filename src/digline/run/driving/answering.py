@@ -47,7 +47,9 @@ class Answering:
         """By their ids, the answers with the options in another order, if the plan asks for them. A batch stays one."""
         if self._plan.answers is not None:
             return {case.id: stored for case in cases if (stored := self._plan.answers[case.id].shuffled)}
-        others = [Reordered(case) for case in cases if self._plan.shuffle and self._shows_an_order(case)]
+        others = [
+            Reordered(case) for case in cases if self._plan.options.shuffle_options and self._shows_an_order(case)
+        ]
         answers = await self.answer([other.case for other in others], 0, "shuffled") if others else ()
         found = {}
         for other, answer in zip(others, answers, strict=True):

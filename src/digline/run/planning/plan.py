@@ -23,6 +23,7 @@ from digline.calls.perimeter import Purpose, own_need
 from digline.core import Assertion, Case, CaseResult, InputError, Judged, LatencyBudget, Run, Suite, Target
 from digline.core.present import asked_in, opening
 from digline.core.values import Actor, Rule, blind, did_you_mean, digest, explain, first_few, is_missing
+from digline.options import RunOptions
 from digline.run.identity import Describer
 from digline.run.planning.order import Group, asking_order
 from digline.run.planning.recorded import recorded
@@ -38,9 +39,8 @@ class Plan:
         suite: What is asked and checked.
         target: Who is asked. `None` with `answers`.
         narrower: Hosts that narrow the suite's perimeter.
-        shuffle: Ask each closed question again with its options in another order.
+        options: The command's, for whatever needs one, such as `batch` and `shuffle_options`.
         answers: Stored results by case id, whose responses are graded in place of the target's.
-        batch: Put the questions that share a state in one request, where the host allows.
         related: Gives the same value for cases that are not independent evidence, or `None` for one that is.
         folder: The project's folder, which the paths of pictures are relative to.
         file: The suite's file, if it has one.
@@ -53,9 +53,8 @@ class Plan:
     suite: Suite
     target: Target | None
     narrower: Sequence[str] | None = None
-    shuffle: bool = False
+    options: RunOptions = field(default_factory=RunOptions)
     answers: Mapping[str, CaseResult] | None = None
-    batch: bool = False
     related: Callable[[Case], Hashable] | None = None
     folder: Path = field(default_factory=Path.cwd)
     file: Path | None = None
@@ -144,7 +143,7 @@ class Plan:
 
     def _batch_key(self, case: Case) -> tuple[Hashable] | None:
         target: Any = self.target
-        if not self.batch or not is_role(target, TargetRole) or case.suspended or self.is_simulated(case):
+        if not self.options.batch or not is_role(target, TargetRole) or case.suspended or self.is_simulated(case):
             return None
         key = target._for(case)._batch_key(blind(case))
         return None if key is None else (key,)
@@ -239,7 +238,7 @@ class Plan:
         found += self._unknown_tools(live)
         if self.suite.user is None and self.answers is None and any(case.goal for case in live):
             found.append("Some cases have a `goal`, which nobody pursues. Give the suite a SimulatedUser as `user`.")
-        if self.batch and self.answers is None and all(len(group) == 1 for group in self.groups):
+        if self.options.batch and self.answers is None and all(len(group) == 1 for group in self.groups):
             found.append(f"{self.actor.name} was not batched: {self._why_unbatched(live)}.")
         return list(dict.fromkeys(found))
 

@@ -116,10 +116,10 @@ class Runner:
             commit = current_commit(store.root)
             subjects = source.subjects(request.options, store, self._note)
             if request.options.store:
-                record = store.opened_files(subjects[0].suite.tenant, subjects[0].suite.name)
+                record = store.layout.opened_files(subjects[0].suite.tenant, subjects[0].suite.name)
                 request = replace(request, generation=self._opened.generation(record))
             jobs = jobs_of(request, subjects, store)
-            stored_source = "" if source.file is None else str(store.source_of(source.file))
+            stored_source = "" if source.file is None else str(store.layout.relative(source.file))
             if stored_source and subjects[0].planted is not None:
                 stored_source += OF_AN_ATTACK
             placing = Placing(store, jobs, stored_source, subjects[0].is_audit, commit)
@@ -173,7 +173,8 @@ class Runner:
                 raise InputError(unreachable)
             if options.store:
                 named = {file for job in jobs for file in job.plan.named_files}
-                self._opened.keep_in(store.opened_files(suite.tenant, suite.name, to_write=True), named)
+                store.layout.private_folder(suite.tenant, "runs")
+                self._opened.keep_in(store.layout.opened_files(suite.tenant, suite.name), named)
             cache = session.enter_context(closing(store.cache(suite.tenant))) if options.cache else None
             try:
                 runs = session.run(places, cache, stopped=unreachable)

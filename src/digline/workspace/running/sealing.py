@@ -69,10 +69,10 @@ class SealedRunner(ExitStack):
         for run in made.runs:
             # What happened after the runs may have carried any one's payload. It is counted once, in the last.
             seen = late if late is None or run is made.runs[-1] else uncounted(late)
-            whole = self._store.reload(run) if is_left_open else run
-            runs.append(replace(whole, perimeter=merged(whole.perimeter, seen)))
             if is_left_open:
-                self._store.finish_sealed(runs[-1], seen)
+                runs.append(self._store.finish_sealed(run, seen))
+            else:
+                runs.append(replace(run, perimeter=merged(run.perimeter, seen)))
         return replace(made, runs=runs)
 
     def _call(self, method: str, argument: object, kind: type[T], request: Request) -> T:

@@ -90,13 +90,13 @@ class Generation:
         corpus = Corpus(documents)
         if "two_passages" in shares and len(corpus.passages) < 2:
             raise InputError("These documents make only one passage. Add more, or leave out --kind two_passages.")
-        self._store.prepare_to_write(self._out, "cases file", force=force)
+        self._store.outputs.prepare(self._out, "cases file", force=force)
         for reason in reasons:
             self._note(f"Passed over {reason}")
         kept = [pair for kind, share in shares.items() for pair in self._cases(corpus, kind, share)]
         lines = (f"{json.dumps(case, ensure_ascii=False)}\n".encode(errors="replace") for _, case in kept)
         return Generated(
-            file=self._store.write(self._out, lines, "cases file", force=force) if kept else None,
+            file=self._store.outputs.write(self._out, lines, "cases file", force=force) if kept else None,
             wanted=count,
             kept=len(kept),
             kinds={kind: sum(attempt.kind == kind for attempt, _ in kept) for kind in shares},

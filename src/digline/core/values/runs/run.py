@@ -8,6 +8,7 @@ from functools import lru_cache
 from hashlib import scrypt
 from typing import Any
 
+from digline.core.values.errors import not_run
 from digline.core.values.json_data import digest
 from digline.core.values.runs.bill import Bill
 from digline.core.values.runs.further import FurtherAnswer
@@ -149,6 +150,18 @@ class Run:
         """Cases by their worst verdict. One with both a failed check and an error counts as a failure."""
         found = Counter(result.status for result in self.outline)
         return {status: found[status] for status in STATUSES}
+
+    @property
+    def not_run(self) -> int:
+        """How many of the `error` cases lack a verdict only because the run stopped before it got to them."""
+        if not self.stopped:
+            return 0
+        unjudged = (self.results[place] for place, result in enumerate(self.outline) if result.status == "error")
+        reason = not_run(self.stopped)
+        return sum(
+            all(item.reason.endswith(reason) for item in result.verdicts if item.status == "error")
+            for result in unjudged
+        )
 
     @property
     def status(self) -> Status:

@@ -74,6 +74,7 @@ class StoredRun:
             without having failed.
         stopped: Whether it ended early.
         counts: Its cases by their worst verdict.
+        not_run: How many of the `error` cases were never asked, because it ended early.
         bill: What it cost.
         assertions: Each assertion's figures.
         graded_by: By an assertion's name, a fingerprint of its settings, code and judge. Earlier releases stored none.
@@ -99,11 +100,17 @@ class StoredRun:
     status: str = UNFINISHED
     stopped: bool = False
     counts: dict[str, int] = field(default_factory=dict)
+    not_run: int = 0
     bill: Bill = field(default_factory=Bill)
     assertions: tuple[AssertionFigures, ...] = ()
     graded_by: dict[str, str] = field(default_factory=dict)
     gate: str | None = None
     is_baseline: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it went through all of its suite's cases: it is finished, and neither stopped nor partial."""
+        return self.status != UNFINISHED and not self.stopped and not self.partial
 
     @property
     def outcome(self) -> str:
