@@ -39,14 +39,10 @@ class AnthropicModel(Model):
 
     def _find_key(self, is_needed: bool) -> FoundKey:
         client = self._client_at_home(None if is_needed else NO_KEY)
-        # The x-stainless ones describe this machine, which is no business of the endpoint's.
-        headers = {
-            name: value
-            for name, value in client.default_headers.items()
-            if isinstance(value, str) and not name.lower().startswith("x-stainless")
-        }
+        headers = {name: value for name, value in client.default_headers.items() if isinstance(value, str)}
         if client.credentials is not None:
-            return FoundKey("Anthropic's profile", headers=headers, sign=partial(_with_token, client), issuer=VENDOR)
+            sign = partial(_with_token, client, headers)
+            return FoundKey("Anthropic's profile", headers=headers, sign=sign, issuer=VENDOR)
         if is_needed and self.is_vendor and not {"authorization", "x-api-key"} & set(map(str.lower, headers)):
             # The SDK complains of a missing key only when it is asked to send something.
             client.post("/v1/messages", cast_to=bytes)
@@ -69,12 +65,13 @@ class AnthropicModel(Model):
 
 
 @asynccontextmanager
-async def _with_token(client: "anthropic.Anthropic", url: str, body: bytes) -> AsyncIterator[Mapping[str, str]]:
+async def _with_token(
+    client: "anthropic.Anthropic", usual: Mapping[str, str], url: str, body: bytes
+) -> AsyncIterator[Mapping[str, str]]:
     """A profile's token is fetched when it is due, and dropped if it is refused."""
     import httpx2
 
     assert client.custom_auth is not None
-    usual = {name: value for name, value in client.default_headers.items() if isinstance(value, str)}
     request = httpx2.Request("POST", url, headers=usual)
     async with aclosing(client.custom_auth.async_auth_flow(request)) as flow:
         headers = (await anext(flow)).headers

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, OnErrorOmit
+from pydantic import AliasPath, BaseModel, Field, OnErrorOmit
 from typing_extensions import TypedDict
 
 from digline.targets import Completion, Request
@@ -19,12 +19,9 @@ _UNUSABLE = {
 }
 
 
-class _CacheWrites(BaseModel):
-    ephemeral_1h_input_tokens: _Count | None = None
-
-
-class _ServerTools(BaseModel):
-    web_search_requests: _Count | None = None
+def _at(*path: str) -> Any:
+    """Marks a field as read from this path in the JSON."""
+    return Field(validation_alias=AliasPath(*path))
 
 
 class Usage(BaseModel):
@@ -32,8 +29,8 @@ class Usage(BaseModel):
     output_tokens: _Count | None = None
     cache_read_input_tokens: _Count | None = None
     cache_creation_input_tokens: _Count | None = None
-    cache_creation: _CacheWrites | None = None
-    server_tool_use: _ServerTools | None = None
+    cache_write_1h_tokens: Annotated[_Count | None, _at("cache_creation", "ephemeral_1h_input_tokens")] = None
+    web_searches: Annotated[_Count | None, _at("server_tool_use", "web_search_requests")] = None
     service_tier: str | None = None
     speed: str | None = None
     inference_geo: str | None = None
@@ -61,11 +58,7 @@ class Usage(BaseModel):
     @property
     def charged_apart(self) -> dict[str, int]:
         """What was used beyond plain tokens, by genai-prices' names."""
-        used = {
-            "cache_write_1h_tokens": self.cache_creation.ephemeral_1h_input_tokens if self.cache_creation else None,
-            "web_searches": self.server_tool_use.web_search_requests if self.server_tool_use else None,
-        }
-        return {name: count for name, count in used.items() if count}
+        return {name: count for name in ("cache_write_1h_tokens", "web_searches") if (count := getattr(self, name))}
 
 
 class _Block(BaseModel, extra="allow"):
@@ -77,11 +70,6 @@ class _Block(BaseModel, extra="allow"):
     input: Any = None
 
 
-class _StopDetails(BaseModel):
-    category: str | None = None
-    explanation: str | None = None
-
-
 class Message(TypedDict, total=False):
     """A field that is malformed counts as missing, so that a fault in the answer does not lose the bill."""
 
@@ -90,7 +78,8 @@ class Message(TypedDict, total=False):
     usage: OnErrorOmit[Usage]
     content: OnErrorOmit[list[_Block]]
     stop_reason: Any
-    stop_details: OnErrorOmit[_StopDetails]
+    refusal_category: Annotated[OnErrorOmit[str], _at("stop_details", "category")]
+    refusal_explanation: Annotated[OnErrorOmit[str], _at("stop_details", "explanation")]
     error: Any
 
 
@@ -120,7 +109,6 @@ def completion_of(message: Message, usage: Usage, request: Request) -> Completio
     # Words of refusal are a target's answer. Where a schema was asked for, the text is half an object.
     if text and request.schema is None:
         return replace(billed, text=text, stop="refusal")
-    details = message.get("stop_details", _StopDetails())
-    why = ": ".join(part for part in (details.category, details.explanation) if part).rstrip(".")
+    why = ": ".join(filter(None, [message.get("refusal_category"), message.get("refusal_explanation")])).rstrip(".")
     problem = f"The model refused to answer ({why})." if why else "The model refused to answer."
     return replace(billed, stop="refusal", problem=problem)

@@ -24,7 +24,7 @@ _QUIRKS = {
     "text_beside_tools": re.compile(r"blocks cannot be provided in the same turn"),
 }
 """What a model may turn down, and how Bedrock says so."""
-_TOKEN_LIMIT = re.compile(r"model limit of (\d{1,7})\b")
+_TOKEN_LIMIT = re.compile(r"model limit of ([1-9]\d{0,6})\b")
 
 
 def classify(error: ModelError, request: Request) -> ModelError | None:
@@ -54,13 +54,7 @@ def classify(error: ModelError, request: Request) -> ModelError | None:
     return None
 
 
-def quirk_in(error: ModelError, adjustable: set[str]) -> str | None:
-    """Which of the `adjustable` parts of a request the model objects to, if any."""
+def quirks_in(error: ModelError) -> list[str]:
+    """The parts of a request that an error reply may object to. The most that the model can write is a number."""
     said = error.body[:2000].lower() if error.status == 400 else ""
-    return next((name for name, sign in _QUIRKS.items() if name in adjustable and sign.search(said)), None)
-
-
-def token_limit_in(error: ModelError) -> int | None:
-    """The most that the model can write, if it refused a higher limit."""
-    found = _TOKEN_LIMIT.search(error.body[:2000]) if error.status == 400 else None
-    return int(found[1]) if found else None
+    return _TOKEN_LIMIT.findall(said) + [name for name, sign in _QUIRKS.items() if sign.search(said)]

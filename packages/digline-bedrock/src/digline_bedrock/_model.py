@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, Unpack
 from urllib.parse import quote
@@ -9,7 +10,7 @@ from urllib.parse import quote
 from digline.targets import Completion, ModelError, ModelOptions, Request
 from digline_bedrock._client import BedrockModel
 from digline_bedrock._conversation import check_pictures, offers_tools, system_blocks, tool_config, turns
-from digline_bedrock._errors import classify, quirk_in, token_limit_in
+from digline_bedrock._errors import classify, quirks_in
 from digline_bedrock._names import is_managed_prompt, reach, short_id
 
 MAX_TOKENS = 4096
@@ -34,8 +35,6 @@ class ConverseModel(BedrockModel):
                 raise TypeError(f"The {field} in extra_body must be a mapping.")
         if not isinstance(self.extra_body.get("system", []), list | tuple):
             raise TypeError('The system in extra_body must be a list of blocks, such as [{"text": "Be brief."}].')
-        self._quirks: frozenset[str] = frozenset()
-        self._default_limit = MAX_TOKENS
         if is_managed_prompt(name):
             given = [option for option in ("max_tokens", "temperature") if options.get(option) is not None]
             if given := given + [field for field in _SET_BY_A_MANAGED_PROMPT if field in self.extra_body]:
@@ -77,35 +76,15 @@ class ConverseModel(BedrockModel):
     async def _complete(self, request: Request) -> Completion:
         from digline_bedrock._reply import Reply, charged_apart, completion_of, price_context
 
-        reply = self._parsed(await self._send(request), Reply)
-        completion, context, usage = completion_of(reply), price_context(reply), charged_apart(reply)
-        return self._priced(completion, context, **usage)
-
-    async def _send(self, request: Request) -> bytes:
-        """Models differ in what they take. What one turns down is left out, and remembered if that was the cure."""
         path = f"/model/{quote(self.name, safe='')}/converse"
-        quirks, limit = self._quirks, self._default_limit
-        while True:
-            try:
-                raw = await self._post(path, json.dumps(self._body(request, quirks, limit)).encode())
-                break
-            except ModelError as error:
-                most = token_limit_in(error)
-                if most and most < limit and self.max_tokens is None:
-                    limit = most
-                elif quirk := quirk_in(error, _adjustable(request) - quirks):
-                    quirks |= {quirk}
-                else:
-                    raise
-        self._quirks |= quirks
-        self._default_limit = min(self._default_limit, limit)
-        if "temperature" in quirks and self.temperature is not None:
-            self._warn(f"{self.label} does not take a temperature, so it ran at its own.")
-        if "system" in quirks and system_blocks(request):
-            self._warn(f"{self.label} takes no system message, so that text was put before the user's.")
-        return raw
+        reply = self._parsed(await self._post_adapted(path, partial(self._body, request)), Reply)
+        return self._priced(completion_of(reply), price_context(reply), **charged_apart(reply))
 
-    def _body(self, request: Request, quirks: frozenset[str], default_limit: int) -> dict[str, Any]:
+    def _quirks_in(self, error: ModelError) -> list[str]:
+        return quirks_in(error)
+
+    def _body(self, request: Request, quirks: frozenset[str]) -> bytes:
+        default_limit = min([MAX_TOKENS, *(int(quirk) for quirk in quirks if quirk.isdigit())])
         body: dict[str, Any] = {"messages": turns(request, quirks)}
         system = [*self.extra_body.get("system", ()), *(() if "system" in quirks else system_blocks(request))]
         if system:
@@ -120,7 +99,7 @@ class ConverseModel(BedrockModel):
         if request.schema is not None:
             structure = {"jsonSchema": {"name": "reply", "schema": json.dumps(request.schema)}}
             body["outputConfig"] = {"textFormat": {"type": "json_schema", "structure": structure}}
-        return self._with_extra_body(body)
+        return json.dumps(self._with_extra_body(body)).encode()
 
     def _with_extra_body(self, body: dict[str, Any]) -> dict[str, Any]:
         merged = dict(body)
@@ -133,17 +112,3 @@ class ConverseModel(BedrockModel):
             own = self.extra_body.get("toolConfig", {}).get("tools", ())
             merged["toolConfig"] = {**merged["toolConfig"], "tools": [*body["toolConfig"]["tools"], *own]}
         return merged
-
-
-def _adjustable(request: Request) -> set[str]:
-    """The parts of a request that could be sent in another way."""
-    parts = set()
-    if request.temperature is not None:
-        parts.add("temperature")
-    if system_blocks(request):
-        parts.add("system")
-    if any(message.get("is_error") for message in request.messages):
-        parts.add("status")
-    if offers_tools(request):
-        parts.add("text_beside_tools")
-    return parts

@@ -1,9 +1,9 @@
 """A Converse reply as a `Completion`. It needs pydantic, so it is imported on first use."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import Field, OnErrorOmit, TypeAdapter, ValidationError
+from pydantic import AliasPath, Field, OnErrorOmit
 from typing_extensions import TypedDict
 
 from digline.targets import Completion, ModelError
@@ -36,76 +36,49 @@ class _Usage(TypedDict, total=False):
     cacheDetails: list[_CacheWrite] | None
 
 
-class _Message(TypedDict):
-    content: list[dict[str, Any]]
+def _at(*path: str) -> Any:
+    """Marks a field as read from this path in the JSON."""
+    return Field(validation_alias=AliasPath(*path))
 
 
-class _Output(TypedDict):
-    message: _Message
+class _Text(TypedDict, total=False):
+    text: str | None
 
 
-class _Router(TypedDict):
-    invokedModelId: str
-
-
-class _Trace(TypedDict):
-    promptRouter: _Router
+class _Block(_Text, total=False):
+    thought: Annotated[str | None, _at("reasoningContent", "reasoningText", "text")]
+    cited: Annotated[list[_Text], _at("citationsContent", "content")]
 
 
 class Reply(TypedDict, total=False):
     """A field that is malformed counts as missing, so that a fault in the answer does not lose the bill."""
 
-    output: OnErrorOmit[_Output]
+    blocks: Annotated[OnErrorOmit[list[_Block]], _at("output", "message", "content")]
+    received: Annotated[Any, _at("output", "message", "content")]  # The same blocks, whole.
     stopReason: OnErrorOmit[str]
     usage: OnErrorOmit[_Usage]
-    serviceTier: OnErrorOmit[dict[str, str]]
-    performanceConfig: OnErrorOmit[dict[str, str]]
-    trace: OnErrorOmit[_Trace]
+    service_tier: Annotated[OnErrorOmit[str], _at("serviceTier", "type")]
+    latency: Annotated[OnErrorOmit[str], _at("performanceConfig", "latency")]
+    routed_to: Annotated[OnErrorOmit[str], _at("trace", "promptRouter", "invokedModelId")]
     Output: Any  # AWS's answer, with 200, to a path that it does not know.
-
-
-@dataclass
-class _Text:
-    text: str | None = None
-
-
-@dataclass
-class _Reasoning:
-    reasoningText: _Text = field(default_factory=_Text)
-
-
-@dataclass
-class _Cited:
-    content: list[_Text] = field(default_factory=list)
-
-
-@dataclass
-class _Block:
-    text: str | None = None
-    reasoningContent: _Reasoning | None = None
-    citationsContent: _Cited | None = None
-
-
-_BLOCKS = TypeAdapter(list[_Block])
 
 
 def completion_of(reply: Reply) -> Completion:
     """Raises `ModelError` if nothing was served."""
     billed = _billed(reply)
-    try:
-        received = reply["output"]["message"]["content"]
-        blocks = _BLOCKS.validate_python(received)
-    except (KeyError, ValidationError):
+    if "blocks" not in reply:
         if "Output" in reply:
-            raise ModelError(kind="missing", advice="It does not know this path. Check the base URL.") from None
+            raise ModelError(kind="missing", advice="It does not know this path. Check the base URL.")
         return billed.without_answer("The reply has no message")
+    blocks, received = reply["blocks"], reply["received"]
     uses = [block["toolUse"] for block in received if is_call(block)]
     reason = reply.get("stopReason")
     if reason not in (*_ENDED, "max_tokens") and not (reason == "tool_use" and uses):
         unknown = f"The reply stopped for a reason that is not known: {str(reason)[:80]!r}."
         return replace(billed, problem=_UNUSABLE.get(str(reason), unknown))
-    texts = [text for block in blocks for text in _texts(block) if text is not None]
-    thoughts = [block.reasoningContent.reasoningText.text for block in blocks if block.reasoningContent]
+    parts = [part.get("text") for block in blocks for part in block.get("cited", [block])]
+    texts = [text for text in parts if text is not None]
+    thoughts = [block.get("thought") for block in blocks]
     return replace(
         billed,
         text="".join(texts) if texts else None,
@@ -118,17 +91,13 @@ def completion_of(reply: Reply) -> Completion:
     )
 
 
-def _texts(block: _Block) -> list[str | None]:
-    return [part.text for part in block.citationsContent.content] if block.citationsContent else [block.text]
-
-
 def _billed(reply: Reply) -> Completion:
     """The wire counts cached tokens apart, and names a model only if a router chose it."""
     usage = reply.get("usage", {})
     fresh = usage.get("inputTokens")
     read, written = usage.get("cacheReadInputTokens") or 0, usage.get("cacheWriteInputTokens") or 0
     return Completion(
-        model=short_id(reply["trace"]["promptRouter"]["invokedModelId"]) if "trace" in reply else None,
+        model=short_id(reply["routed_to"]) if "routed_to" in reply else None,
         input_tokens=None if fresh is None else (fresh + read + written or None),
         output_tokens=usage.get("outputTokens"),
         cache_read_tokens=read,
@@ -138,10 +107,7 @@ def _billed(reply: Reply) -> Completion:
 
 def price_context(reply: Reply) -> dict[str, str]:
     """The settings that have prices of their own."""
-    context = {
-        "service_tier": reply.get("serviceTier", {}).get("type", "default"),
-        "latency": reply.get("performanceConfig", {}).get("latency", "standard"),
-    }
+    context = {"service_tier": reply.get("service_tier", "default"), "latency": reply.get("latency", "standard")}
     return {name: value for name, value in context.items() if value not in ("default", "standard")}
 
 

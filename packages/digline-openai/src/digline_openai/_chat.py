@@ -49,21 +49,6 @@ def messages_of(request: Request, quirks: frozenset[str]) -> list[dict[str, Any]
     return without_system_role(messages) if "system" in quirks else messages
 
 
-def adjustable(body: Mapping[str, Any]) -> set[str]:
-    """The parts of a body that could be sent in another way."""
-    parts = set(body)
-    limit = body.get("max_tokens", body.get("max_completion_tokens"))
-    if limit is not None:
-        parts.add("token_limit")
-    if limit == 1:
-        parts.add("one_token")
-    if any(message["role"] == "system" for message in body["messages"]):
-        parts.add("system")
-    if any(message.get("tool_calls") for message in body["messages"]):
-        parts.add("signature")
-    return parts
-
-
 def _signed(message: dict[str, Any]) -> dict[str, Any]:
     """Only the first of a message's calls has a signature."""
     if not message.get("tool_calls"):

@@ -1,12 +1,12 @@
 """A chat completion as a `Completion`. It needs pydantic, so it is imported on first use."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Annotated, Any
 
 from pydantic import OnErrorOmit
 
 from digline.targets import Completion
-from digline_openai._usage import Served, billed
+from digline_openai._usage import Served, at, billed
 
 _ENDED = ("", "stop", "stop_sequence", "end", "end_turn", "eos", "eos_token", "complete", "completed", "finished")
 _CUT_OFF = ("length", "max_tokens", "model_length")
@@ -52,26 +52,16 @@ class _Message:
 
 
 @dataclass
-class _Alternative:
+class Alternative:
     token: str
     logprob: float | None
-
-
-@dataclass
-class Token:
-    top_logprobs: list[_Alternative] | None = None
-
-
-@dataclass
-class _Logprobs:
-    content: list[Token] | None = None
 
 
 @dataclass
 class _Choice:
     message: _Message = field(default_factory=_Message)
     finish_reason: str | None = None
-    logprobs: _Logprobs | list[Any] | None = None
+    alternatives: Annotated[list[Alternative] | None, at("logprobs", "content", 0, "top_logprobs")] = None
     error: Any = None
 
 
@@ -79,7 +69,7 @@ class ChatReply(Served, total=False):
     choices: OnErrorOmit[list[_Choice]]
 
 
-def completion_of(reply: ChatReply) -> Completion:
+def read_chat(reply: ChatReply) -> Completion:
     """Raises `ModelError` if nothing was served."""
     choice = next(iter(reply.get("choices", [])), None)
     finish = (choice.finish_reason or "").lower() if choice else ""
@@ -90,16 +80,16 @@ def completion_of(reply: ChatReply) -> Completion:
     # Whatever the finish reason, since vLLM ends a forced call with `stop`.
     calls = message.tool_calls or ([_Call(message.function_call)] if message.function_call else [])
     if problem := _problem(choice, finish, calls):
-        return replace(billed(reply), problem=problem)
+        return billed(reply, problem=problem)
     content = message.content
     if isinstance(content, list):
         content = "".join(part.text or "" for part in content if part.type in ("text", "output_text"))
-    return replace(
-        billed(reply),
+    return billed(
+        reply,
         text=message.refusal or content,
         reasoning=_reasoning(message) or None,
         stop="refusal" if message.refusal else "length" if finish in _CUT_OFF else "end",
-        logprobs=alternatives_to_the_first(choice.logprobs.content if isinstance(choice.logprobs, _Logprobs) else None),
+        logprobs=logprobs_of(choice.alternatives),
         tool_calls=tuple(
             {"id": str(call.id or ""), "name": call.function.name, "arguments": call.function.arguments}
             for call in calls
@@ -108,10 +98,9 @@ def completion_of(reply: ChatReply) -> Completion:
     )
 
 
-def alternatives_to_the_first(tokens: list[Token] | None) -> tuple[tuple[str, float], ...]:
+def logprobs_of(alternatives: list[Alternative] | None) -> tuple[tuple[str, float], ...]:
     """What the first token could have been, each with its log probability."""
-    alternatives = (tokens[0].top_logprobs or []) if tokens else []
-    return tuple((item.token, item.logprob) for item in alternatives if item.logprob is not None)
+    return tuple((item.token, item.logprob) for item in alternatives or () if item.logprob is not None)
 
 
 def _problem(choice: _Choice, finish: str, calls: list[_Call]) -> str | None:
@@ -135,7 +124,7 @@ def _replay(message: _Message, calls: list[_Call]) -> dict[str, Any] | None:
 def _reasoning(message: _Message) -> str:
     """Hosts that give it in several fields give the same in each."""
     for given in (message.reasoning_content, message.reasoning, message.thinking, message.reasoning_details):
-        if text := _text_in(given):
+        if given and (text := _text_in(given)):
             return text
     parts = message.content if isinstance(message.content, list) else []
     return "".join(_text_in(part.thinking or part.text) for part in parts if part.type in ("thinking", "reasoning"))

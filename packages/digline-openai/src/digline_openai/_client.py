@@ -37,10 +37,6 @@ class OpenAIModel(Model):
             if self.is_vendor:
                 raise
             key = None
-        # The x-stainless ones describe this machine, which is no business of the endpoint's.
-        headers = {
-            name: value
-            for name, value in _sdk_client(api_key=NO_KEY).default_headers.items()
-            if isinstance(value, str) and not name.lower().startswith("x-stainless")
-        }
+        usual = _sdk_client(api_key=NO_KEY).default_headers
+        headers = {name: value for name, value in usual.items() if isinstance(value, str)}
         return FoundKey("OPENAI_API_KEY" if key else "OPENAI_CUSTOM_HEADERS", key, headers)

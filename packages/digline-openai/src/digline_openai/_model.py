@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any, Literal, Unpack
 
 from digline.targets import Completion, ModelError, ModelOptions, Request
 from digline_openai import _chat, _responses
 from digline_openai._client import OpenAIModel
-from digline_openai._quirks import quirk_in, without_bounds
+from digline_openai._quirks import quirks_in, without_bounds
 
 Api = Literal["chat", "responses"]
 
@@ -30,7 +31,6 @@ class ChatModel(OpenAIModel):
             raise ValueError(f'api must be "chat" or "responses", got {api!r}.')
         super().__init__(name, **options)
         self._uses_responses = api == "responses"
-        self._quirks: frozenset[str] = frozenset()
 
     @property
     def takes_choices(self) -> bool:  # type: ignore[override]
@@ -55,49 +55,29 @@ class ChatModel(OpenAIModel):
         return self.hostname == "openrouter.ai"
 
     async def _complete(self, request: Request) -> Completion:
-        quirks = self._quirks
-        while True:
-            body = self._body(request, quirks)
-            try:
-                completion, reply = await self._send(body)
-                break
-            except ModelError as error:
-                adjustable = _responses.adjustable(body) if self._uses_responses else _chat.adjustable(body)
-                if request.schema and request.schema != without_bounds(request.schema):
-                    adjustable.add("bounds")
-                quirk = quirk_in(error, adjustable - quirks)
-                if quirk is None:
-                    raise
-                quirks |= {quirk}
-        self._quirks |= quirks
-        if "temperature" in quirks and self.temperature is not None:
-            self._warn(f"{self.label} does not take a temperature, so it ran at its own.")
-        if "system" in quirks:
-            self._warn(f"{self.label} takes no system message, so that text was put before the user's.")
+        body_for = partial(self._body, request)
+        reply: Mapping[str, Any]
+        if self._uses_responses:
+            from digline_openai._responses_reply import ResponsesReply, charged_apart, has_phases, read_response
+
+            reply = self._parsed(await self._post_adapted("/responses", body_for), ResponsesReply)
+            if has_phases(reply):
+                self._quirks |= {"phases"}
+            limit = self.extra_body.get("max_output_tokens", _responses.token_limit(request))
+            completion, usage = read_response(reply, limit), charged_apart(reply)
+        else:
+            from digline_openai._chat_reply import ChatReply, read_chat
+
+            reply = self._parsed(await self._post_adapted("/chat/completions", body_for), ChatReply)
+            completion, usage = read_chat(reply), {}
+        tier = reply.get("service_tier", "default")
+        completion = self._priced(completion, {} if tier in _STANDARD_TIERS else {"service_tier": tier}, **usage)
         if _is_vllms(reply):
             return await self._checked_on_vllm(completion, request)
         return await self._checked_on_ollama(completion, request) if _is_ollamas(reply) else completion
 
-    async def _send(self, body: dict[str, Any]) -> tuple[Completion, Mapping[str, Any]]:
-        """The completion at its price, and the reply that it was read from."""
-        if self._uses_responses:
-            from digline_openai import _responses_reply
-
-            response = self._parsed(await self._post("/responses", body), _responses_reply.ResponsesReply)
-            if _responses_reply.has_phases(response):
-                self._quirks |= {"phases"}
-            completion = _responses_reply.completion_of(response, body.get("max_output_tokens"))
-            return self._at_its_tier(completion, response, _responses_reply.web_searches(response)), response
-        from digline_openai import _chat_reply
-
-        reply = self._parsed(await self._post("/chat/completions", body), _chat_reply.ChatReply)
-        return self._at_its_tier(_chat_reply.completion_of(reply), reply, 0), reply
-
-    def _at_its_tier(self, completion: Completion, reply: Mapping[str, Any], web_searches: int) -> Completion:
-        tier = reply.get("service_tier", "default")
-        context = {} if tier in _STANDARD_TIERS else {"service_tier": tier}
-        usage = {"web_searches": web_searches} if web_searches > 0 else {}
-        return self._priced(completion, context, **usage)
+    def _quirks_in(self, error: ModelError) -> list[str]:
+        return quirks_in(error)
 
     def _body(self, request: Request, quirks: frozenset[str]) -> dict[str, Any]:
         # Azure lists bounds among the keywords that its strict mode does not support.

@@ -24,14 +24,12 @@ _SIGNS = {
 _BOUNDS = ("minimum", "maximum", "maxItems")
 
 
-def quirk_in(error: ModelError, adjustable: set[str]) -> str | None:
-    """Which of the `adjustable` parts of a request the endpoint objects to, if any."""
+def quirks_in(error: ModelError) -> list[str]:
+    """The parts of a request that an error reply may object to."""
+    named = [name for name, sign in _SIGNS.items() if re.search(sign, error.body[:2000], re.I)]
     if error.status == 500:  # llama.cpp's status for a chat template that objects.
-        adjustable = adjustable & {"system"}
-    elif error.status not in (400, 422):
-        return None
-    said = error.body[:2000]
-    return next((name for name, sign in _SIGNS.items() if name in adjustable and re.search(sign, said, re.I)), None)
+        return [name for name in named if name == "system"]
+    return named if error.status in (400, 422) else []
 
 
 def without_bounds(schema: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -7,8 +7,6 @@ from digline.targets import Request
 from digline_openai._chat import FEW_TOKENS
 from digline_openai._quirks import text_of, without_system_role
 
-_ENCRYPTED_REASONING = "reasoning.encrypted_content"
-
 
 def body_of(request: Request, quirks: frozenset[str]) -> dict[str, Any]:
     """All but the model's name, the input and the user's own fields. `quirks` are what the endpoint has turned down."""
@@ -17,7 +15,7 @@ def body_of(request: Request, quirks: frozenset[str]) -> dict[str, Any]:
     if request.system and "system" not in quirks:
         body["instructions"] = request.system
     if request.max_tokens is not None:
-        body["max_output_tokens"] = FEW_TOKENS if request.max_tokens == 1 else request.max_tokens
+        body["max_output_tokens"] = token_limit(request)
     if request.temperature is not None and "temperature" not in quirks:
         body["temperature"] = request.temperature
     if request.schema is not None:
@@ -31,12 +29,17 @@ def body_of(request: Request, quirks: frozenset[str]) -> dict[str, Any]:
         # Left to itself, this API makes a tool's optional arguments required.
         body["tools"] = [{"type": "function", "strict": False, **tool} for tool in request.tools]
         if "encrypted_reasoning" not in quirks:
-            include.append(_ENCRYPTED_REASONING)
+            include.append("reasoning.encrypted_content")
     if request.tool_choice in ("required", "none"):
         body["tool_choice"] = request.tool_choice
     elif request.tool_choice:
         body["tool_choice"] = {"type": "function", "name": request.tool_choice}
     return {**body, "include": include} if include else body
+
+
+def token_limit(request: Request) -> int | None:
+    """This API refuses a limit of one token."""
+    return FEW_TOKENS if request.max_tokens == 1 else request.max_tokens
 
 
 def input_of(request: Request, quirks: frozenset[str]) -> list[dict[str, Any]]:
@@ -46,18 +49,6 @@ def input_of(request: Request, quirks: frozenset[str]) -> list[dict[str, Any]]:
         system = [{"role": "system", "content": request.system}] if request.system else []
         messages = without_system_role([*system, *messages])
     return [item for message in messages for item in _items(message, "phases" in quirks)]
-
-
-def adjustable(body: Mapping[str, Any]) -> set[str]:
-    """The parts of a body that could be sent in another way."""
-    parts = set(body)
-    if "reasoning" in body:
-        parts.add("reasoning_effort")
-    if _ENCRYPTED_REASONING in body.get("include", ()):
-        parts.add("encrypted_reasoning")
-    if "instructions" in body or any(item.get("role") == "system" for item in body["input"]):
-        parts.add("system")
-    return parts
 
 
 def _items(message: dict[str, Any], has_phases: bool) -> list[dict[str, Any]]:

@@ -1,13 +1,13 @@
 """A reply of the Responses API as a `Completion`. It needs pydantic, so it is imported on first use."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import OnErrorOmit, TypeAdapter, ValidationError
 
 from digline.targets import Completion
-from digline_openai._chat_reply import FILTERED, Token, alternatives_to_the_first
-from digline_openai._usage import Served, billed
+from digline_openai._chat_reply import FILTERED, Alternative, logprobs_of
+from digline_openai._usage import Served, at, billed
 
 
 @dataclass
@@ -15,7 +15,7 @@ class _Part:
     type: str = "output_text"
     text: str | None = None
     refusal: str | None = None
-    logprobs: list[Token] | None = None
+    alternatives: Annotated[list[Alternative] | None, at("logprobs", 0, "top_logprobs")] = None
 
 
 @dataclass
@@ -30,27 +30,12 @@ class _Item:
     arguments: Any = None
 
 
-@dataclass
-class _Incomplete:
-    reason: str | None = None
-
-
-@dataclass
-class _WebSearches:
-    num_requests: int = 0
-
-
-@dataclass
-class _ToolUsage:
-    web_search: _WebSearches | None = None
-
-
 class ResponsesReply(Served, total=False):
     output: OnErrorOmit[list[dict[str, Any]]]
     status: Any
     frequency_penalty: Any
-    incomplete_details: OnErrorOmit[_Incomplete]
-    tool_usage: OnErrorOmit[_ToolUsage]
+    incomplete_reason: Annotated[OnErrorOmit[str], at("incomplete_details", "reason")]
+    web_searches: Annotated[OnErrorOmit[int], at("tool_usage", "web_search", "num_requests")]
 
 
 _ITEMS = TypeAdapter(list[_Item])
@@ -71,7 +56,7 @@ _DONE_BY_THE_HOST = (
 """Items that want nothing of the client. Any other call does, unless the reply has its output."""
 
 
-def completion_of(reply: ResponsesReply, limit: int | None) -> Completion:
+def read_response(reply: ResponsesReply, limit: int | None) -> Completion:
     """Raises `ModelError` if nothing was served. `limit` is the `max_output_tokens` that was sent."""
     bill = billed(reply)
     if reply.get("error") or "output" not in reply:
@@ -95,16 +80,15 @@ def completion_of(reply: ResponsesReply, limit: int | None) -> Completion:
     return replace(completion, replay={"responses": received})
 
 
-def web_searches(reply: ResponsesReply) -> int:
-    """How many searches the host made, each of which has a price."""
-    searches = reply.get("tool_usage", _ToolUsage()).web_search
-    if searches is not None:
-        return searches.num_requests
-    return sum(item.get("type") == "web_search_call" for item in reply.get("output", ()))
+def charged_apart(reply: ResponsesReply) -> dict[str, int]:
+    """What was used beyond plain tokens, by genai-prices' names: the searches that the host made."""
+    listed = sum(item.get("type") == "web_search_call" for item in reply.get("output", ()))
+    searches = reply.get("web_searches", listed)
+    return {"web_searches": searches} if searches > 0 else {}
 
 
 def _problem(reply: ResponsesReply) -> str | None:
-    status, reason = reply.get("status"), reply.get("incomplete_details", _Incomplete()).reason
+    status, reason = reply.get("status"), reply.get("incomplete_reason")
     if status == "incomplete" and reason == "content_filter":
         return FILTERED
     if status == "incomplete" and reason not in ("max_output_tokens", "max_tokens"):
@@ -147,6 +131,6 @@ def _with_content(bill: Completion, items: list[_Item]) -> Completion:
         text=refusal or ("".join(part.text or "" for part in texts) if texts else None),
         stop="refusal" if refusal else "end",
         reasoning="\n\n".join(filter(None, thoughts)) or None,
-        logprobs=alternatives_to_the_first(texts[0].logprobs if texts else None),
+        logprobs=logprobs_of(texts[0].alternatives if texts else None),
         tool_calls=tuple({"id": call.call_id, "name": call.name, "arguments": call.arguments} for call in calls),
     )

@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 from digline.targets import ClaimCountJudge, DecisionTarget, Model, ModelOptions, Provider, ProviderTarget, ScoreJudge
-from digline_openai._decisions import DecisionsModel
 from digline_openai._model import Api, ChatModel
 
 
@@ -46,6 +45,8 @@ class OpenAIDecisionTarget(_OnOpenAI, DecisionTarget):
         if native and api != "chat":
             raise ValueError(f"native=True uses the Decisions API, so leave api={api!r} out.")
         if native and isinstance(model, str):
+            from digline_openai._decisions import DecisionsModel
+
             for_the_model = {name: options.pop(name) for name in ModelOptions.__annotations__ if name in options}
             model = DecisionsModel(model, **for_the_model)
         super().__init__(model, api=api, **options)

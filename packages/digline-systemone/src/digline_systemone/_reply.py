@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, OnErrorOmit, ValidationError
+from pydantic import AliasPath, BaseModel, Field, OnErrorOmit, ValidationError
 from typing_extensions import TypedDict
 
 from digline.core import Answer
@@ -28,42 +28,29 @@ _WARNINGS = {
 """What an adapter over a chat model says in `meta.warnings`, in words that do not quote the model's output."""
 
 
-class _InputDetails(TypedDict, total=False):
-    cached_tokens: _Count
-
-
-class _CostDetails(TypedDict, total=False):
-    upstream_inference_cost: _Dollars
-
-
-class _Usage(TypedDict, total=False):
-    input_tokens: _Count
-    output_tokens: _Count
-    input_tokens_details: OnErrorOmit[_InputDetails]
-    cost: _Dollars
-    cost_details: OnErrorOmit[_CostDetails]
-    is_byok: Any
-
-
-class _Meta(TypedDict, total=False):
-    model: OnErrorOmit[str]
-    warnings: OnErrorOmit[list[OnErrorOmit[str]]]
+def _at(*path: str) -> Any:
+    """Marks a field as read from this path in the JSON."""
+    return Field(validation_alias=AliasPath(*path))
 
 
 class Reply(TypedDict, total=False):
     """A field that cannot be read counts as missing, so that a bad answer is still billed."""
 
     answers: OnErrorOmit[dict[str, Any]]
-    usage: OnErrorOmit[_Usage]
+    input_tokens: Annotated[_Count, _at("usage", "input_tokens")]
+    output_tokens: Annotated[_Count, _at("usage", "output_tokens")]
+    cached_tokens: Annotated[_Count, _at("usage", "input_tokens_details", "cached_tokens")]
+    cost: Annotated[_Dollars, _at("usage", "cost")]
+    upstream_cost: Annotated[_Dollars, _at("usage", "cost_details", "upstream_inference_cost")]
+    is_byok: Annotated[Any, _at("usage", "is_byok")]
     model: OnErrorOmit[str]
-    meta: OnErrorOmit[_Meta]
+    adapted_model: Annotated[OnErrorOmit[str], _at("meta", "model")]
+    warnings: Annotated[OnErrorOmit[list[OnErrorOmit[str]]], _at("meta", "warnings")]
     error: Any
     detail: Any
 
 
-class _Answer(BaseModel):
-    model_config = ConfigDict(strict=True, allow_inf_nan=False)
-
+class _Answer(BaseModel, strict=True, allow_inf_nan=False):
     type: str | None = None
     choice: str | None = None
     noul: _Probability | None = None
@@ -77,25 +64,24 @@ def completion_of(reply: Reply, questions: Sequence[Question]) -> Completion:
     billed = _billed(reply)
     if reply.get("error") or "answers" not in reply:
         return billed.without_answer(reply.get("error") or reply.get("detail") or "The reply has no answers")
-    notes = reply.get("meta", {}).get("warnings", [])
+    notes = reply.get("warnings", [])
     billed = replace(billed, warnings=tuple(dict.fromkeys([*billed.warnings, *map(_in_our_words, notes)])))
     return billed.with_answers(questions, lambda question: _answer(reply["answers"], question, notes))
 
 
 def _billed(reply: Reply) -> Completion:
-    usage = reply.get("usage", {})
-    cost, warnings = usage.get("cost"), []
-    if cost is not None and usage.get("is_byok"):
+    cost, warnings = reply.get("cost"), []
+    if cost is not None and reply.get("is_byok"):
         # With the user's own provider key, OpenRouter's `cost` is only its fee.
-        upstream = usage.get("cost_details", {}).get("upstream_inference_cost")
+        upstream = reply.get("upstream_cost")
         cost = None if upstream is None else cost + upstream
         if upstream is None:
             warnings.append("the host reported only its own fee, which the bill leaves out, and not the provider's.")
     return Completion(
-        model=reply.get("meta", {}).get("model") or reply.get("model"),
-        input_tokens=usage.get("input_tokens") or None,  # A state of no tokens means that nothing was counted.
-        output_tokens=usage.get("output_tokens"),
-        cache_read_tokens=usage.get("input_tokens_details", {}).get("cached_tokens", 0),
+        model=reply.get("adapted_model") or reply.get("model"),
+        input_tokens=reply.get("input_tokens") or None,  # A state of no tokens means that nothing was counted.
+        output_tokens=reply.get("output_tokens"),
+        cache_read_tokens=reply.get("cached_tokens", 0),
         cost_usd=cost,
         warnings=warnings,
     )

@@ -36,6 +36,8 @@ class ModelHooks:
     """Whether a request that may have been served can be sent again."""
     other_key_header: ClassVar[str | None] = None
     """A header besides `authorization` in which a user may give the key. No other key is then sent."""
+    _quirks: frozenset[str] = frozenset()
+    """What the host is known to turn down, for `_post_adapted`."""
     _log_packages: ClassVar[Sequence[str]] = ()
     """The packages whose logs could show a key, besides HTTP clients and the one that is named as `provider` is."""
     _pickled_attributes: ClassVar[Sequence[str]] = ("name", "asked_by", "pricing", "_extra_body")
@@ -68,6 +70,10 @@ class ModelHooks:
         """What an exception from `_complete` means, where this host or its SDK has ways of its own. `None` leaves it
         to digline, which knows HTTP statuses and the exceptions of httpx2, aiohttp and sockets."""
         return None
+
+    def _quirks_in(self, error: ModelError) -> Sequence[str]:
+        """The parts of a request that an error reply may object to, for `_post_adapted`."""
+        return ()
 
     def _price_list(self) -> str | None:
         """The genai-prices provider id, when the endpoint is the vendor's own."""

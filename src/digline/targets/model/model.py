@@ -149,6 +149,30 @@ class Model(ModelHooks):
             async with connection.request("POST", path, data, {**sent, **signature}, longest=longest) as stream:
                 return (await stream.read()).raise_for_status().body
 
+    async def _post_adapted(self, path: str, body_for: Callable[[frozenset[str]], Mapping[str, Any] | bytes]) -> bytes:
+        """`_post`, for an API whose hosts differ in what they take. `body_for` makes the body for a set of quirks.
+
+        After a refusal, it is sent again with the first quirk from `_quirks_in` that changes it. The quirks that led
+        to a reply are remembered. The user is warned of those named `temperature` and `system`.
+        """
+        quirks = self._quirks
+        while True:
+            body = body_for(quirks)
+            try:
+                reply = await self._post(path, body)
+                break
+            except ModelError as error:
+                cures = [quirk for quirk in self._quirks_in(error) if body_for(quirks | {quirk}) != body]
+                if not cures:
+                    raise
+                quirks |= {cures[0]}
+        self._quirks |= quirks
+        if "temperature" in quirks and self.temperature is not None:
+            self._warn(f"{self.label} does not take a temperature, so it ran at its own.")
+        if "system" in quirks and body_for(quirks - {"system"}) != body:
+            self._warn(f"{self.label} takes no system message, so that text was put before the user's.")
+        return reply
+
     @staticmethod
     def _parsed(body: bytes, shape: type[T]) -> T:
         """A reply's JSON as `shape`, a type that pydantic can check. Anything else raises its `ModelError`."""
@@ -328,6 +352,8 @@ class Model(ModelHooks):
         if found is None:
             return
         headers = {name.lower(): value.strip() for name, value in found.headers.items()}
+        # An SDK's x-stainless headers describe this machine, which is no business of the host's.
+        headers = {name: value for name, value in headers.items() if not name.startswith("x-stainless")}
         if is_named:  # A 401 is then about the user's key, so it earns nothing that was found.
             if not headers or not (self.is_vendor or self._is_at_default_url):
                 return
