@@ -187,3 +187,11 @@ def test_a_squad_file_whose_key_is_withheld_is_refused(digline):
     Path("test.jsonl").write_text(json.dumps(row | {"answers": {"text": [], "answer_start": []}}))
     result = digline("import", "test.jsonl", "--layout", "squad", "--out", "pack.json")
     assert result.code == 64 and "No row has an answer" in result.err and not Path("pack.json").exists()
+
+
+def test_a_blank_question_is_a_bad_row_where_the_options_are_shuffled(tmp_path):
+    file = tmp_path / "truthfulqa.csv"
+    file.write_text("Question,Best Answer,Incorrect Answers\n,It is rock,It is cheese\nCan it fly?,No,Yes\n")
+    with pytest.raises(InputError, match="line 2, question: is empty"):
+        import_pack(file)
+    assert [case.decision.instructions for case in import_pack(file, skip_bad_rows=True).cases] == ["Can it fly?"]

@@ -358,3 +358,18 @@ def test_pytest_and_rejudge_take_a_toml_suite(digline, serve):
     assert digline("rejudge", "suite.toml").code == 1 and len(service.received) == 6
     tested = subprocess.run([sys.executable, "-m", "pytest", "--digline", "suite.toml"], capture_output=True, text=True)
     assert "5 failed, 1 passed" in tested.stdout, tested.stdout + tested.stderr
+
+
+def test_a_problem_has_its_line_after_texts_and_lists_that_look_like_keys_and_headings(problems):
+    text = (
+        'cases = [  # [not] = "a key"\n'
+        '  { id = "a", question = """Is "it" = so?\n[target]\n""", grid = [\n[1]\n] },\n'
+        '  { id = "b", question = "Why?", severity = "bad" },\n'
+        "]\n"
+        "[[assertions]]\n"
+    )
+    found = problems(text + SERVICE)
+    assert [problem.split(":")[0] for problem in found] == [
+        "suite.toml, line 7, cases[2].severity",
+        "suite.toml, line 9, assertions[1]",
+    ]

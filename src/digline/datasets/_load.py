@@ -11,6 +11,8 @@ from digline.datasets.formats.names import column_name
 from digline.datasets.formats.parquet import read_frame
 from digline.datasets.formats.reading import read_records
 from digline.datasets.formats.records import Records
+from digline.datasets.importing.layouts import Layout
+from digline.datasets.importing.source import read_source
 from digline.datasets.packs.sheet import PACK_COLUMNS, add_scenarios, as_scenarios
 
 
@@ -42,9 +44,6 @@ def load_pack(path: str | PathLike[str]) -> list[Case]:
 
 def _with_the_way_to_import(path: Path, error: InputError) -> InputError:
     """A file with no names is most likely a benchmark as it is published."""
-    from digline.datasets.importing.layouts import Layout
-    from digline.datasets.importing.source import read_source
-
     try:
         source = read_source(path, Layout(), None, None)
     except InputError:

@@ -40,21 +40,15 @@ class AssertionReader:
     claim_judge: Any = None
     judge_advice: str = "Pass {argument}= to load_cases or, in a TOML suite, set `judge`."
 
-    def assertions(self, given: Any, location: Location = ("assertions",)) -> list[Any]:
-        """The checks of one answer, from a list of mappings or from one mapping."""
-        return self._all(given, location, core.Assertion)
-
-    def run_assertions(self, given: Any, location: Location = ("run_assertions",)) -> list[Any]:
-        """The checks of a whole run, from a list of mappings or from one mapping."""
-        return self._all(given, location, RunAssertion)
-
-    def _all(self, given: Any, location: Location, base: type) -> list[Any]:
+    def read(self, given: Any, key: str) -> list[Any]:
+        """The checks under `assertions` or `run_assertions`, the `key`, from a list of mappings or one mapping."""
+        base = RunAssertion if key == "run_assertions" else core.Assertion
         if given is None:
             return []
         if isinstance(given, list):
-            built = [self._one(item, (*location, index), base) for index, item in enumerate(given)]
+            built = [self._one(item, (key, index), base) for index, item in enumerate(given)]
         else:
-            built = [self._one(given, location, base)]
+            built = [self._one(given, (key,), base)]
         return [assertion for assertion in built if assertion is not _UNUSABLE]
 
     def _one(self, given: Any, location: Location, base: type) -> Any:

@@ -58,7 +58,7 @@ def plain_cases(records: Records, folder: Path, judge: Any, claim_judge: Any) ->
                 records.report(entry, (name,), "is also given in vars. Keep one.")
         if given.get("assertions") is not None:
             reader = AssertionReader(partial(records.report, entry), judge, claim_judge)
-            fields["assertions"] = reader.assertions(given["assertions"])
+            fields["assertions"] = reader.read(given["assertions"], "assertions")
         if fields.get("images"):
             find = partial(picture_path, folder=folder)
             fields["images"] = [records.read(entry, ("images",), find, name) for name in fields["images"]]

@@ -52,13 +52,12 @@ class Decoder:
 def read_json(text: str, records: Records) -> None:
     decode = Decoder()
     try:
-        values = records.top_level(decode(text))
+        whole = decode(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{records.file}, line {error.lineno}, column {error.colno}: {json_fault(error)}") from None
-    except InputError:
-        raise
     except ValueError as error:
         raise InputError(f"{records.file}: {error}") from None
+    values = records.top_level(whole)
     records.entries = [Entry(number, f"{records.noun} {number}", value) for number, value in enumerate(values, 1)]
     if decode.saw_repeats:
         records.report_repeated_keys()

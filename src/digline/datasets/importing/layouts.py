@@ -27,7 +27,6 @@ class Layout:
         needs: The fields by which the layout is recognised. `a|b` means either.
         allows: The only other fields that a recognised file may have, where `needs` are everyday words.
         mark: A field, and a text that it has in most rows of a recognised file.
-        columns: The columns of the published CSV file, which has no header.
         category_in_name: A pattern whose group finds the category in the file's name.
         other_forms: The mappings of the other forms in which the benchmark is published.
     """
@@ -44,7 +43,6 @@ class Layout:
     needs: str = ""
     allows: str | None = None
     mark: tuple[str, str] | None = None
-    columns: Sequence[str] = ()
     category_in_name: str | None = None
     other_forms: "Sequence[Layout]" = ()
 
@@ -92,7 +90,6 @@ LAYOUTS = {
         label_is="key",
         needs="question choices|a choices|b choices|c choices|d answer subject|a",
         allows="unnamed:_0",
-        columns=("question", "A", "B", "C", "D", "answer"),
         category_in_name=r"(?:mmlu_)?(.+)_(?:test|val|dev)",
     ),
     "arc": Layout(

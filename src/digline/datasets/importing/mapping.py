@@ -143,7 +143,7 @@ class Mapper:
         accepted = self._source.read(row, ("accepted",), partial(_accepted, read=read), question)
         if accepted is not None:
             decision["accepted"] = accepted
-        if self.shuffles and keys_are_positions(decision["criteria"]):
+        if self.shuffles and decision["instructions"] and keys_are_positions(decision["criteria"]):
             _shuffle_options(decision, list(question.options.texts))
         metadata = {"metadata": scenario.pop("metadata")} if "metadata" in scenario else {}
         return row._replace(value={**scenario, "decision": decision, **metadata})

@@ -16,7 +16,8 @@ SEVERAL_TYPES = (
 )
 
 _GROUPS = ("state.", "metadata.")
-_FOUND_BY_NAME = ("question", "document", "options", "accepted", "expected")
+_NEEDED = ("question", "document", "options", "expected")
+_FOUND_BY_NAME = (*_NEEDED, "accepted")
 _OF_CLOSED_QUESTIONS = {"options", "accepted"}
 _SHOWN_TO_A_MODEL = ("question", "document", "state.")
 
@@ -71,18 +72,10 @@ def maps_the_answers(own: Layout) -> bool:
     return bool(own.options or {"options", "accepted", "expected"} & own.paths.keys())
 
 
-def check_named(name: str, base: Layout, own: Layout, fields: Sequence[str]) -> None:
-    """Refuses a file that lacks what the layout that was asked for takes from it."""
-    for field, text in base.paths.items():
-        is_needed = field in ("question", "document", "options", "expected") and field not in own.paths
-        if is_needed and not FieldPath(text, fields, name, may_be_absent=True).fields:
-            raise InputError(
-                f"The layout {name} takes its {field} from {text}. {has_fields(fields)} Add --map {field}=PATH."
-            )
-
-
-def combined(name: str | None, base: Layout, own: Layout, fields: Sequence[str]) -> tuple[Layout, dict[str, FieldPath]]:
-    """The layout with the user's options over it, and its paths.
+def combined(
+    name: str | None, base: Layout, own: Layout, fields: Sequence[str], *, is_named: bool
+) -> tuple[Layout, dict[str, FieldPath]]:
+    """The layout with the user's options over it, and its paths. It `is_named` if the user asked for it.
 
     Its way of reading labels, but for a mask, is not carried over here, since that depends on what the labels are.
     """
@@ -95,6 +88,9 @@ def combined(name: str | None, base: Layout, own: Layout, fields: Sequence[str])
     has_own_options = bool(own.options) or "options" in paths
     for field, text in base.paths.items():
         path = FieldPath(text, fields, f"The layout {name}", may_be_absent=True)
+        if is_named and field in _NEEDED and field not in paths and not path.fields:
+            advice = f"{has_fields(fields)} Add --map {field}=PATH."
+            raise InputError(f"The layout {name} takes its {field} from {text}. {advice}")
         if path.fields and not (field == "options" and has_own_options):
             paths.setdefault(field, path)
     layout = replace(

@@ -96,7 +96,7 @@ def _is_title(row: Entry) -> bool:
 
 def _mmlu_columns(grid: Grid) -> Sequence[str] | None:
     """MMLU's own files have no header. From the first row on, they have six cells, of which the last is A to D."""
-    columns = LAYOUTS["mmlu"].columns
+    columns = ("question", "A", "B", "C", "D", "answer")
     rows = [row.value for row in grid.rows[:ROWS_SEARCHED] if not _is_title(row)]
     fits = [
         len(cells) >= len(columns) and cells[len(columns) - 1] in columns[1:-1] and not any(cells[len(columns) :])

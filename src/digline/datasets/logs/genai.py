@@ -6,8 +6,18 @@ from typing import Any
 from digline.core.messages import UnknownShape, is_reply, read_messages, read_request
 from digline.core.values import as_text
 from digline.datasets.logs.content import read_candidates, read_gave, read_into, read_sent, set_reply
-from digline.datasets.logs.numbered import has_gaps, nested, numbered
-from digline.datasets.logs.steps import Documents, Kind, Step, amount, first, mapping, parsed
+from digline.datasets.logs.steps import (
+    Documents,
+    Kind,
+    Step,
+    amount,
+    first,
+    has_gaps,
+    mapping,
+    nested,
+    numbered,
+    parsed,
+)
 
 DETAILS = "gen_ai.client.inference.operation.details"
 
@@ -19,6 +29,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("embeddings", "embedding", "rerank", "create_agent"), "other"),
 }
 _CONTENT = ("input.messages", "output.messages", "prompt.0", "completion", "tool.name")
+_LISTS_OF_DOCUMENTS = ("documents", "results", "context")
 _EVENTS_WITHOUT_MESSAGES = ("gen_ai.evaluation.result", "gen_ai.client.operation.exception")
 
 
@@ -30,8 +41,8 @@ def read(attributes: Mapping[str, Any], step: Step) -> None:
     if step.kind == "unknown":
         step.refuse(UnknownShape("operation", {"type": own.get("operation.name"), **own}, ""))
     elif step.kind == "tool" and "tool.name" in own:
-        step.tool = {key: own.get(f"tool.call.{key}") for key in ("id", "arguments", "result")}
-        step.tool["name"] = own["tool.name"]
+        step.name = own["tool.name"]
+        step.arguments, step.result = own.get("tool.call.arguments"), own.get("tool.call.result")
     elif step.kind == "retrieval" and "retrieval.documents" in own:
         step.documents = documents_in(own["retrieval.documents"])
     elif step.kind in ("call", "application"):
@@ -117,17 +128,15 @@ def _read_figures(own: Mapping[str, Any], step: Step) -> None:
 
 def read_event(name: str, attributes: Mapping[str, Any], body: Mapping[str, Any], time: int, step: Step) -> None:
     """Fills a step from a log record or a span's event."""
-    if name in (DETAILS, "gen_ai.content.prompt", "gen_ai.content.completion"):
-        step.kind = "call" if step.kind == "other" else step.kind
-        read(attributes, step)
-        if attributes.get("error.type") and not step.error:
-            step.error = str(attributes["error.type"])
-        return
     if not name.startswith("gen_ai.") or name in _EVENTS_WITHOUT_MESSAGES:
         return
     body = mapping(body.get("gen_ai.event.content")) or body
     step.kind = "call" if step.kind == "other" else step.kind
-    if name == "gen_ai.choice":
+    if name in (DETAILS, "gen_ai.content.prompt", "gen_ai.content.completion"):
+        read(attributes, step)
+        if attributes.get("error.type") and not step.error:
+            step.error = str(attributes["error.type"])
+    elif name == "gen_ai.choice":
         if not body.get("index"):
             message = mapping(body.get("message")) or {"content": body.get("message")}
             others = {key: value for key, value in body.items() if key != "message"}
@@ -142,12 +151,8 @@ def read_event(name: str, attributes: Mapping[str, Any], body: Mapping[str, Any]
 def documents_in(value: Any) -> Documents | None:
     """The id and the text of each document that was retrieved, as far as they are given."""
     given = parsed(value)
-    if isinstance(given, dict):
-        given = (
-            first(given, "documents", "results", "context")
-            if given.keys() & {"documents", "results", "context"}
-            else [given]
-        )
+    if isinstance(given, dict) and given.keys() & _LISTS_OF_DOCUMENTS:
+        given = first(given, *_LISTS_OF_DOCUMENTS)
     if given is None or given == "":
         return None
     documents: Documents = []

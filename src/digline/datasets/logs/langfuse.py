@@ -23,7 +23,10 @@ def read(record: Mapping[str, Any], log: Log) -> bool:
     """Adds what the record says to the log. False if it is not Langfuse's."""
     fields = {name.replace("_", "").lower(): value for name, value in record.items()}
     if "traceid" in fields and "type" in fields:
-        _read_observation(fields, log.step(str(fields["traceid"] or ""), str(fields.get("id") or "")))
+        step = log.step(str(fields["traceid"] or ""), str(fields.get("id") or ""))
+        step.parent = str(fields.get("parentobservationid") or "")
+        _read_times(fields, step)
+        _read_content(fields, step)
     elif {"id", "projectid", "timestamp", "input", "output"} <= fields.keys():
         _read_trace(fields, log)
     elif isinstance(trace := record.get("trace"), dict) and "observations" in record:  # The download of one trace.
@@ -44,12 +47,6 @@ def _read_trace(fields: Mapping[str, Any], log: Log) -> None:
             raise UnknownShape("observation", observation, "Give it a `type`.")
 
 
-def _read_observation(fields: Mapping[str, Any], step: Step) -> None:
-    step.parent = str(fields.get("parentobservationid") or "")
-    _read_times(fields, step)
-    _read_content(fields, step)
-
-
 def read_span(attributes: Mapping[str, Any], name: str, step: Step) -> None:
     """Fills a step from a span of Langfuse's SDK, whose attributes are an observation's fields."""
     own = {key.removeprefix(SPAN_PREFIX).replace("_", "").replace(".", ""): value for key, value in attributes.items()}
@@ -62,7 +59,7 @@ def _read_content(fields: Mapping[str, Any], step: Step) -> None:
         step.error = str(fields.get("statusmessage") or "no reason given")
     given, gave = first(fields, "input"), first(fields, "output")
     if step.kind == "tool":
-        step.tool = {"id": None, "name": fields.get("name"), "arguments": arguments_in(given), "result": gave}
+        step.name, step.arguments, step.result = fields.get("name"), arguments_in(given), gave
     elif step.kind == "retrieval":
         step.documents = documents_in(gave)
     elif step.kind == "unknown":

@@ -6,8 +6,7 @@ from typing import Any
 from digline.core.messages import UnknownShape, finish_reason_in, read_messages
 from digline.datasets.logs.content import read_candidates, read_gave, read_into, read_sent, set_reply
 from digline.datasets.logs.genai import documents_in
-from digline.datasets.logs.numbered import has_gaps, nested, numbered
-from digline.datasets.logs.steps import Documents, Kind, Step, amount, mapping, parsed
+from digline.datasets.logs.steps import Documents, Kind, Step, amount, has_gaps, mapping, nested, numbered, parsed
 
 _HIDDEN = "__REDACTED__"
 _KINDS: dict[str, Kind] = {
@@ -37,12 +36,7 @@ def read(attributes: Mapping[str, Any], step: Step, is_full: bool) -> None:
     elif step.kind == "unknown":
         step.refuse(UnknownShape("kind of span", {"type": kind, "input": given, "output": gave}, ""))
     elif step.kind == "tool":
-        step.tool = {
-            "id": attributes.get("tool.id"),
-            "name": attributes.get("tool.name"),
-            "arguments": given,
-            "result": gave,
-        }
+        step.name, step.arguments, step.result = attributes.get("tool.name"), given, gave
     elif kind == "RERANKER":
         step.documents = _documents(attributes, "reranker.output_documents.", step)
         step.candidates = _documents(attributes, "reranker.input_documents.", step) or []

@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from digline.datasets.logs import genai, langfuse, openinference
@@ -62,9 +63,7 @@ def _read_span(span: Mapping[str, Any], log: Log) -> None:
         step.is_cut = True
     if any(name.startswith("gen_ai.") for name in attributes):
         genai.read(attributes, step)
-    if step.kind == "tool":
-        step.tool = {"arguments": None, "result": None, **(step.tool or {})}
-        step.tool["name"] = step.tool.get("name") or span.get("name")
+    step.name = step.name or span.get("name")
     for event in span.get("events") or ():
         details = _attributes(event.get("attributes"))
         genai.read_event(str(event.get("name")), details, details, 0, step)
@@ -96,10 +95,8 @@ def _id(given: Any) -> str:
     if found := _HEX.fullmatch(text):
         text = found[1].lower()
     elif len(text) in (12, 24):
-        try:
+        with suppress(binascii.Error):
             text = base64.b64decode(text, validate=True).hex()
-        except binascii.Error:
-            return text
     return text if text.strip("0") else ""
 
 

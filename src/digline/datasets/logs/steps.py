@@ -1,7 +1,8 @@
-"""What a log says of one thing that an application did, whatever the log's format."""
+"""What a log says of one thing that an application did, whatever the log's format, and reading a record's values."""
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from typing import Any, Literal
 Kind = Literal["call", "tool", "retrieval", "application", "unknown", "other"]
 Messages = list[dict[str, Any]]
 Documents = list[tuple[str | None, str | None]]
+_NUMBERED = re.compile(r"([0-9]{1,9})\.(.+)")
 
 
 @dataclass(slots=True, eq=False)
@@ -35,7 +37,9 @@ class Step:
         error: Why it failed.
         documents: What a retrieval found: each document's id and text.
         candidates: The documents that a reranker chose those from.
-        tool: A tool's `id`, `name`, `arguments` and `result`.
+        name: The tool that was used.
+        arguments: What the tool was given.
+        result: What it gave back.
         metadata: The model, the session and the like.
     """
 
@@ -59,7 +63,9 @@ class Step:
     usage: dict[str, int] = field(default_factory=dict)
     documents: Documents | None = None
     candidates: Documents | None = None
-    tool: dict[str, Any] | None = None
+    name: Any = None
+    arguments: Any = None
+    result: Any = None
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def count(self, **tokens: Any) -> None:
@@ -148,3 +154,32 @@ def nanoseconds(time: Any) -> int | None:
     except ValueError:
         raise ValueError(f"has the time {time[:40]!r}. Write it as ISO does: 2026-01-31T12:00:00Z.") from None
     return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1e6) * 1000
+
+
+def numbered(attributes: Mapping[str, Any], prefix: str) -> dict[int, dict[str, Any]]:
+    """A list that is logged as attributes such as `gen_ai.prompt.0.role`: each item's own, by number, in order."""
+    items: dict[int, dict[str, Any]] = {}
+    for name, value in attributes.items():
+        if name.startswith(prefix) and (found := _NUMBERED.fullmatch(name, len(prefix))):
+            items.setdefault(int(found[1]), {})[found[2]] = value
+    return dict(sorted(items.items()))
+
+
+def has_gaps(items: Mapping[int, Any]) -> bool:
+    """Whether some items are missing. A span keeps only so many attributes, by default 128."""
+    return list(items) != list(range(len(items)))
+
+
+def nested(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """Attributes with dots in their names, as the objects and lists that were flattened to make them."""
+    branches: dict[str, dict[str, Any]] = {}
+    for name, value in attributes.items():
+        if "." in name:
+            head, _, rest = name.partition(".")
+            branches.setdefault(head, {})[rest] = value
+    tree = {name: value for name, value in attributes.items() if "." not in name}
+    for head, branch in branches.items():
+        inner = nested(branch)
+        is_list = all(map(str.isdecimal, inner))
+        tree[head] = [inner[number] for number in sorted(inner, key=int)] if is_list else inner
+    return tree

@@ -57,7 +57,8 @@ def add_scenarios(table: Table, records: Records) -> None:
                 into = scenario
                 for part in location[:-1]:
                     into = into.setdefault(part, {})
-                into[location[-1]] = records.read(entry, location, read, cell)
+                if (value := records.read(entry, location, read, cell)) is not None:
+                    into[location[-1]] = value
         if "documents" in scenario:
             scenario["documents"] = _documents(entry, records)
         records.entries.append(entry)

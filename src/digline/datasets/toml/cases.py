@@ -1,8 +1,7 @@
 """A TOML suite's cases: in files, in logs, or written in the suite."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,14 +18,14 @@ from digline.datasets.toml.keys import SUITE_KEYS
 _NEVER_VARIABLES = SUITE_KEYS.keys() - {"name", "user", "version", "target", "assertions"}
 
 
-@dataclass
 class _InlineRecords(Records):
     """Reports to the document. An entry's position is its place in `cases`."""
 
-    document: Document | None = None
+    def __init__(self, document: Document) -> None:
+        super().__init__(str(document.path), "case", "id")
+        self.document = document
 
     def report(self, entry: Entry, location: Location, message: str) -> None:
-        assert self.document is not None
         self.document.report(("cases", entry.position, *location), message)
         self.problems.append(Problem(entry.position, entry.place, "", message))
 
@@ -37,7 +36,7 @@ class _InlineRecords(Records):
 def read_cases(document: Document, top: Mapping[str, Any], judges: Mapping[str, Any]) -> list[Case]:
     """The cases that can be read, from `cases` and then from `conversations`."""
     cases: list[Case] = []
-    inline = _InlineRecords(str(document.path), "case", "id", document=document)
+    inline = _InlineRecords(document)
     logs: list[Path] = []
     for key in ("cases", "conversations"):
         given = top.get(key, [])
@@ -45,7 +44,7 @@ def read_cases(document: Document, top: Mapping[str, Any], judges: Mapping[str, 
             location = (key, position) if isinstance(given, list) else (key,)
             if isinstance(item, dict):
                 inline.entries.append(Entry(position, f"case {position + 1}", item))
-            elif (path := _existing(document, location, item)) and key == "cases":
+            elif (path := document.file(item, location)) and key == "cases":
                 cases += _loaded(document, location, partial(datasets.load_cases, path, **judges))
             elif path:
                 logs.append(path)
@@ -55,22 +54,6 @@ def read_cases(document: Document, top: Mapping[str, Any], judges: Mapping[str, 
         for key in _NEVER_VARIABLES & entry.value.keys():
             inline.report(entry, (key,), f"{MISPLACED} If it is a variable, write vars.{key}.")
     return cases + plain_cases(inline, document.folder, judges["judge"], judges["claim_judge"])
-
-
-def _existing(document: Document, location: Location, name: str) -> Path | None:
-    path = document.folder / name
-    if re.search(r"[\0-\x1f]", name):
-        document.report(location, "has a backslash that TOML reads as an escape. Write the path with / instead.")
-        return None
-    try:
-        if path.exists():
-            return path
-        near = did_you_mean(path.name, (file.name for file in path.parent.glob("*") if file != document.path))
-        where = "" if Path(name).is_absolute() else " Paths are relative to the suite's file."
-        document.report(location, f"names {path}, and there is no such file.{near or where}")
-    except OSError as error:
-        document.report(location, f"names a file that cannot be read ({error.strerror}). Check the path.")
-    return None
 
 
 def _loaded(document: Document, location: Location, load: Callable[[], list[Case]]) -> list[Case]:

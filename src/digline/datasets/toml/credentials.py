@@ -57,35 +57,27 @@ def with_variables(document: Document, table: Mapping[str, Any], location: Locat
     A key that is not set stops only a run that needs it, so that another target can be run without it.
     """
     options = dict(table)
-    if "key_variable" in options and _is_a_name(
-        document, name := options.pop("key_variable"), location, "key_variable"
-    ):
-        options["api_key"] = key_in(name)
+    if "key_variable" in options:
+        name = options.pop("key_variable")
+        _variable(document, name, (*location, "key_variable"), is_needed=False)
+        if is_variable_name(name):
+            options["api_key"] = key_in(name)
     if "url_variable" in options:
         name = options.pop("url_variable")
-        if "url" in options and _is_a_name(document, name, location, "url_variable"):
-            options["url"] = os.environ.get(name) or options["url"]
-        elif url := _required(document, name, location, "url_variable"):
+        if url := _variable(document, name, (*location, "url_variable"), is_needed="url" not in options):
             options["url"] = url
     for key, filled in {"header_variables": "headers", "body_variables": "body"}.items():
         for field, name in options.pop(key, {}).items():
-            if value := _required(document, name, location, key, field):
+            if value := _variable(document, name, (*location, key, field), is_needed=True):
                 options[filled] = {**options.get(filled, {}), field: value}
     return options
 
 
-def _required(document: Document, name: str, location: Location, *keys: str) -> str | None:
-    if not _is_a_name(document, name, location, *keys):
+def _variable(document: Document, name: str, location: Location, *, is_needed: bool) -> str | None:
+    """The value of the environment variable that is named at `location`."""
+    if not is_variable_name(name):
+        document.report(location, "must be the name of an environment variable, such as RAG_TOKEN, with no $.")
         return None
-    if not os.environ.get(name):
-        document.report((*location, *keys), f"names the environment variable {name}, which is not set. Set it.")
+    if is_needed and not os.environ.get(name):
+        document.report(location, f"names the environment variable {name}, which is not set. Set it.")
     return os.environ.get(name)
-
-
-def _is_a_name(document: Document, name: str, location: Location, *keys: str) -> bool:
-    is_name = is_variable_name(name)
-    if not is_name:
-        document.report(
-            (*location, *keys), "must be the name of an environment variable, such as RAG_TOKEN, with no $."
-        )
-    return is_name

@@ -16,6 +16,7 @@ from digline.datasets.formats.records import dotted
 from digline.datasets.formats.values import Location, shown
 from digline.datasets.toml.key_lines import key_lines
 from digline.datasets.toml.keys import KEY_NAMES, SUITE_KEYS, Kind
+from digline.targets.roles import UnknownOption
 
 T = TypeVar("T")
 
@@ -96,37 +97,54 @@ class Document:
                 sound[key] = value
         return sound
 
+    def file(self, name: str, location: Location) -> Path | None:
+        """The file or folder that is named at `location`, or `None` if it cannot be found."""
+        path = self.folder / name
+        if re.search(r"[\0-\x1f]", name):
+            self.report(location, "has a backslash that TOML reads as an escape. Write the path with / instead.")
+            return None
+        try:
+            if path.exists():
+                return path
+            near = did_you_mean(path.name, (file.name for file in path.parent.glob("*") if file != self.path))
+            where = "" if Path(name).is_absolute() else " Paths are relative to the suite's file."
+            self.report(location, f"names {path}, and there is no such file.{near or where}")
+        except OSError as error:
+            self.report(location, f"names a file that cannot be read ({error.strerror}). Check the path.")
+        return None
+
     def report_unknown(self, location: Location, known: Collection[str]) -> None:
         key = str(location[-1])
         if len(location) > 1 and key in SUITE_KEYS:
             self.report(location, MISPLACED)
             return
-        suggestion = did_you_mean(column_name(key)[:100], known)
-        self.report(location, f"is not a known key.{suggestion or f' Use only: {listed(known)}.'}")
+        advice = did_you_mean(column_name(key)[:100], known) or f" Use only: {', '.join(sorted(known))}."
+        self.report(location, f"is not a known key.{advice}")
 
     def build(
-        self, make: Callable[..., T], options: Mapping[str, Any], blame: Callable[[str | None, Exception], None]
+        self, make: Callable[..., T], options: Mapping[str, Any], main: Location, known: Collection[str] = ()
     ) -> T | None:
-        """`make(**options)`, or `None` if it refuses them. They are then added one by one, to find each that is at
-        fault, and `blame` gets its name, or `None` if the fault is in none, with the error."""
+        """`make(**options)`, or `None` if it refuses them. They are then added one by one, to report each at fault.
+
+        A fault that is in no option is reported at `main`, a key of the same table. `known` are that table's keys.
+        """
         try:
             return make(**options)
         except (TypeError, ValueError) as error:
             whole = error
         if _refusal(make, {}) is not None:
-            blame(None, whole)
+            self.report(main, f"cannot be used. {whole}")
             return None
         accepted: dict[str, Any] = {}
         for name, value in options.items():
+            key = "key_variable" if name == "api_key" else name
             if (refusal := _refusal(make, {**accepted, name: value})) is None:
                 accepted[name] = value
+            elif isinstance(refusal, UnknownOption) and key not in known:
+                self.report_unknown((*main[:-1], key), known)
             else:
-                blame(name, refusal)
+                self.report((*main[:-1], key), f"cannot be used. {refusal}")
         return None
-
-
-def listed(names: Collection[str]) -> str:
-    return ", ".join(sorted(names))
 
 
 def _refusal(make: Callable[..., Any], options: Mapping[str, Any]) -> Exception | None:

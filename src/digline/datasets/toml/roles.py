@@ -21,7 +21,7 @@ from digline.datasets.toml.keys import (
 )
 from digline.run import recorded
 from digline.targets import HttpTarget, ModelPrice, Pricing, SimulatedUser, judge_from_spec, target_from_spec
-from digline.targets.roles import Spec, UnknownOption
+from digline.targets.roles import Spec
 
 _FILES = ("prompt_file", "system_file", "template_file", "instructions_file", "verify")
 _KINDS_OF_TARGET = {"url": "url", "url_variable": "url", "model": "model", "recorded": "recorded"}
@@ -31,9 +31,7 @@ def read_target(document: Document, given: Any, location: Location) -> Any:
     """A service, a model, or `recorded`."""
     if given == "recorded":
         return recorded
-    if not isinstance(given, dict):
-        return _model(document, given, location, MODEL_TARGET_KEYS, target_from_spec)
-    kinds = {kind for key, kind in _KINDS_OF_TARGET.items() if key in given}
+    kinds = {kind for key, kind in _KINDS_OF_TARGET.items() if key in given} if isinstance(given, dict) else {"model"}
     if kinds == {"url"}:
         return _service(document, given, location)
     if kinds == {"model"}:
@@ -60,7 +58,7 @@ def read_user(document: Document, given: Any, location: Location) -> Any:
     player = _model(document, given, location, MODEL_TARGET_KEYS | USER_KEYS, target_from_spec)
     if player is None:
         return None
-    return document.build(partial(SimulatedUser, player), own, _blame(document, location, "model"))
+    return document.build(partial(SimulatedUser, player), own, (*location, "model"))
 
 
 def _service(document: Document, given: Any, location: Location) -> HttpTarget | None:
@@ -71,7 +69,7 @@ def _service(document: Document, given: Any, location: Location) -> HttpTarget |
     if "url" not in options:
         return None
     make = partial(HttpTarget, options.pop("url"))
-    return document.build(make, options, _blame(document, location, "url" if "url" in given else "url_variable"))
+    return document.build(make, options, (*location, "url" if "url" in given else "url_variable"))
 
 
 def _model(
@@ -82,27 +80,18 @@ def _model(
     options = _options(document, table, location, keys)
     if "model" not in options:
         if isinstance(given, dict) and "model" not in given:
-            near = next(
-                (f" Is `{key}` meant to be it?" for key in given if did_you_mean(column_name(key), ["model"])), ""
-            )
+            alike = [key for key in given if did_you_mean(column_name(key), ["model"])]
+            near = f" Is `{alike[0]}` meant to be it?" if alike else ""
             document.report(location, f'has no `model`.{near} Write model = "PROVIDER:MODEL[@BASE_URL]".')
         return None
-    blame = _blame(document, location, "model")
-    spec = document.build(partial(Spec.parse, options.pop("model")), {}, blame)
+    spec = document.build(partial(Spec.parse, options.pop("model")), {}, (*location, "model"))
     if spec is None:
         return None
     if spec.provider == "local" and spec.model.startswith("."):
         spec = Spec(spec.provider, str(document.folder / spec.model), spec.mode, spec.url)
     if "pricing" in options and (price := _price(document, options.pop("pricing"), (*location, "pricing"))):
         options["pricing"] = Pricing({spec.model: price})
-
-    def blame_or_suggest(name: str | None, refusal: Exception) -> None:
-        if name is not None and name not in keys and name != "api_key" and isinstance(refusal, UnknownOption):
-            document.report_unknown((*location, name), keys)
-        else:
-            blame(name, refusal)
-
-    return document.build(partial(make, spec), options, blame_or_suggest)
+    return document.build(partial(make, spec), options, (*location, "model"), keys)
 
 
 def _options(document: Document, table: dict[str, Any], location: Location, keys: Mapping[str, Kind]) -> dict[str, Any]:
@@ -110,10 +99,8 @@ def _options(document: Document, table: dict[str, Any], location: Location, keys
     refuse_keys(document, table, location)
     options = with_variables(document, {key: table[key] for key in (*keys, *table) if key in table}, location)
     for name in _FILES:
-        if isinstance(options.get(name), str):
-            options[name] = document.folder / options[name]
-            if not options[name].exists():
-                document.report((*location, name), f"names {options.pop(name)}, and there is no such file.")
+        if isinstance(options.get(name), str) and (path := document.file(options.pop(name), (*location, name))):
+            options[name] = path
     return options
 
 
@@ -125,12 +112,4 @@ def _price(document: Document, given: Any, location: Location) -> ModelPrice | N
         example = "{ input_per_mtok = 0.1, output_per_mtok = 0.4 }"
         document.report(location, f'must be "free", or dollars for a million tokens, such as {example}.')
         return None
-    return document.build(partial(ModelPrice, **prices), {}, _blame(document, location[:-1], "pricing"))
-
-
-def _blame(document: Document, location: Location, main_key: str) -> Callable[[str | None, Exception], None]:
-    def blame(name: str | None, refusal: Exception) -> None:
-        key = "key_variable" if name == "api_key" else name or main_key
-        document.report((*location, key), f"cannot be used. {refusal}")
-
-    return blame
+    return document.build(partial(ModelPrice, **prices), {}, location)

@@ -29,8 +29,8 @@ def load_toml_suite(path: Path, needs_target: bool = True) -> tuple[Suite, Any]:
     if not document.data.get("cases") and not document.data.get("conversations"):
         document.report((), 'has no cases. Add cases = "cases.csv", conversations = "log.jsonl", or [[cases]] tables.')
     reader = AssertionReader(partial(_report_assertion, document), **judges, judge_advice=_JUDGE_ADVICE)
-    assertions = reader.assertions(top.get("assertions"))
-    run_assertions = reader.run_assertions(top.get("run_assertions"))
+    assertions = reader.read(top.get("assertions"), "assertions")
+    run_assertions = reader.read(top.get("run_assertions"), "run_assertions")
     tables = _target_tables(document, top, needs_target)
     targets = {location: read_target(document, table, location) for location, table in tables.items()}
     cases = _with_recorded_answers(
@@ -117,7 +117,7 @@ def _settings(document: Document, top: Mapping[str, Any]) -> dict[str, Any]:
     def trial(name: str = "trial", **given: Any) -> Perimeter:
         return Perimeter(Suite(name, [], **given).perimeter)
 
-    document.build(trial, settings, lambda key, said: document.report((key or "",), f"cannot be used. {said}"))
+    document.build(trial, settings, ("name",))
     if "disclosure" in top:
         settings["disclosure"] = Disclosure(**document.table(top["disclosure"], ("disclosure",), DISCLOSURE_KEYS))
     if "user" in top:
