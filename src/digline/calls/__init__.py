@@ -8,7 +8,7 @@ from digline.calls._ledger import FUNCTION_CALL, SLOT, WATCHING, CallFailed, Key
 from digline.calls._limiter import Limiter
 from digline.calls._lines import Address, LineFile, as_address, numbers_in, open_privately, read_line, write_all
 from digline.calls._loop import LOOP, block, close_with, result_of, take_turns
-from digline.calls._packing import json_line, pack, unpack
+from digline.calls._packing import adapter_for, json_line, pack, unpack
 from digline.calls._pictures import check_pictures, with_pictures
 from digline.calls._planted import Planted
 from digline.calls._record import TOOL_STARTED, Call, Contact, Entry, Lost, Seen, Sent, Side, Unserved, Void
@@ -51,6 +51,7 @@ __all__ = [
     "Threads",
     "Unserved",
     "Void",
+    "adapter_for",
     "as_address",
     "block",
     "check_pictures",

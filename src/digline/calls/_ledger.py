@@ -1,4 +1,4 @@
-"""One run's terms and accounts, and each call's place in them. All of it lives on the one loop."""
+"""The ledger, which holds a run's limits and bill, and the slot of each call in it. Both live on the one loop."""
 
 import asyncio
 import logging
@@ -96,6 +96,11 @@ class Ledger:
     def has_calls(self) -> bool:
         return any(account.calls for account in self._accounts.values())
 
+    @property
+    def has_kept_replies(self) -> bool:
+        """Whether a call may be answered from an earlier attempt's journal, or from the cache."""
+        return bool(self.saved) or self.cache is not None
+
     def restore(self, entries: Iterable[Entry]) -> None:
         """Take on an earlier attempt's bill and hosts, and keep its replies for reuse."""
         for entry in entries:
@@ -160,7 +165,7 @@ class Ledger:
             self.reached_cost_limit = self.reached_cost_limit or not self.stopped
             self.stop(f"The cost limit of ${self.max_cost:g} was reached.")
         for host in () if self.stopped else route:
-            if str(host) not in self.hosts:
+            if host not in self.requests and str(host) not in self.hosts:
                 self.enter(Contact(str(host)))
         if self.stopped:
             raise Stopped(self.stopped)

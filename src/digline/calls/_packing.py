@@ -10,12 +10,16 @@ Three objects stand for something else in such a line:
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 from digline.calls._lines import LineFile, read_line
-from digline.core.values import compact, plain
+from digline.core.values import as_bytes, plain
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 LONG = 200
 """The length from which a text is worth an address."""
@@ -38,11 +42,7 @@ Piece = str | dict[str, Any]
 
 def json_line(value: Any) -> bytes:
     """A value as a line of JSON. Half a surrogate pair, which UTF-8 cannot hold, is written as JSON's own escape."""
-    try:
-        text = compact(value)
-    except (TypeError, ValueError, RecursionError):  # A key that is not text, or a value that contains itself.
-        text = compact(plain(value))
-    return text.encode(errors="backslashreplace") + b"\n"
+    return as_bytes(value, "backslashreplace") + b"\n"
 
 
 def pack(value: Any, texts: LineFile, beside: Any = None) -> bytes:
@@ -83,6 +83,14 @@ def unpack(line: bytes, texts: Path) -> Any:
         return dict(mapping["$pairs"]) if "$pairs" in mapping else mapping
 
     return json.loads(line, object_hook=restore)
+
+
+@cache
+def adapter_for(shape: Any) -> "TypeAdapter[Any]":
+    """What checks JSON against a type, and builds a value of it. pydantic is slow to import, so it is done here."""
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(shape)
 
 
 class _LongTexts:

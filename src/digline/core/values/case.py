@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, get_args
 from digline.core.values.decision import Decision
 from digline.core.values.messages import Message, checked_messages, input_items
 from digline.core.values.response import Reply, Response
-from digline.core.values.validation import ids, not_blank, texts
+from digline.core.values.validation import ids, is_mapping, not_blank, texts
 
 Severity = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -79,7 +79,7 @@ class Case:
         return input_items(self.messages)
 
     def _check(self) -> None:
-        if not isinstance(self.vars, dict | Mapping) or not isinstance(self.metadata, dict | Mapping):
+        if not is_mapping(self.vars) or not is_mapping(self.metadata):
             raise ValueError("vars and metadata must be mappings of names to values.")
         if self.suspended is not None:
             not_blank(self.suspended, "suspended, which gives the reason,")
@@ -87,13 +87,13 @@ class Case:
             not_blank(self.prompt, "prompt")
         if self.goal is not None:
             not_blank(self.goal, "goal")
-        if not isinstance(self.group, str | None):
+        if self.group is not None and not isinstance(self.group, str):
             raise ValueError(f"group must be text, got {self.group!r}.")
         if self.label not in (None, "positive", "negative"):
             raise ValueError(f"label must be 'positive' or 'negative', got {self.label!r}.")
         if self.severity is not None and self.severity not in SEVERITIES:
             raise ValueError(f"severity must be one of {', '.join(SEVERITIES)}, got {self.severity!r}.")
-        if not isinstance(self.recorded, Response | None):
+        if self.recorded is not None and not isinstance(self.recorded, Response):
             raise ValueError(f"recorded must be a Response, got {type(self.recorded).__name__}.")
 
     def _freeze(self) -> None:
@@ -114,14 +114,14 @@ class Case:
         if self.relevant is not None:
             put(self, "relevant", ids(self.relevant, "relevant"))
         decision: Any = self.decision
-        if not isinstance(decision, Decision | None):
+        if decision is not None and not isinstance(decision, Decision):
             put(self, "decision", Decision(**decision))
 
 
 def _documents(given: Any) -> tuple[Any, ...]:
     documents = (given,) if isinstance(given, str | dict) else tuple(given)
     for document in documents:
-        if not isinstance(document.get("text") if isinstance(document, dict | Mapping) else document, str):
+        if not isinstance(document.get("text") if is_mapping(document) else document, str):
             raise ValueError("each document must be text, or a mapping with a 'text' key.")
     return documents
 

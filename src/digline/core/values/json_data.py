@@ -82,7 +82,7 @@ def plain(value: Any, within: tuple[int, ...] = ()) -> Any:
     if id(value) in within or len(within) > _MAX_DEPTH:
         return "<contains itself, or is nested too deeply>"
     within = (*within, id(value))
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [plain(item, within) for item in value]
     if isinstance(value, dict):
         return {key if isinstance(key, str) else as_text(key): plain(item, within) for key, item in value.items()}
@@ -96,13 +96,13 @@ def as_text(value: Any) -> str:
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
 
 
-def as_bytes(value: Any) -> bytes:
-    """`value` as compact JSON in UTF-8. Half a surrogate pair, which UTF-8 cannot hold, becomes `?`."""
+def as_bytes(value: Any, errors: str = "replace") -> bytes:
+    """`value` as compact JSON in UTF-8. `errors` says what becomes of half a surrogate pair, which that cannot hold."""
     try:
         text = compact(value)
     except (TypeError, ValueError, RecursionError):  # A key that is not text, or a value that contains itself.
         text = compact(plain(value))
-    return text.encode(errors="replace")
+    return text.encode(errors=errors)
 
 
 def digest(value: Any) -> str:

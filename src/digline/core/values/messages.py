@@ -18,6 +18,8 @@ needs no content. A tool's has `tool_call_id`, and `is_error` if the tool failed
 
 Part = Mapping[str, Any]
 
+_ID = str | int | None
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
@@ -67,13 +69,13 @@ def checked_messages(messages: Iterable[Any], what: str) -> tuple[Message, ...]:
             raise ValueError(f"each of {what} must have 'content' as text, or as a list of parts.")
         if not isinstance(calls, list) or not all(map(_is_call, calls)):
             raise ValueError(f"a tool call in {what} must be a mapping whose 'function' has a 'name'.")
-        if not isinstance(message.get("tool_call_id"), str | int | None):
+        if not isinstance(message.get("tool_call_id"), _ID):
             raise ValueError(f"a 'tool_call_id' in {what} must be text.")
     return found
 
 
 def _is_call(call: Any) -> bool:
-    function = call.get("function") if isinstance(call, dict) and isinstance(call.get("id"), str | int | None) else None
+    function = call.get("function") if isinstance(call, dict) and isinstance(call.get("id"), _ID) else None
     return isinstance(function, dict) and isinstance(function.get("name"), str) and bool(function["name"].strip())
 
 
@@ -88,7 +90,7 @@ def text_in(message: Message) -> str:
 def pictures_in(message: Message) -> list[str]:
     """The URL of each of a message's pictures."""
     content = message.get("content")
-    pictures = [part.get("image_url") for part in content] if isinstance(content, list | tuple) else []
+    pictures = [part.get("image_url") for part in content] if isinstance(content, (list, tuple)) else []
     return [str(item.get("url") if isinstance(item, Mapping) else item) for item in pictures if item]
 
 
@@ -195,10 +197,10 @@ def labelled_text(messages: Sequence[Message]) -> str:
 
 
 def _said(message: Message) -> str:
-    lines = [text_in(message)]
-    lines += ["[a picture]" for _ in pictures_in(message)]
-    lines += [f"[calls {call_text(call)}]" for call in tool_calls_in([message])]
-    return "\n".join(line for line in lines if line)
+    lines = [text_in(message), *["[a picture]"] * len(pictures_in(message))]
+    if message.get("tool_calls"):
+        lines += [f"[calls {call_text(call)}]" for call in tool_calls_in([message])]
+    return "\n".join(filter(None, lines))
 
 
 def surrounded(message: Message, pictures: Sequence[str], before: str, after: str) -> Message:

@@ -17,7 +17,7 @@ from digline.core.values.messages import (
     text_in,
     tool_calls_in,
 )
-from digline.core.values.validation import amount, ids, is_number, texts
+from digline.core.values.validation import amount, ids, is_mapping, is_number, texts
 
 _NO_ANSWER = {
     "filtered": "A content filter refused the reply, or cut it short.",
@@ -73,16 +73,14 @@ class Response:
 
     def __post_init__(self) -> None:
         put = object.__setattr__
-        if isinstance(self.output, list | tuple):
-            raise TypeError(
-                f"A target must give text, a mapping or a Response, got {type(self.output).__name__}. "
-                "For an agent's messages, return Response.from_messages(messages)."
-            )
-        if not isinstance(self.output, str | Mapping):
-            raise TypeError(f"A target must give text, a mapping or a Response, got {type(self.output).__name__}.")
-        if not isinstance(self.metadata, dict | Mapping) or not isinstance(self.usage, dict | None | Mapping):
+        if not isinstance(self.output, (str, Mapping)):
+            problem = f"A target must give text, a mapping or a Response, got {type(self.output).__name__}."
+            if isinstance(self.output, (list, tuple)):
+                problem += " For an agent's messages, return Response.from_messages(messages)."
+            raise TypeError(problem)
+        if not is_mapping(self.metadata) or not (self.usage is None or is_mapping(self.usage)):
             raise TypeError("A response's metadata and usage must be mappings.")
-        if not isinstance(self.decision, Answer | None):
+        if self.decision is not None and not isinstance(self.decision, Answer):
             raise TypeError(f"A response's decision must be an Answer, got {type(self.decision).__name__}.")
         for name in ("input", "reasoning", "system"):
             if getattr(self, name) is not None:

@@ -1,7 +1,7 @@
 """Checking the numbers and texts that a user passes as arguments."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from numbers import Integral, Real
 
@@ -11,6 +11,11 @@ Ratio = float | str
 
 def is_number(value: object) -> bool:
     return type(value) in (float, int) or (isinstance(value, Real) and not isinstance(value, bool))
+
+
+def is_mapping(value: object) -> bool:
+    """The first test only saves time: asking an abstract class is slow, and every value of every case is checked."""
+    return type(value) is dict or isinstance(value, Mapping)
 
 
 def unit(value: float, what: str) -> float:
@@ -35,7 +40,7 @@ def amount(value: float, what: str) -> float:
 
 
 def count(value: int, what: str, least: int = 0) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | Integral) or value < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or value < least:
         raise ValueError(f"{what} must be a whole number, {least} or more, got {value!r}.")
     return int(value)
 

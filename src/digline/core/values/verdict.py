@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from math import fsum
 from typing import Any, Literal, get_args
 
-from digline.core.values.validation import meets, unit
+from digline.core.values.validation import is_mapping, meets, unit
 
 Status = Literal["fail", "error", "pass", "ungraded"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -48,7 +48,7 @@ class Verdict:
             score = None
         else:
             raise ValueError(f"A verdict's status must be one of {', '.join(STATUSES)}, got {self.status!r}.")
-        if not isinstance(self.reason, str) or not isinstance(self.metadata, dict | Mapping):
+        if not isinstance(self.reason, str) or not is_mapping(self.metadata):
             raise TypeError("A verdict's reason must be text, and its metadata a mapping.")
         object.__setattr__(self, "score", score)
 

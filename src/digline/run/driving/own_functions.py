@@ -11,7 +11,20 @@ from hashlib import sha256
 from math import isclose
 from typing import Any
 
-from digline.calls import FUNCTION_CALL, LOOP, SLOT, WATCHING, Call, CallFailed, Ledger, Returned, Sent, Slot, name_of
+from digline.calls import (
+    FUNCTION_CALL,
+    LOOP,
+    SLOT,
+    WATCHING,
+    Call,
+    CallFailed,
+    Ledger,
+    Returned,
+    Sent,
+    Slot,
+    adapter_for,
+    name_of,
+)
 from digline.core import Case, ClaimReply, JudgeReply, Response
 from digline.core.values import Actor, as_response, digest, private_copy, total
 from digline.run.driving.probe_reading import Reading
@@ -92,7 +105,7 @@ class OwnFunctions:
         key, _ = slot.keys(digest([actor.name, actor.revision, argument, *objects]))
         saved = slot.recall(key)
         try:
-            return key, saved and _reader(shape)(saved.reply)
+            return key, saved and adapter_for(shape).validate_python(saved.reply)
         except (ValueError, TypeError):
             return key, None
 
@@ -180,10 +193,3 @@ def _cost_beyond(models_usd: float, response: Response, slot: Slot) -> float | N
     if reported is not None and isclose(reported, models_usd, abs_tol=1e-12):
         return 0.0
     return reported - models_usd if reported is not None and reported > models_usd else None
-
-
-@cache
-def _reader(shape: Any) -> Callable[[Any], Any]:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(shape).validate_python

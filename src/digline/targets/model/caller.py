@@ -4,10 +4,9 @@ import asyncio
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from typing import Any, Literal, TypeVar
 
-from digline.calls import Call, Keys, Ledger, Slot, current_slot, take_turns
+from digline.calls import Call, Keys, Ledger, Slot, adapter_for, current_slot, take_turns
 from digline.core.values import digest
 from digline.targets.model.completion import Completion, Request
 from digline.targets.model.figures import has_sound_counts, names_a_model, with_sound_figures
@@ -68,7 +67,7 @@ class Caller:
     def remembers(self, request: Request) -> bool:
         """Whether the journal or the cache would answer this."""
         slot = current_slot()
-        if not slot.ledger.saved and slot.ledger.cache is None:
+        if not slot.ledger.has_kept_replies:
             return False
         key, shared = slot.keys(self._fingerprint(self._with_options(request)), peek=True)
         return key in slot.ledger.saved or slot.ledger.with_cache(lambda cache: cache.get(shared)) is not None
@@ -148,7 +147,7 @@ class Caller:
             return False
         if was_cut(request, read):
             return True
-        if model._price_list() or not fills_a_context(request, read):
+        if not fills_a_context(request, read) or model._price_list():
             return False
         try:
             longer, keys, _ = await self._reply(slot, padded(request))
@@ -222,7 +221,7 @@ def _restored(reply: Any) -> Completion | None:
     if not isinstance(reply, dict) or reply.keys().isdisjoint(Completion.__dataclass_fields__):
         return None
     try:
-        kept = _completions()(reply)
+        kept = adapter_for(Completion).validate_python(reply)
     except (ValueError, TypeError):
         return None
     # Its cost may have been worked out from its counts.
@@ -234,10 +233,3 @@ def _cut(read: int | None) -> str:
         f"The prompt was truncated: the server read only {read} tokens of it, and answered on those. "
         "Raise its context length (on Ollama: num_ctx or OLLAMA_CONTEXT_LENGTH)."
     )
-
-
-@cache
-def _completions() -> Callable[[Any], Completion]:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(Completion).validate_python

@@ -7,7 +7,6 @@ from dataclasses import replace
 from digline.core.values import pictures_in
 from digline.targets.model.completion import Completion, Request
 from digline.targets.net.connection import Connection
-from digline.targets.net.root import post_to_root
 
 
 class Vision:
@@ -35,7 +34,7 @@ class Vision:
 
 
 async def _lists_vision(connection: Connection, name: str) -> bool | None:
-    reply = await post_to_root(connection, "/api/show", {"model": name})
+    reply = await connection.post_to_root("/api/show", {"model": name})
     with suppress(ValueError, LookupError, TypeError):
         return "vision" in json.loads(reply)["capabilities"]
     return None

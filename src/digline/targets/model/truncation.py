@@ -22,10 +22,8 @@ def fewest_tokens(text: str) -> int:
 
 def was_cut(request: Request, read: int) -> bool:
     """Whether `read` tokens cannot be the whole request. One that fits any context is never cut."""
-    text = request.text
-    if not read or len(text) < 5 * max(read, SMALLEST_CONTEXT):
-        return False
-    return fewest_tokens(text) > max(read, SMALLEST_CONTEXT)
+    text, most = request.text, max(read, SMALLEST_CONTEXT)
+    return read > 0 and len(text) >= 5 * most and fewest_tokens(text) > most
 
 
 def fills_a_context(request: Request, read: int) -> bool:

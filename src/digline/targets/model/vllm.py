@@ -9,7 +9,6 @@ from typing import Any
 
 from digline.targets.model.completion import Completion, Request
 from digline.targets.net.connection import Connection
-from digline.targets.net.root import post_to_root
 
 _TOOL = {"name": "clock", "description": "Tells the time.", "parameters": {"type": "object", "properties": {}}}
 _REMEDY = "Start vLLM with a --chat-template that takes tools."
@@ -62,4 +61,4 @@ async def _shows_tools(connection: Connection, name: str, extra_body: Mapping[st
 
 
 async def _tokens(connection: Connection, body: Mapping[str, Any]) -> int:
-    return int(json.loads(await post_to_root(connection, "/tokenize", body))["count"])
+    return int(json.loads(await connection.post_to_root("/tokenize", body))["count"])

@@ -2,15 +2,14 @@
 
 import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from digline.calls import Host, Ledger, Limiter, Sent, close_with, current_slot
 from digline.core import InputError
-from digline.core.values import digest
+from digline.core.values import as_bytes, digest
 from digline.targets.net.endpoint import Endpoint, shown
 from digline.targets.net.failures import ModelError, diagnose, may_have_been_served, unreachable
 from digline.targets.net.hiding import Secrets, scrub_logs
@@ -69,12 +68,6 @@ class Connection:
         if self._endpoint is None:
             raise InputError(f"{self.label} needs a base_url.")
         return self._endpoint
-
-    def at(self, url: str) -> "Connection":
-        """The same connection for another base path on its host, with the same query and login."""
-        other = Connection(self.label, self._options, secrets=self.secrets)
-        other._endpoint = replace(self.endpoint, url=url)
-        return other
 
     def identity(self, settings: Any) -> str:
         """A digest of all that can change an answer. It leaves keys out, so that replies are kept when one changes."""
@@ -205,8 +198,7 @@ class Connection:
             self._given_headers["authorization"] = endpoint.login
         self._opened_in = os.getpid()
 
-    @asynccontextmanager
-    async def request(
+    def request(
         self,
         method: str,
         path: str | None,
@@ -215,7 +207,7 @@ class Connection:
         *,
         query: Query = (),
         longest: float | None = None,
-    ) -> AsyncIterator[Stream]:
+    ) -> Stream:
         """Make one request to `endpoint.url_for(path)`, and give its reply as it arrives, whatever its status. A body
         is labelled JSON unless `headers` say otherwise. The user's headers outrank `headers`, and a URL's login both.
 
@@ -225,9 +217,17 @@ class Connection:
         sent = {} if body is None else {"content-type": "application/json"}
         sent |= {name.lower(): value for name, value in headers.items()}
         url = self.endpoint.url_for(path, urlencode(query, quote_via=quote) if query else "")
-        async with self._transport.request(method, url, sent | self._given_headers, body, longest) as response:
-            self._note_quota(response.headers)
-            yield Stream(response, self.max_reply_bytes)
+        sending = self._transport.request(method, url, sent | self._given_headers, body, longest)
+        return Stream(sending, self.max_reply_bytes, self._note_quota)
+
+    async def post_to_root(self, path: str, body: Mapping[str, Any]) -> bytes:
+        """Send JSON and the key to a server's own API, which lies beside its `/v1`. Gives any reply's body."""
+        key = await self.keys.key()
+        headers = {} if key is None else {"authorization": f"Bearer {key}"}
+        root = Connection(self.label, self._options, secrets=self.secrets)
+        root._endpoint = replace(self.endpoint, url=self.endpoint.url.removesuffix("/v1"))
+        async with root.request("POST", path, as_bytes(body), headers) as stream:
+            return (await stream.read()).body
 
     def _note_quota(self, headers: Mapping[str, str]) -> None:
         if wait := used_up_for(headers):

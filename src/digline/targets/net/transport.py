@@ -5,10 +5,9 @@ import codecs
 import logging
 import re
 import ssl
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from digline.calls import Host
 from digline.targets.net.endpoint import Endpoint
@@ -52,18 +51,36 @@ class Event(NamedTuple):
 
 
 class Stream:
-    """A reply whose body is still arriving. Past `limit` bytes, after decompression, reading it is an error."""
+    """A reply whose body is still arriving. The request is sent as its `async with` block is entered.
 
-    def __init__(self, response: "aiohttp.ClientResponse", limit: int) -> None:
+    Args:
+        sending: The request.
+        limit: Past this many bytes, after decompression, reading the reply is an error.
+        on_headers: Is given the reply's headers.
+    """
+
+    def __init__(
+        self, sending: "Awaitable[aiohttp.ClientResponse]", limit: int, on_headers: Callable[[Mapping[str, str]], None]
+    ) -> None:
+        self._sending = sending
+        self._limit = limit
+        self._on_headers = on_headers
+        self._size = 0
+
+    async def __aenter__(self) -> Self:
+        self._response = response = await self._sending
         self.status = response.status
         self.headers: Mapping[str, str] = response.headers
-        self._content = response.content
-        self._limit = limit
-        self._size = 0
         _log.debug("%s to %s: HTTP %d", response.method, response.url.host, response.status)
+        self._on_headers(self.headers)
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        self._response.release()
+        await self._response.wait_for_close()
 
     async def _next_chunk(self) -> bytes:
-        chunk = await self._content.readany()
+        chunk = await self._response.content.readany()
         self._size += len(chunk)
         if self._size > self._limit:
             raise ReplyTooLarge(self._limit, self.status)
@@ -145,7 +162,7 @@ class Transport:
 
     def request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None, longest: float | None
-    ) -> "AbstractAsyncContextManager[aiohttp.ClientResponse]":
+    ) -> "Awaitable[aiohttp.ClientResponse]":
         """`url` is sent as it is written, since a signature may cover it. `longest` is as in `Connection.request`."""
         timeout = self._timeout if longest is None else self._limits(total=longest, sock_read=self._seconds)
         session = self._session or self._connect()

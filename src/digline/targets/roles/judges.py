@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, Unpack, cast
 
-from digline.calls import JudgeRole, with_pictures
+from digline.calls import JudgeRole, current_slot, with_pictures
 from digline.core import JUDGE_OUTPUT_LABEL, Case, ClaimReply, InputError, JudgeReply
 from digline.core.reading import split_reasoning
 from digline.core.values import JudgePrompt, excerpt, not_blank, paragraphs, surrounded
@@ -149,10 +149,11 @@ class JudgeBase(ModelRole, JudgeRole):
     def _request_for(self, prompt: str) -> Request:
         """Today's request, unless digline 0.1 has paid for a reply to its own form of it."""
         pictures = self._pictures(prompt)
-        text = prompt.with_rubric_first() if isinstance(prompt, JudgePrompt) else prompt
-        earlier = self._request(text, pictures, bounded=False)
-        if self._caller.remembers(earlier):
-            return earlier
+        if current_slot().ledger.has_kept_replies:
+            text = prompt.with_rubric_first() if isinstance(prompt, JudgePrompt) else prompt
+            earlier = self._request(text, pictures, bounded=False)
+            if self._caller.remembers(earlier):
+                return earlier
         return self._request(str(prompt), pictures, bounded=self._model.takes_bounds)
 
     async def _in_writing(self, prompt: str, parse: Callable[[str, str], T]) -> T:
