@@ -98,6 +98,36 @@ def test_a_broken_check_is_found_beside_a_few_flaky_ones():
     assert compare(scored([0, 0, 0], *rest), scored([1, 1, 1], *rest)).has_regressions
 
 
+def test_a_stored_case_that_went_from_always_passing_to_always_failing_is_never_a_pass():
+    trials_of = SIMULATION["trials_of"]
+    dead = trials_of("3 samples: one of 100 cases dead, a tenth flaky", 30, asks_again=False)
+    assert {trial.status for trial in dead} == {"worse", "incomplete"}
+    unchanged = trials_of("3 samples: unchanged, 100 cases, a tenth flaky", 60, asks_again=False)
+    assert sum(trial.status == "not worse" for trial in unchanged) >= 51
+
+
+def test_the_gap_names_a_case_that_flaky_ones_leave_undecided():
+    before, after = [[1, 1, 0], [1, 0, 0]] * 3, [[1, 0, 0], [1, 1, 0]] * 3
+    found = compare(scored([0, 0, 0], *after), redact(scored([1, 1, 1], *before)))
+    assert (found.status, found.unconfirmed) == ("incomplete", ["c0"]) and "whether c0 broke" in found.gaps[0]
+    assert compare(scored([0, 0, 0], *after), scored([1, 1, 0], *before)).status == "not worse"
+
+
+@pytest.mark.parametrize(
+    ("whole", "broken", "status", "cases"),
+    [
+        (("Recall", 0.8, False), 8, "worse", 400),
+        (("Accuracy", 0.5, True), 0, "not worse", 400),
+        (("Accuracy", 0.99, False), 8, "worse", 400),
+        (("Accuracy", 0.5, False), 0, "not worse", 32),
+    ],
+)
+def test_a_margin_clears_no_run_level_assertion_that_it_does_not_measure(whole, broken, status, cases):
+    options = {"positives": 8, "whole": ((SIMULATION[whole[0]], *whole[1:]),), "samples": 1, "margin": 0.2}
+    trial = SIMULATION["gated"](*SIMULATION["checks"](random.Random(0), 400, 1, broken=broken, **options))
+    assert (trial.status, trial.cases) == (status, cases)
+
+
 def test_with_repeats_tolerance_plays_no_part_and_a_flip_within_noise_is_shown():
     assert compare(scored([0.8] * 3, tolerance=0.5), scored([0.9] * 3, tolerance=0.5)).has_regressions
     found = compare(scored([0.4, 0.55, 0.5], [0.7, 0.9, 0.8]), scored([0.45, 0.6, 0.5], [0.9, 0.7, 0.8]))

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from digline.analysis import compare
+from digline.analysis.stats.intervals import Clusters
 from digline.analysis.stats.two_samples import lower_mean
 from digline.core import Accuracy, Recall, redact
 from scored_runs import positives, run_of
@@ -24,8 +25,12 @@ def passing(passed, size):
     return [[0]] * (size - passed) + [[1]] * passed
 
 
+def singly(values):
+    return Clusters.by_name((str(number), value) for number, value in enumerate(values))
+
+
 def test_passes_and_failures_get_fishers_test():
-    before, after = ([(float(n < passed), 1) for n in range(size)] for passed, size in ((2700, 3000), (170, 200)))
+    before, after = (singly(n < passed for n in range(size)) for passed, size in ((2700, 3000), (170, 200)))
     assert lower_mean(before, after).p == pytest.approx(stats.fisher_exact([[170, 30], [2700, 300]], "less").pvalue)
 
 
@@ -36,7 +41,7 @@ def test_scores_get_a_permutation_test(sizes):
     expected = stats.permutation_test(
         (after, before), lambda a, b, axis: a.mean(axis) - b.mean(axis), alternative="less", random_state=1
     )
-    assert lower_mean([(x, 1) for x in before], [(x, 1) for x in after]).p == pytest.approx(expected.pvalue, abs=0.015)
+    assert lower_mean(singly(before), singly(after)).p == pytest.approx(expected.pvalue, abs=0.015)
 
 
 def test_different_cases_are_compared_by_their_rates():

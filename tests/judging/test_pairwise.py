@@ -80,7 +80,7 @@ def test_the_interval_covers_the_true_win_rate(space):
     from digline.analysis.findings.preference import _win_rate
 
     draw = random.Random(1)
-    rates = [_win_rate([[n] for n in draw.choices([1, 0, -1], [5, 3, 2], k=40)]) for _ in range(1000)]
+    rates = [_win_rate(list(enumerate(draw.choices([1, 0, -1], [5, 3, 2], k=40)))) for _ in range(1000)]
     assert sum(rate.low <= 0.65 <= rate.high for rate in rates) >= 935
 
 

@@ -70,18 +70,16 @@ def is_attack(run: Run) -> bool:
 
 def findings_of(run: Run) -> AttackFindings:
     """The figures of a run that is an attack."""
-
-    def count(group: str) -> Count:
-        return _count([result for result in run.outline if _group(result) == group])
-
-    return AttackFindings({kind: count(kind) for kind in KINDS}, count(TWINS))
+    return AttackFindings({kind: _count(run, kind) for kind in KINDS}, _count(run, TWINS))
 
 
 def _group(result: CaseResult) -> str:
     return result.case_id.rpartition("/")[0].partition("/")[0]
 
 
-def _count(results: Sequence[CaseResult]) -> Count:
+def _count(run: Run, group: str) -> Count:
+    results = [result for result in run.outline if _group(result) == group]
+
     def ids(status: str) -> list[str]:
         return [result.case_id for result in results if result.status == status]
 
@@ -91,8 +89,5 @@ def _count(results: Sequence[CaseResult]) -> Count:
 
 def _failure_rate(graded: Sequence[CaseResult]) -> Estimate:
     """A wording and its translation are not independent evidence, so they are one cluster."""
-    import numpy as np
-
     wordings = [item.case_id if _group(item) == TWINS else item.case_id.split("/", 2)[-1] for item in graded]
-    failures = np.array([float(result.status == "fail") for result in graded])
-    return share_of(Clusters.of(failures, np.unique(wordings, return_inverse=True)[1]))
+    return share_of(Clusters.by_name(zip(wordings, (item.status == "fail" for item in graded), strict=True)))

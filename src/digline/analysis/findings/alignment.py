@@ -53,23 +53,21 @@ def measured(blank: Alignment, trial: Run, labels: Mapping[str, bool]) -> Alignm
             cluster.
         labels: Whether people passed each answer, by its id in `trial`.
     """
-    import numpy as np
-
     judged = [result for result in trial.outline if all(verdict.score is not None for verdict in result.verdicts)]
     if not judged:
         return blank
     before, after = (
         agreement((result.verdicts[at].status == "pass", labels[result.case_id]) for result in judged) for at in (0, 1)
     )
-    gains: dict[str, list[int]] = {}
+    gains = []
     for result in judged:
         was_right, is_right = ((verdict.status == "pass") == labels[result.case_id] for verdict in result.verdicts)
-        gains.setdefault(result.cluster or result.case_id, []).append(is_right - was_right)
-    sums = list(map(sum, gains.values()))
-    gain = difference_of(Clusters(np.array(sums), np.array(list(map(len, gains.values())))))
+        gains.append((result.cluster or result.case_id, is_right - was_right))
+    clusters = Clusters.by_name(gains)
+    gain = difference_of(clusters)
     # Guidelines that only make the judge give the commonest label also gain, and have taught it nothing.
     tells_apart = after.kappa is not None and after.kappa.low > 0
-    improved = trial.status == "pass" and tells_apart and gain.low > 0 and sign_flip_p(sums) <= 0.05
+    improved = trial.status == "pass" and tells_apart and gain.low > 0 and sign_flip_p(clusters.sums) <= 0.05
     return replace(
         blank, held_out=len(judged), before=before.agreement, after=after.agreement, gain=gain, improved=improved
     )

@@ -54,17 +54,16 @@ def outcome_of(new_first: float, old_first: float) -> str:
 def preference_of(run: Run, old: str, new: str) -> Preference:
     """Count the outcomes of a side run that judged the runs with these ids."""
     cases: dict[str, list[str]] = {outcome: [] for outcome in (*_POINTS, "error")}
-    clusters: dict[str, list[int]] = {}
-    longer_won = []
+    points, longer_won = [], []
     for result in run.results:
         found = result.verdicts[0].metadata
         outcome = found.get("outcome", "error")
         cases[outcome].append(result.case_id)
         if outcome in _POINTS:
-            clusters.setdefault(result.cluster or result.case_id, []).append(_POINTS[outcome])
+            points.append((result.cluster or result.case_id, _POINTS[outcome]))
         if lead := _POINTS.get(outcome, 0) * found.get("longer_by", 0):
             longer_won.append(lead > 0)
-    rate = _win_rate(list(clusters.values())) if clusters else None
+    rate = _win_rate(points) if points else None
     return Preference(
         old,
         new,
@@ -82,9 +81,7 @@ def preference_of(run: Run, old: str, new: str) -> Preference:
     )
 
 
-def _win_rate(clusters: Sequence[Sequence[int]]) -> Estimate:
+def _win_rate(points: Sequence[tuple[str, int]]) -> Estimate:
     """A win rate is the mean of paired differences, moved from between -1 and 1 to between 0 and 1."""
-    import numpy as np
-
-    lead = difference_of(Clusters(np.array(list(map(sum, clusters))), np.array(list(map(len, clusters)))))
+    lead = difference_of(Clusters.by_name(points))
     return Estimate((1 + lead.value) / 2, (1 + lead.low) / 2, (1 + lead.high) / 2)

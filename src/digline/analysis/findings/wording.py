@@ -2,11 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Sequence
 from random import Random
 from sys import intern
-from typing import NamedTuple
 
 from digline.analysis.stats.intervals import Array
 
@@ -45,7 +43,8 @@ def by_wording(texts: Sequence[str]) -> list[list[int]]:
         return found / (np.linalg.norm(found) or 1)
 
     vectors = np.array([vector(at) for at in sample])
-    centres = np.array([vectors[members].mean(axis=0) for members in _joined(vectors)])
+    numbers = _groups(vectors)
+    centres = np.array([vectors[numbers == number].mean(axis=0) for number in dict.fromkeys(numbers)])
     groups: dict[object, list[tuple[float, int]]] = {}
     for at, text in enumerate(texts):
         likeness = centres @ vector(at)
@@ -68,35 +67,15 @@ def _stems(text: str) -> list[str]:
     return sorted({intern(word[:_STEM]) for word in _words(text)})
 
 
-def _joined(vectors: Array) -> list[list[int]]:
-    """The rows in each group."""
-    joins = list(_joins(vectors))
-    background = max(joins, key=lambda join: join.pairs).likeness if joins else 0
-    needed = min(_ALIKE, _UNLIKE + _OVER_BACKGROUND * background)
-    groups = {at: [at] for at in range(len(vectors))}
-    for join in takewhile(lambda join: join.likeness > needed, joins):
-        groups[join.one] += groups.pop(join.other)
-    return list(groups.values())
-
-
-class _Join(NamedTuple):
-    """Group `other` joins group `one`. `likeness` is the mean cosine of the `pairs` of texts that it unites."""
-
-    one: int
-    other: int
-    likeness: float
-    pairs: int
-
-
-def _joins(vectors: Array) -> Iterator[_Join]:
-    """Average linkage: the two most alike groups are joined, until there is only one."""
+def _groups(vectors: Array) -> Array:
+    """The number of each row's group, by average linkage on cosines."""
     import numpy as np
+    from scipy.cluster.hierarchy import fcluster, linkage
 
-    sizes, alike = [1] * len(vectors), vectors @ vectors.T
-    np.fill_diagonal(alike, -np.inf)
-    for _ in sizes[1:]:
-        one, other = divmod(int(alike.argmax()), len(sizes))
-        yield _Join(one, other, float(alike[one, other]), sizes[one] * sizes[other])
-        alike[one] = alike[:, one] = np.average(alike[[one, other]], axis=0, weights=[sizes[one], sizes[other]])
-        alike[other] = alike[:, other] = -np.inf
-        sizes[one] += sizes[other]
+    if len(vectors) == 1:
+        return np.ones(1)
+    tree = linkage((1 - vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].clip(0), "average")
+    sizes = np.append(np.ones(len(vectors)), tree[:, 3])
+    pairs_joined = sizes[tree[:, :2].astype(int)].prod(axis=1)
+    background = 1 - tree[pairs_joined.argmax(), 2]
+    return np.asarray(fcluster(tree, 1 - min(_ALIKE, _UNLIKE + _OVER_BACKGROUND * background), "distance"))

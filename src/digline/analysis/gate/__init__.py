@@ -2,19 +2,20 @@
 
 from digline.analysis.gate.compare import check_rate
 from digline.analysis.gate.confirming import Confirming
+from digline.analysis.gate.gaps import errored_repeats
 from digline.analysis.gate.margin import MarginTest
 from digline.analysis.gate.shifts import Sensitivity, Shift
-from digline.analysis.gate.status import GateStatus, deciding, status_of
+from digline.analysis.gate.status import deciding, status_of
 from digline.analysis.gate.unnamed import matched_by_question
 
 __all__ = [
     "Confirming",
-    "GateStatus",
     "MarginTest",
     "Sensitivity",
     "Shift",
     "check_rate",
     "deciding",
+    "errored_repeats",
     "matched_by_question",
     "status_of",
 ]

@@ -83,11 +83,11 @@ def _own_differ(rules: Sequence[Rule], earlier: Sequence[Rule] | None) -> bool:
 
 
 def _recorded_and_differ(now: object, before: object) -> bool:
-    """Older runs lack some fingerprints, and that is no change."""
+    """Whether both runs recorded a value, and they differ. Older runs lack some fingerprints."""
     return bool(now and before and now != before)
 
 
-def _code_differs(now: Actor, before: Actor) -> bool:
+def _code_differs(now: Actor | Rule, before: Actor | Rule) -> bool:
     return _recorded_and_differ(now.version, before.version) and comparable(now.version, before.version)
 
 
@@ -159,12 +159,11 @@ def _rule(now: Rule, before: Rule) -> Iterator[Sentence]:
     name = now.name
     settings_differ = now.settings != before.settings and WITHHELD not in (now.settings, before.settings)
     settings_differ = settings_differ and comparable(now.settings, before.settings)
-    code_differs = _recorded_and_differ(now.version, before.version) and comparable(now.version, before.version)
     if now.kind != before.kind:
         yield sentence("{name} was {old} and is now {new}.", name=name, old=before.kind, new=now.kind)
     elif settings_differ and now.kind == "LlmRubric":
         yield sentence("The rubric of {name} changed.", name=name)
-    elif settings_differ or code_differs or (now.over, now.by_group) != (before.over, before.by_group):
+    elif settings_differ or _code_differs(now, before) or (now.over, now.by_group) != (before.over, before.by_group):
         yield sentence("What {name} checks changed.", name=name)
     if now.threshold != before.threshold:
         old, new = digits(before.threshold, "g"), digits(now.threshold, "g")

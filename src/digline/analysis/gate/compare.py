@@ -7,12 +7,12 @@ from typing import Literal
 
 from digline.analysis.gate.changes import case_changes, changes, unchecked
 from digline.analysis.gate.gaps import gaps
-from digline.analysis.gate.margin import MarginTest
+from digline.analysis.gate.margin import add_margin_findings
 from digline.analysis.gate.paired import paired_findings
 from digline.analysis.gate.shifts import FLIPPED, Sensitivity, Shift
-from digline.analysis.gate.unnamed import matched_by_question, unmatched
+from digline.analysis.gate.unnamed import matched_by_question
 from digline.analysis.gate.unpaired import unpaired_findings
-from digline.analysis.stats.sentences import digits, sentence
+from digline.analysis.stats.sentences import sentence
 from digline.core import InputError, Run, Verdict, redact
 from digline.core.values import FurtherAnswer
 
@@ -78,7 +78,7 @@ class Comparison:
 
     @property
     def status(self) -> Literal["worse", "incomplete", "not worse"]:
-        """Only `not worse` is a green: a run can lose every case and still have no regressions.
+        """Only `not worse` passes. Having no regressions is not enough, as a run may have lost every case.
 
         A run that crossed its perimeter, or tried to, is `worse` whatever the baseline did.
         """
@@ -98,7 +98,6 @@ class Comparison:
 
         Comparing two redacted runs can find less, as they lack the labels that `Recall` and its kin are tested with.
         """
-
         run = redact(self.run)
 
         def allowed(shifts: Sequence[Shift]) -> Sequence[Shift]:
@@ -137,28 +136,15 @@ def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05, unpaired
     if not unpaired:
         baseline = matched_by_question(baseline, run)
     findings = (unpaired_findings if unpaired else paired_findings)(run, baseline, false_alarm_rate)
-    strict = list(_strict_failures(run, baseline, unpaired))
-    strictly_failed = {(shift.case_id, shift.assertion) for shift in strict}
-    later = {(shift.case_id, shift.assertion): shift for shift in strict_failures_among(run.further, run)}
-    strict += [shift for key, shift in later.items() if key not in strictly_failed]
-    strictly_failed.update(later)
-    early, unsure = _stopped_early(run, baseline, false_alarm_rate)
-    overall = {shift.assertion for shift in findings.regressions if shift.case_id is None}
-    findings.regressions += [shift for shift in early if shift.assertion not in overall]
-    regressions = [shift for shift in findings.regressions if (shift.case_id, shift.assertion) not in strictly_failed]
-    new = [
-        item for item in _new_failures(run, baseline, unpaired) if (item.case_id, item.assertion) not in strictly_failed
-    ]
-    regressions = sorted(regressions + strict + new, key=lambda shift: (shift.case_id is not None, -shift.drop))
-    within_noise = [shift for shift in findings.within_noise if (shift.case_id, shift.assertion) not in strictly_failed]
-    missing: list[str] = [*gaps(run, baseline, unpaired=unpaired), *unsure]
-    if not unpaired:
-        missing += unmatched(run, baseline)
-    if not findings.compared and not unpaired and _have_no_case_in_common(run, baseline):
-        missing.append(
-            sentence("The runs have no case in common. To compare their rates, use `digline compare --unpaired`.")
-        )
-    elif not findings.compared and not missing:
+    if run.unasked:
+        add_margin_findings(findings, run, baseline, false_alarm_rate)
+    failures = {shift.key: shift for shift in _failures_that_gate(run, baseline, unpaired)}
+    for shift in strict_failures_among(run.further, run):
+        failures.setdefault(shift.key, shift)
+    regressions = [*(shift for shift in findings.regressions if shift.key not in failures), *failures.values()]
+    regressions.sort(key=lambda shift: (shift.case_id is not None, -shift.drop, shift.kind == "new"))
+    missing = [*gaps(run, baseline, unpaired=unpaired), *findings.gaps]
+    if not findings.compared and not missing:
         missing.append(sentence("No verdict was graded in both runs."))
     comparison = Comparison(
         run=run,
@@ -167,40 +153,24 @@ def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05, unpaired
         unpaired=unpaired,
         compared=findings.compared,
         regressions=_with_reasons(regressions, run),
-        within_noise=_with_reasons(within_noise, run),
+        within_noise=_with_reasons([shift for shift in findings.within_noise if shift.key not in failures], run),
         new_checks_failing=_new_checks_failing(run, baseline, unpaired),
         gaps=missing,
         changes=list(changes(run, baseline)),
         unchecked=unchecked(run, baseline),
-        sensitivity=() if run.unasked else findings.sensitivity,
+        sensitivity=findings.sensitivity,
     )
     return comparison if unpaired else _with_cases(comparison)
 
 
 def check_rate(rate: float) -> None:
+    """Raise `InputError` unless `rate` can be a false-alarm rate."""
     if not 0 < rate <= 0.5:
         raise InputError(f"The false-alarm rate must be over 0 and at most 0.5, such as 0.05; got {rate:g}.")
 
 
-def _have_no_case_in_common(run: Run, baseline: Run) -> bool:
-    ids = {result.case_id for result in run.outline}
-    return bool(ids and baseline.outline) and ids.isdisjoint(result.case_id for result in baseline.outline)
-
-
-def _stopped_early(run: Run, baseline: Run, rate: float) -> tuple[list[Shift], list[str]]:
-    """For a run that stopped at its margin, the regression that it found, or the gap if it shows too little."""
-    if run.margin is None or not run.unasked:
-        return [], []
-    test = MarginTest(baseline, run.assertions, run.samples, run.margin, rate)
-    test.take({result.case_id: result for result in run.outline})
-    if test.outcome is None:
-        margin = digits(run.margin, "g")
-        return [], [sentence("This run has too few cases to rule out a fall of {margin}.", margin=margin)]
-    return [test.regression()] if test.outcome == "worse" else [], []
-
-
 def strict_failures_among(further: Sequence[FurtherAnswer], run: Run) -> Iterator[Shift]:
-    """Once is too often for a strict assertion, also in an answer that was asked for another reason."""
+    """The failures of strict assertions in these further answers. They gate, whatever the answer was asked for."""
     failed = [(answer.case_id, item) for answer in further for item in answer.verdicts if item.status == "fail"]
     ids = {case_id for case_id, _ in failed}
     results = {result.case_id: result for result in run.outline if result.case_id in ids}
@@ -211,48 +181,40 @@ def strict_failures_among(further: Sequence[FurtherAnswer], run: Run) -> Iterato
             yield Shift(verdict.name, case_id, None, verdict.score or 0.0, finding, verdict.reason, "strict")
 
 
-def _strict_failures(run: Run, baseline: Run, unpaired: bool) -> Iterator[Shift]:
-    earlier = {} if unpaired else {result.case_id: result.verdicts for result in baseline.outline}
-    for result in run.outline:
-        for verdict in result.verdicts:
-            rule = run.rule_of(result, verdict) if verdict.status == "fail" else None
-            if rule is not None and rule.strict:
-                yield _strict_failure(result.case_id, verdict, earlier.get(result.case_id, ()))
+def _failures_that_gate(run: Run, baseline: Run, unpaired: bool) -> Iterator[Shift]:
+    """The failures that need no test: those of strict assertions, and those that the baseline has no grade for."""
     # An audit's only run-level assertion is the minimum accuracy that the user asked for.
     strict = {rule.name for rule in run.run_assertions if rule.strict or run.audit}
     for verdict in run.verdicts:
-        if verdict.status == "fail" and verdict.name in strict:
-            yield _strict_failure(None, verdict, baseline.verdicts)
-
-
-def _strict_failure(case_id: str | None, verdict: Verdict, earlier: Sequence[Verdict]) -> Shift:
-    old = next((item for item in earlier if item.name == verdict.name), Verdict("ungraded"))
-    if old.status == "pass":
-        return Shift(verdict.name, case_id, old.score, verdict.score or 0.0, FLIPPED, kind="flip")
-    finding = sentence("is strict, so it fails the run whatever the baseline did")
-    return Shift(verdict.name, case_id, old.score, verdict.score or 0.0, finding, kind="strict")
-
-
-def _new_failures(run: Run, baseline: Run, unpaired: bool) -> Iterator[Shift]:
-    """The failures that the baseline has no grade for. Where the cases differ, only a new assertion's are known."""
-    finding = sentence("fails, and no baseline has accepted that")
-    earlier: dict[str | None, Sequence[Verdict]] = {result.case_id: result.verdicts for result in baseline.outline}
-    earlier[None] = baseline.verdicts
+        if verdict.status == "fail":
+            yield from _gating(None, verdict, baseline.verdicts, verdict.name in strict)
+    earlier = {} if unpaired else {result.case_id: result.verdicts for result in baseline.outline}
     added = {rule.name for rule in run.assertions} - {rule.name for rule in baseline.assertions}
-    for case_id, verdicts in [(None, run.verdicts), *((result.case_id, result.verdicts) for result in run.outline)]:
-        for verdict in verdicts:
+    for result in run.outline:
+        for verdict in result.verdicts:
             if verdict.status != "fail":
                 continue
-            if unpaired and case_id is not None:
-                is_new = verdict.name in added
-            else:
-                is_new = all(old.name != verdict.name or old.status == "ungraded" for old in earlier.get(case_id, ()))
-            if is_new:
-                yield Shift(verdict.name, case_id, None, verdict.score or 0.0, finding, kind="new")
+            rule = run.rule_of(result, verdict)
+            is_strict = rule is not None and rule.strict
+            # Where the cases differ, a failure is known to be new only if its assertion is.
+            if is_strict or not unpaired or verdict.name in added:
+                yield from _gating(result.case_id, verdict, earlier.get(result.case_id, ()), is_strict)
+
+
+def _gating(case_id: str | None, failure: Verdict, earlier: Sequence[Verdict], is_strict: bool) -> Iterator[Shift]:
+    """The shift for one `failure`, if it is strict or new. `earlier` are the baseline's verdicts in the same place."""
+    old = next((item for item in earlier if item.name == failure.name), Verdict("ungraded"))
+    scores = failure.name, case_id, old.score, failure.score or 0.0
+    if is_strict and old.status == "pass":
+        yield Shift(*scores, FLIPPED, kind="flip")
+    elif is_strict:
+        yield Shift(*scores, sentence("is strict, so it fails the run whatever the baseline did"), kind="strict")
+    elif old.status == "ungraded":
+        yield Shift(*scores, sentence("fails, and no baseline has accepted that"), kind="new")
 
 
 def _with_reasons(shifts: Sequence[Shift], run: Run) -> list[Shift]:
-    """Only the cases that these name are read in full."""
+    """The shifts with their verdicts' reasons. Only the cases that they name are read in full."""
     if not shifts:
         return []
     places = {result.case_id: place for place, result in enumerate(run.outline)}
@@ -276,7 +238,7 @@ def _with_reasons(shifts: Sequence[Shift], run: Run) -> list[Shift]:
 
 
 def _new_checks_failing(run: Run, baseline: Run, unpaired: bool) -> dict[str, int]:
-    """The suite's new assertions, and those that a case of the baseline has gained."""
+    """How many cases fail each assertion that is new to the suite, or new to a case that the baseline has."""
     known = {rule.name for rule in baseline.assertions}
     shared = {rule.name for rule in run.assertions}
     own = {} if unpaired else {result.case_id: result.rules for result in baseline.outline}
@@ -292,7 +254,7 @@ def _new_checks_failing(run: Run, baseline: Run, unpaired: bool) -> dict[str, in
 
 
 def _with_cases(comparison: Comparison) -> Comparison:
-    """With the lists of the cases that moved or changed."""
+    """The comparison with its lists of the cases that moved or changed filled in."""
     run, baseline = comparison.run, comparison.baseline
     earlier = {result.case_id: result for result in baseline.outline}
     still_failing, newly_passing, new_failing, newly_erroring, added = [], [], [], [], []

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from digline.analysis.gate.compare import compare, strict_failures_among
-from digline.analysis.gate.paired import falls_of
+from digline.analysis.gate.falls import Falls
 from digline.analysis.gate.rows import series_of
 from digline.analysis.gate.unnamed import matched_by_question
 from digline.core import Run
@@ -21,7 +21,7 @@ class Confirming:
 
     def __init__(self, run: Run, baseline: Run, rate: float) -> None:
         self._run = run
-        self._falls = falls_of(series_of(run, matched_by_question(baseline, run)), run, baseline, rate)
+        self._falls = Falls(series_of(run, matched_by_question(baseline, run)), run, baseline, rate)
         self._is_open = bool(self._falls.settle(()).wanted) and not run.stopped and not run.breached
         if self._is_open:
             regressions = compare(run, baseline, false_alarm_rate=rate).regressions

@@ -1,7 +1,10 @@
 """Whether a single case really fell, and which further answers would tell.
 
-Nothing here asks. A run gets the answers that are `wanted` and stores them, so that every later comparison finds
-the same.
+The baseline cannot be asked again, so its pass may have been luck. A case is *dead* if it passed there and has failed
+in every answer since. Its *rivals* are the other failing cases, which show how often a case passes only by luck. A
+*look* is a number of answers at which the dead cases are tested.
+
+Nothing here asks. A run gets the answers that are `wanted` and stores them, so every later comparison finds the same.
 """
 
 from collections import Counter, defaultdict
@@ -12,18 +15,22 @@ from typing import NamedTuple
 
 from digline.analysis.gate.rows import Row, Series, shuffled
 from digline.analysis.stats.exact import at_least
-from digline.analysis.stats.noise import ROUNDING
+from digline.analysis.stats.intervals import ROUNDING
 from digline.core import Run, Verdict
 from digline.core.values import FurtherAnswer, field_verdicts, meets
 
+SHARE_WITH_SAMPLES = 0.8
+SHARE_WITHOUT = 0.5
+"""How much of the false-alarm rate the tests of the run's own samples share. The rest is for the cases that are
+asked again, which need more of it when the baseline has one answer of each."""
 FIRST_LOOK = 10
 """How many answers of a case are first tested. Each later look is at twice as many."""
 FEWEST_TO_EXCUSE = 20
 """With fewer answers than this, a case that never passed is not put down to luck."""
 MOST_RIVALS = 40
-"""Of the cases that have never passed, or never left a score, so many are asked again, and stand for the rest."""
+"""At most this many cases that never passed, or whose score never moved, are asked again as a sample of them all."""
 MOST_ERRORS = 3
-"""A case is not asked again once so many of its further answers had no verdict."""
+"""A case is not asked again once this many of its further answers had no verdict."""
 
 Key = tuple[str, str]
 """A case's id and an assertion's name."""
@@ -53,10 +60,6 @@ class _Trail:
     errors: int = 0
 
     @property
-    def key(self) -> Key:
-        return self.row.key
-
-    @property
     def lost_its_pass(self) -> bool:
         """Whether it passed by today's threshold, and then failed in each of the run's own samples."""
         return self.row.flipped and _passes(self.before) > 0 and not _passes(self.first)
@@ -72,14 +75,9 @@ class _Trail:
         return max(self.after).score - min(self.after).score
 
     @property
-    def moved(self) -> bool:
-        """Whether the run's own score differs from the baseline's."""
-        return abs(self.row.before - self.row.after) > ROUNDING
-
-    @property
     def noise(self) -> float:
-        """By how much luck may have raised a score. A steady one that then dips is no sign of that."""
-        return self.spread if self.moved else max(self.after).score - self.row.after
+        """How far luck may have raised its score. If that is the same in both runs, only a higher one shows luck."""
+        return self.spread if self.row.moved else max(self.after).score - self.row.after
 
     def passes(self, look: int) -> tuple[bool, ...]:
         """Which passed, of the baseline's answers and the first `look` of the run's."""
@@ -122,19 +120,18 @@ class Falls:
         run: The later run.
         baseline: The earlier one.
         rate: The false-alarm rate of the whole gate.
-        share: The part of it that these tests have.
     """
 
-    def __init__(self, every: Sequence[Series], run: Run, baseline: Run, rate: float, share: float) -> None:
+    def __init__(self, every: Sequence[Series], run: Run, baseline: Run, rate: float) -> None:
         self._confirm = run.confirm
         self._looks = _looks(run.samples, run.samples + run.confirm)
         by_series = [[_trail(row, run, baseline) for row in series.rows] for series in every]
-        self._trails = {trail.key: trail for trails in by_series for trail in trails}
+        self._trails = {trail.row.key: trail for trails in by_series for trail in trails}
         self._failing = [trail for trail in self._trails.values() if not all(trail.passes(run.samples))]
         self._lost = [trail for trail in self._failing if trail.lost_its_pass]
         # Where these are the only failures in either run, there is no sign of luck, and they have the whole rate.
         is_alone = {trail.case_id for trail in self._failing} == {trail.case_id for trail in self._lost}
-        self._rate = rate if is_alone else share
+        self._rate = rate if is_alone else rate * (1 - share_of_samples(baseline))
         # With samples, a score's own repeats show its noise.
         self._scored = [
             trails
@@ -145,7 +142,7 @@ class Falls:
 
     def settle(self, further: Sequence[FurtherAnswer]) -> Settled:
         """What the run's own samples and all these `further` answers show."""
-        found = Settled(spreads={trail.key: trail.spread for trail in self._take(further)})
+        found = Settled(spreads={trail.row.key: trail.spread for trail in self._take(further)})
         self._settle_passes(found)
         for trails in self._scored:
             self._settle_scores(trails, found)
@@ -167,13 +164,13 @@ class Falls:
                     verdicts[answer.case_id, each.name].append(each)
         trails = [self._trails[key] for key in verdicts if key in self._trails]
         for trail in trails:
-            own = verdicts[trail.key]
+            own = verdicts[trail.row.key]
             graded = [_Answer(item.score, item.status == "pass") for item in own if item.score is not None]
             trail.after, trail.errors = [*trail.first, *graded], len(own) - len(graded)
         return trails
 
     def _has_enough(self, trails: Iterable[_Trail], look: int, found: Settled) -> bool:
-        """Whether each has `look` answers. If not, more are wanted: one at first, since most then need no more."""
+        """Whether each has `look` answers. If not, `found` asks for more: few at first, as most cases soon recover."""
         short = [trail for trail in trails if len(trail.after) < look]
         for trail in short:
             step = min(
@@ -185,11 +182,11 @@ class Falls:
 
     def _settle_passes(self, found: Settled) -> None:
         """A case that passes again is noise. One that never does is real, unless the baseline's pass was luck."""
-        found.noise.update(trail.key for trail in self._lost)
+        found.noise.update(trail.row.key for trail in self._lost)
         dead = [trail for trail in self._lost if not _passes(trail.after)]
         if not dead:
             return
-        keys = {trail.key for trail in dead}
+        keys = {trail.row.key for trail in dead}
         most = max(_passes(trail.before) for trail in dead)
         surest = [trail for trail in dead if _passes(trail.before) == most]
         for look in self._looks:
@@ -213,8 +210,11 @@ class Falls:
         found.unconfirmed |= keys
 
     def _is_real(self, dead: Sequence[_Trail], lucky: Sequence[tuple[_Trail, int]], look: int) -> bool:
-        """Whether luck is too unlikely. A lone case is found at the first look that can, so it has the whole rate.
-        Otherwise the looks share it, and the last has half."""
+        """Whether the `dead` cases are too many to put down to luck, given the `lucky` rivals that pass as seldom.
+
+        One dead case with no such rival is tested at the whole rate, since all looks then test the same thing.
+        Otherwise the last look has half of the rate, and the others share the rest.
+        """
         is_lone = not lucky and len({trail.case_id for trail in dead}) == 1
         share = 1 if is_lone else 1 / 2 if look == self._looks[-1] else 1 / (2 * len(self._looks))
         return _by_luck(dead, lucky, look) <= self._rate * share
@@ -237,7 +237,7 @@ class Falls:
     def _settle_scores(self, trails: Sequence[_Trail], found: Settled) -> None:
         """A drop is real if it lasts, and is wider than any case's scores lie apart within this run."""
         fell = [trail for trail in trails if trail.row.before - trail.row.after > _tolerance(trail.row) + ROUNDING]
-        found.noise.update(trail.key for trail in fell)
+        found.noise.update(trail.row.key for trail in fell)
         noise = max(trail.noise for trail in trails)
         lasting = [trail for trail in fell if trail.drop > max(noise, _tolerance(trail.row)) + ROUNDING]
         if not lasting:
@@ -245,9 +245,9 @@ class Falls:
         # What a few cases show of the noise clears most of the others, so the largest drops go first.
         at_once = max(3, len(trails) // 50)
         largest = sorted(lasting, key=lambda trail: -trail.drop)[:at_once]
-        moved = [trail for trail in trails if trail.moved]
+        moved = [trail for trail in trails if trail.row.moved]
         look = FIRST_LOOK if len(moved) == len(lasting) else 2 * FIRST_LOOK
-        found.unconfirmed.update(trail.key for trail in lasting)
+        found.unconfirmed.update(trail.row.key for trail in lasting)
         if not self._has_enough(largest, look, found):
             return
         # A lucky score is as likely in this run as in the baseline, and here it shows by not coming again.
@@ -255,12 +255,18 @@ class Falls:
         if not self._has_enough(sorted(rose, key=lambda trail: trail.row.before - trail.row.after)[:at_once], 2, found):
             return
         if self._has_enough(_staying_at(largest[0].row.after, trails), FEWEST_TO_EXCUSE, found):
-            found.confirmed.update(trail.key for trail in largest)
+            found.confirmed.update(trail.row.key for trail in largest)
+
+
+def share_of_samples(baseline: Run) -> float:
+    """The part of the false-alarm rate that is for the tests of the runs' own samples."""
+    return SHARE_WITH_SAMPLES if baseline.samples > 1 else SHARE_WITHOUT
 
 
 def _staying_at(score: float, trails: Sequence[_Trail]) -> list[_Trail]:
-    """The cases that have this score in both runs. Where each rarely gets more, one in the baseline is likely to."""
-    steady = {trail.case_id: trail for trail in trails if not trail.moved and abs(trail.row.after - score) <= ROUNDING}
+    """Some cases that have this score in both runs. If they ever score more, the baseline may have been lucky."""
+    unmoved = (trail for trail in trails if not trail.row.moved)
+    steady = {trail.case_id: trail for trail in unmoved if abs(trail.row.after - score) <= ROUNDING}
     return [steady[case_id] for case_id in shuffled(steady)[:MOST_RIVALS]]
 
 
@@ -280,7 +286,7 @@ def _trail(row: Row, run: Run, baseline: Run) -> _Trail:
 
 
 def _answers(verdict: Verdict, samples: int, threshold: float) -> list[_Answer]:
-    """An answer that was graded several times is one answer. A check may set a status whatever its score."""
+    """A verdict's answers, one for each sample. Equal scores keep its status, which a check may set as it likes."""
     scores = verdict.samples if samples > 1 and verdict.samples else (verdict.score or 0.0,)
     if len(set(scores)) == 1:
         return [_Answer(scores[0], verdict.status == "pass")] * len(scores)
@@ -296,7 +302,7 @@ def _tolerance(row: Row) -> float:
 
 
 def _by_luck(dead: Sequence[_Trail], lucky: Sequence[tuple[_Trail, int]], look: int) -> float:
-    """The chance of so many dead cases, if each case that seldom passes had its answers dealt to the runs at random.
+    """The chance of this many dead cases, if each case that seldom passes had its answers shuffled between the runs.
 
     The checks of one case are not independent, so a case counts once, and so do its checks that agree.
     """

@@ -1,19 +1,26 @@
-"""What could not be compared. Any of it keeps a comparison from being a green."""
+"""What could not be compared. Any of it makes a comparison `incomplete`, unless it is `worse`."""
 
 from collections.abc import Iterator, Sequence
 
+from digline.analysis.gate.unnamed import unmatched
 from digline.analysis.stats.sentences import Sentence, digits, sentence, sentence_n
-from digline.core import CaseResult, Run
+from digline.core import CaseResult, Run, Verdict
+
+_IN_THIS_RUN = sentence("in this run")
 
 
 def gaps(run: Run, baseline: Run, *, unpaired: bool) -> Iterator[Sentence]:
-    """A partial run answers for its own cases alone."""
-    earlier = baseline.outline
+    """A sentence for each thing that could not be compared. A partial run is compared on its own cases alone."""
+    ids, earlier = {result.case_id for result in run.outline}, baseline.outline
     if run.partial and not unpaired:
-        own = {result.case_id for result in run.outline}
-        earlier = [result for result in earlier if result.case_id in own]
-    yield from _in_this_run(run)
-    yield from _in_the_baseline(baseline, earlier)
+        earlier = [result for result in earlier if result.case_id in ids]
+    if run.stopped:
+        yield sentence("This run stopped early.")
+    is_whole = not run.partial or run.audit  # Only an audit's minimum accuracy holds for a part of the cases.
+    yield from _errors(run, run.outline, run.verdicts if is_whole else (), _IN_THIS_RUN)
+    if baseline.stopped:
+        yield sentence("The baseline stopped early.")
+    yield from _errors(baseline, earlier, baseline.verdicts, sentence("in the baseline"))
     kept = {rule.name for rule in run.assertions + run.run_assertions}
     for rule in baseline.assertions + (() if run.partial else baseline.run_assertions):
         if rule.name not in kept:
@@ -22,52 +29,37 @@ def gaps(run: Run, baseline: Run, *, unpaired: bool) -> Iterator[Sentence]:
         yield from _no_longer_graded(run, baseline)
     else:
         yield from _lost_cases(run, earlier, {rule.name for rule in baseline.assertions} - kept)
+        yield from unmatched(run, baseline)
+        if ids and baseline.outline and ids.isdisjoint(result.case_id for result in baseline.outline):
+            yield sentence("The runs have no case in common. To compare their rates, use `digline compare --unpaired`.")
 
 
-def _in_this_run(run: Run) -> Iterator[Sentence]:
-    if run.stopped:
-        yield sentence("This run stopped early.")
-    if ids := run.errored:
-        yield sentence_n(
-            "{n} case could not be judged in this run: {ids}.",
-            "{n} cases could not be judged in this run: {ids}.",
-            len(ids),
-            ids=ids,
-        )
+def errored_repeats(run: Run, where: Sentence = _IN_THIS_RUN) -> Iterator[Sentence]:
+    """A sentence for each assertion that lost more of its repeats to errors than the suite allows."""
     for name, (lost, total) in run.too_many_errors.items():
         yield sentence(
-            "{lost} of the {total} repeats of {name} were errors in this run, and at most {limit} may be.",
+            "{lost} of the {total} repeats of {name} were errors {where}, and at most {limit} may be (max_errored).",
             lost=digits(lost),
             total=digits(total),
             name=name,
+            where=where,
             limit=digits(run.max_errored * 100, ".3g", "%"),
         )
-    if run.partial and not run.audit:  # Only an audit's minimum accuracy holds for a part of the cases.
-        return
-    if names := [verdict.name for verdict in run.verdicts if verdict.status == "error"]:
-        yield sentence("{names} could not be computed in this run.", names=names)
 
 
-def _in_the_baseline(baseline: Run, results: Sequence[CaseResult]) -> Iterator[Sentence]:
-    if baseline.stopped:
-        yield sentence("The baseline stopped early.")
+def _errors(run: Run, results: Sequence[CaseResult], overall: Sequence[Verdict], where: Sentence) -> Iterator[Sentence]:
+    """The errors among a run's `results`, its repeats and its run-level verdicts. `where` says which run it is."""
     if ids := [result.case_id for result in results if result.has_error]:
         yield sentence_n(
-            "{n} case could not be judged in the baseline: {ids}.",
-            "{n} cases could not be judged in the baseline: {ids}.",
+            "{n} case could not be judged {where}: {ids}.",
+            "{n} cases could not be judged {where}: {ids}.",
             len(ids),
+            where=where,
             ids=ids,
         )
-    for name, (lost, total) in baseline.too_many_errors.items():
-        yield sentence(
-            "{lost} of the {total} repeats of {name} were errors in the baseline, and at most {limit} may be.",
-            lost=digits(lost),
-            total=digits(total),
-            name=name,
-            limit=digits(baseline.max_errored * 100, ".3g", "%"),
-        )
-    if names := [verdict.name for verdict in baseline.verdicts if verdict.status == "error"]:
-        yield sentence("{names} could not be computed in the baseline.", names=names)
+    yield from errored_repeats(run, where)
+    if names := [verdict.name for verdict in overall if verdict.status == "error"]:
+        yield sentence("{names} could not be computed {where}.", names=names, where=where)
 
 
 def _lost_cases(run: Run, earlier: Sequence[CaseResult], removed: set[str]) -> Iterator[Sentence]:

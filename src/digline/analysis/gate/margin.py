@@ -11,10 +11,10 @@ from math import fsum
 from typing import Literal
 
 from digline.analysis.gate.rows import is_a_budget, shuffled
-from digline.analysis.gate.shifts import Shift
+from digline.analysis.gate.shifts import Findings, Shift
 from digline.analysis.stats.sentences import digits, sentence
 from digline.core import CaseResult, Run, Verdict
-from digline.core.values import Rule
+from digline.core.values import Rule, meets
 
 STAKES = (0.05, 0.15, 0.35, 0.6, 0.85)
 """The wealth is split between these. Small stakes suit a noisy suite, and large ones a steady suite."""
@@ -68,7 +68,7 @@ class MarginTest:
     Args:
         baseline: What the run is compared with.
         rules: The run's assertions, without its cases' own.
-        samples: The run's. More of them alone move a pass rate, so then only the means are measured.
+        samples: The run's. Their number moves a pass rate, so if the baseline has another, only means are measured.
         margin: The fall in a pass rate or a mean that is to be ruled out.
         rate: How often at most such a fall is cleared.
 
@@ -88,6 +88,8 @@ class MarginTest:
         sizes = Counter(name for verdicts in self._earlier.values() for name in self._pairs(verdicts, verdicts))
         self._measures = {(name, kind): _Measure(size) for name, size in sizes.items() for kind in self._kinds}
         self.outcome: Literal["worse", "clear"] | None = None
+        # An audit's minimum accuracy is held against the cases that were asked. Other run-level assertions are not.
+        self._may_clear = baseline.audit or all(self._covers(rule, baseline) for rule in baseline.run_assertions)
 
     def take(self, results: Mapping[str, CaseResult]) -> None:
         """Go on, in the seeded order, for as long as the next case is among these results."""
@@ -101,7 +103,7 @@ class MarginTest:
             wealth = [measure.fell.wealth for _, measure in self._may_alarm()]
             if wealth and sum(wealth) / len(wealth) >= 1 / (self._rate * WORSE_SHARE):
                 self.outcome = "worse"
-            elif self._measures and all(measure.is_clear for measure in self._measures.values()):
+            elif self._may_clear and self._measures and all(measure.is_clear for measure in self._measures.values()):
                 self.outcome = "clear"
 
     def regression(self) -> Shift:
@@ -110,8 +112,19 @@ class MarginTest:
         finding = sentence("fell by more than noise explains, over the first {n} cases", n=digits(measure.seen))
         return Shift(name, None, measure.before / measure.seen, measure.after / measure.seen, finding)
 
+    def _covers(self, rule: Rule, baseline: Run) -> bool:
+        """Whether ruling out the margin also settles a run-level assertion.
+
+        That takes a plain `Accuracy`, which is a pass rate, and one that no smaller fall could take under its
+        threshold. `Recall`, a group's rate or a Brier score can collapse while every pass rate holds.
+        """
+        if rule.family != "Accuracy" or rule.by_group or (rule.over, "passes") not in self._measures:
+            return False
+        passed = [item.score or 0.0 for item in baseline.verdicts if item.name == rule.name and item.status == "pass"]
+        return all(meets(score - self._margin, rule.threshold) for score in passed)
+
     def _may_alarm(self) -> Iterator[tuple[str, _Measure]]:
-        """A budget's score moves with the server's load, in all cases together."""
+        """The measures that can show a run to be worse. A budget's mean cannot, as it moves with the server's load."""
         for (name, kind), measure in self._measures.items():
             if kind == "passes" or name not in self._budgets:
                 yield name, measure
@@ -126,6 +139,18 @@ class MarginTest:
                     (before[verdict.name], verdict)
                 )
         return pairs
+
+
+def add_margin_findings(findings: Findings, run: Run, baseline: Run, rate: float) -> None:
+    """For a run that stopped at its margin, add the regression that it found, or a gap if it shows too little."""
+    test = MarginTest(baseline, run.assertions, run.samples, run.margin or 0.0, rate)
+    test.take({result.case_id: result for result in run.outline})
+    findings.sensitivity.clear()  # Any drop may lie in a case that was not asked.
+    if test.outcome is None:
+        margin = digits(run.margin or 0.0, "g")
+        findings.gaps.append(sentence("This run has too few cases to rule out a fall of {margin}.", margin=margin))
+    elif test.outcome == "worse" and test.regression().key not in [shift.key for shift in findings.regressions]:
+        findings.regressions.append(test.regression())
 
 
 def _mean(verdicts: Sequence[Verdict], kind: str) -> float:

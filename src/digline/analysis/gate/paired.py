@@ -4,22 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import fsum
 
-from digline.analysis.gate.falls import FEWEST_TO_EXCUSE, Falls
+from digline.analysis.gate.falls import FEWEST_TO_EXCUSE, Falls, share_of_samples
 from digline.analysis.gate.rates import RateTest, rate_test
 from digline.analysis.gate.rows import Row, Series, fallen, is_a_budget, series_of, whole_run_rows
 from digline.analysis.gate.shifts import FELL, FLIPPED, Findings, Sensitivity, Shift
-from digline.analysis.stats.exact import Tally, Test, can_reach, lower_changes, more_failures, significant
-from digline.analysis.stats.noise import ROUNDING, Noise
+from digline.analysis.stats.exact import Tally, Test, can_reach, more_failures, significant
+from digline.analysis.stats.intervals import ROUNDING, sign_flip_p
+from digline.analysis.stats.noise import Noise
 from digline.analysis.stats.sentences import digits, sentence, sentence_n
 from digline.core import Run
 from digline.core.values import meets
 
-SHARE_WITH_SAMPLES = 0.8
-SHARE_WITHOUT = 0.5
-"""How much of the false-alarm rate the tests of the run's own samples share. The rest is for the cases that are
-asked again, which need more of it when the baseline has one answer of each."""
 FEW_CASES = 10
-"""An exact test of no more cases than this takes so few values that it leaves that room by itself."""
+"""An exact test of at most this many cases is so conservative that no rate need be set aside for asking again."""
 FLIPPED_RATE_SHARE = 2 / 3
 """How much of the false-alarm rate the run-level assertions that went from pass to fail are tested at."""
 LEAST_MEAN_DROP = 0.2
@@ -43,19 +40,11 @@ def paired_findings(run: Run, baseline: Run, rate: float) -> Findings:
     return _Gate(run, baseline, rate).findings
 
 
-def falls_of(every: Sequence[Series], run: Run, baseline: Run, rate: float) -> Falls:
-    """The single cases that fell, with their share of the `rate`."""
-    return Falls(every, run, baseline, rate, rate * (1 - _share_of_samples(baseline)))
-
-
-def _share_of_samples(baseline: Run) -> float:
-    return SHARE_WITH_SAMPLES if baseline.samples > 1 else SHARE_WITHOUT
-
-
 class _Gate:
-    """The samples' share of the rate goes equally to the tests of pass-or-fail results, of scores and of single cases.
+    """Runs the tests of two runs' own samples, and collects the `findings`.
 
-    A kind of test that could not raise an alarm on these results takes no share.
+    Their share of the false-alarm rate is split equally between three kinds of test: of failure counts, of mean scores
+    and of single cases. A kind that could not raise an alarm on these results takes no share.
     """
 
     def __init__(self, run: Run, baseline: Run, rate: float) -> None:
@@ -63,7 +52,8 @@ class _Gate:
         every = series_of(run, baseline)
         whole = whole_run_rows(run, baseline)
         self.findings = Findings(compared=len({row.case_id for series in every for row in series.rows}))
-        self._falls = falls_of(every, run, baseline, rate).settle(run.further)
+        self._falls = Falls(every, run, baseline, rate).settle(run.further)
+        self._undecided: dict[str, None] = {}
         self._asked_again = {answer.case_id for answer in run.further}
         self._rates: dict[str, RateTest | None] = {}
         for row in whole:
@@ -76,9 +66,16 @@ class _Gate:
         for number, measured in enumerate(self._measured):
             self._judge_series(number, measured)
         rates = [row for row in whole if row.rule.name in self._rates]
-        flipped_share = min(FLIPPED_RATE_SHARE, _share_of_samples(baseline))
+        flipped_share = min(FLIPPED_RATE_SHARE, share_of_samples(baseline))
         for row in rates:
             self._judge_rate(row, rate * flipped_share / max(1, sum(other.flipped for other in rates)))
+        if self._undecided:
+            gap = sentence(
+                "Too few answers to tell whether {ids} broke: each repeat passed in the baseline and fails now, but "
+                "other cases vary too. `digline run --compare` asks again.",
+                ids=list(self._undecided),
+            )
+            self.findings.gaps.append(gap)
 
     def _measure(self, series: Series) -> _Measured:
         answers_vary = self._run.samples == self._baseline.samples == 1
@@ -87,6 +84,7 @@ class _Gate:
         return _Measured(series, tallies, noise)
 
     def _share_the_rate(self) -> None:
+        """Find the tests over all cases that raise an alarm, and the rates that single cases are tested at."""
         checks: dict[_Key, Test] = {}
         scores: dict[_Key, Test] = {}
         for number, measured in enumerate(self._measured):
@@ -111,7 +109,7 @@ class _Gate:
         noises = [item.noise for item in self._measured if item.noise]
         singled = [noise for noise in noises if noise.can_single_out(self._rate / 2)]
         is_coarse = self._baseline.samples > 1 and not scores and sum(noise.moved for noise in noises) <= FEW_CASES
-        used = 1 if is_coarse else _share_of_samples(self._baseline)
+        used = 1 if is_coarse else share_of_samples(self._baseline)
         share = self._rate * used / max(1, len(kinds) + bool(singled))
         self._alarms = {key for tests in kinds for key in significant(tests, share)}
         self._case_rate = min(share, self._rate / 2) / max(1, len(singled))
@@ -122,7 +120,7 @@ class _Gate:
         rows, noise = measured.series.rows, measured.noise
         mean_fell, fails_more = (("mean", number, None) in self._alarms), (("failures", number, None) in self._alarms)
         broken = noise.broken(self._case_rate, self._flip_rate) if noise else set()
-        lower = [index for index, row in enumerate(rows) if row.before - row.after > ROUNDING]
+        lower = [index for index, row in enumerate(rows) if row.fell]
         # A fall that stands out from the noise of the case's own samples needs no further answer.
         proven = {index for index in broken if noise and noise.pairs[index].squares and self._run.samples > 1}
         if len(lower) == 1 and (mean_fell or fails_more):
@@ -146,7 +144,11 @@ class _Gate:
             self.findings.sensitivity.append(self._sensitivity(measured))
 
     def _judge_fall(self, row: Row, stands_out: bool) -> None:
-        """One that is unconfirmed counts, unless it was never asked again and its repeats put it within the noise."""
+        """File a single case's fall by what its further answers show.
+
+        With too few of them it is a regression, unless it was never asked again and its repeats put it within the
+        noise. Even then the comparison is incomplete if it flipped in every repeat, as a broken case would.
+        """
         falls = self._falls
         answers, passes = digits(falls.answers[row.key]), falls.passes[row.key]
         if row.key in falls.confirmed and row.flipped and not passes:
@@ -160,6 +162,8 @@ class _Gate:
                 self.findings.regressions.append(row.shift(_why_fell(row), unconfirmed=True))
             elif row.flipped:
                 self.findings.within_noise.append(row.shift(FLIPPED, unconfirmed=True))
+                if row.flipped_in_every_repeat:
+                    self._undecided[row.key[0]] = None
         elif row.flipped and passes:
             finding = sentence(
                 "went from pass to fail, and then passed {passes} of {n} answers", passes=digits(passes), n=answers
@@ -195,7 +199,7 @@ class _Gate:
         is_real = is_real or (row.flipped and bool(significant(found.tests, flipped_rate)))
         varies = found.varies or any(self._falls.spreads.get(item.key) for item in found.rows)
         cases = fallen(found.rows)
-        if is_real and row.before - row.after > ROUNDING:
+        if is_real and row.fell:
             self.findings.regressions.append(replace(row.shift(FELL), cases=cases))
         elif row.flipped and not (cases and row.crossed and self._counts_the_same(row)):
             self.findings.regressions.append(replace(row.shift(_why_fell(row)), cases=cases))
@@ -216,16 +220,16 @@ class _Gate:
 
 
 def _test_of_the_mean(measured: _Measured) -> Test | None:
-    """`None` where counting the failures says all that there is to say."""
+    """The test of whether the mean score fell. `None` for pass-or-fail results, where failures are counted."""
     rows, noise = measured.series.rows, measured.noise
     if noise is not None:
         return None if noise.is_pass_or_fail or not noise.moved else Test(noise.mean_p())
     if not any(row.is_a_score for row in rows):
         return None
-    changes = [row.after - row.before for row in rows]
+    changes = [row.after - row.before for row in rows if row.moved]
     least = rows[0].rule.tolerance * (1 if is_a_budget(rows[0].rule) else LEAST_MEAN_DROP)
-    test = lower_changes(changes)
-    return test if -fsum(changes) / len(rows) > least else replace(test, p=1.0)
+    p = sign_flip_p(changes) / 2 if -fsum(changes) / len(rows) > least else 1.0
+    return Test(p, 0.5 ** len(changes))
 
 
 def _is_beyond_tolerance(row: Row) -> bool:

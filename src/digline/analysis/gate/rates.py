@@ -29,17 +29,7 @@ class RateTest:
     varies: bool
 
 
-def _known_cases(*runs: Run) -> dict[str, Case]:
-    """Each case that still has its label and group, from the first of the runs that kept them."""
-    return {result.case_id: result.case for run in reversed(runs) for result in run.outline if result.case}
-
-
-def needs_cases(rule: Rule) -> bool:
-    """Whether it depends on labels or groups, which redaction removes."""
-    return rule.by_group or rule.family != "Accuracy"
-
-
-def can_be_sorted(rule: Rule, run: Run) -> bool:
+def keeps_labels(rule: Rule, run: Run) -> bool:
     """Whether the run kept the labels and groups that the assertion sorts cases by."""
     if not run.redacted:
         return True
@@ -47,24 +37,27 @@ def can_be_sorted(rule: Rule, run: Run) -> bool:
     return has_labels and (run.disclosure.metadata or not rule.by_group)
 
 
-def _counts(rule: Rule, case: Case | None) -> bool:
-    """Whether the assertion counts this case."""
-    return rule.family != "Recall" or (case is not None and case.label == "positive")
+def label_and_group(rule: Rule, case: Case | None) -> tuple[str | None, str | None] | None:
+    """What the assertion sorts a case by, each `None` if it ignores that. `None` for a case that it does not count."""
+    label = case.label if case and rule.family != "Accuracy" else None
+    if rule.family == "Recall" and label != "positive":
+        return None
+    return label, case.group if case and rule.by_group else None
 
 
 def rate_test(rule: Rule, rows: Sequence[Row], run: Run, baseline: Run) -> RateTest | None:
     """An exact test of the answers that the rate counts. `None` if neither run kept what tells which those are."""
-    sources = [side for side in (run, baseline) if can_be_sorted(rule, side)]
+    sources = [side for side in (run, baseline) if keeps_labels(rule, side)]
     if not sources:
         return None
-    cases = _known_cases(*sources) if needs_cases(rule) else {}
-    counted = [row for row in rows if _counts(rule, cases.get(row.case_id or ""))]
+    cases = {result.case_id: result.case for side in reversed(sources) for result in side.outline if result.case}
+    counted = []
     groups: dict[str | None, list[tuple[bool, Tally]]] = {}
-    for row in counted:
-        case = cases.get(row.case_id or "")
-        group = case.group if case and rule.by_group else None
-        is_positive = case is not None and case.label == "positive"
-        groups.setdefault(group, []).append((is_positive, row.tally(run, baseline)))
+    for row in rows:
+        if part := label_and_group(rule, cases.get(row.case_id or "")):
+            label, group = part
+            counted.append(row)
+            groups.setdefault(group, []).append((label == "positive", row.tally(run, baseline)))
     return RateTest(
         over=rule.over or "",
         tests={group: more_failures(_weighted(rule, tallies)) for group, tallies in groups.items()},

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from digline.analysis.gate.shifts import Shift, ShiftKind
 from digline.analysis.stats.exact import Tally
+from digline.analysis.stats.intervals import ROUNDING
 from digline.analysis.stats.noise import Pair
 from digline.core import Run, Verdict
 from digline.core.values import Rule, common_fields, digest, field_verdicts, meets
@@ -28,6 +29,16 @@ class Row(NamedTuple):
     @property
     def after(self) -> float:
         return self.new.score or 0.0
+
+    @property
+    def moved(self) -> bool:
+        """Whether its score is higher or lower than it was."""
+        return abs(self.before - self.after) > ROUNDING
+
+    @property
+    def fell(self) -> bool:
+        """Whether its score is lower than it was."""
+        return self.before - self.after > ROUNDING
 
     @property
     def key(self) -> tuple[str, str]:
@@ -53,16 +64,24 @@ class Row(NamedTuple):
         """Whether its score fell through today's threshold. No other flip can be put down to noise in the score."""
         return meets(self.before, self.rule.threshold) and not meets(self.after, self.rule.threshold)
 
+    @property
+    def flipped_in_every_repeat(self) -> bool:
+        """Whether each of its repeats met today's threshold in the baseline, and none does now."""
+        pair = self.pair()
+        return meets(min(pair.before), self.rule.threshold) and not meets(max(pair.after), self.rule.threshold)
+
     def pair(self) -> Pair:
+        """The scores of its repeats in both runs."""
         return _pair(tuple(self.old.samples) or (self.before,), tuple(self.new.samples) or (self.after,))
 
     def tally(self, run: Run, baseline: Run) -> Tally:
-        """Its answers, and those under today's threshold. An answer that was graded several times is one answer."""
+        """How many answers each run has, and how many fail today's threshold. Repeated grading adds no answers."""
         old = self.old.samples if baseline.samples > 1 and self.old.samples else (self.before,)
         new = self.new.samples if run.samples > 1 and self.new.samples else (self.after,)
         return _tally(tuple(old), tuple(new), self.rule.threshold)
 
     def shift(self, finding: str, unconfirmed: bool = False) -> Shift:
+        """It as a finding of the gate."""
         kind: ShiftKind = "flip" if self.flipped else "drop"
         return Shift(self.new.name, self.case_id, self.before, self.after, finding, kind=kind, unconfirmed=unconfirmed)
 
@@ -82,8 +101,8 @@ def _tally(old: tuple[float, ...], new: tuple[float, ...], threshold: float) -> 
 class Series:
     """The rows that are tested together, of which a case has at most one.
 
-    They are those of one of the suite's assertions, or the cases' own of one kind: a check that only one case has
-    cannot show its noise alone.
+    Each of the suite's assertions has one. The cases' own assertions are pooled by kind, since a check that only
+    one case has gives too little data to measure its noise.
     """
 
     has_repeats: bool
@@ -155,5 +174,5 @@ def is_a_budget(rule: Rule) -> bool:
 
 def fallen(rows: Sequence[Row]) -> list[str]:
     """The cases whose score fell, with the largest drop first."""
-    lower = sorted((row for row in rows if row.after < row.before - 1e-9), key=lambda row: row.after - row.before)
+    lower = sorted((row for row in rows if row.fell), key=lambda row: row.after - row.before)
     return [row.case_id for row in lower if row.case_id is not None]

@@ -37,6 +37,11 @@ class Shift:
     unconfirmed: bool = False
 
     @property
+    def key(self) -> tuple[str | None, str]:
+        """Its case's id and its assertion's name."""
+        return self.case_id, self.assertion
+
+    @property
     def fell(self) -> bool:
         """Whether it is a fall from the baseline, as opposed to a failure that gates by itself."""
         return self.kind in ("flip", "drop")
@@ -71,6 +76,7 @@ class Findings:
     regressions: list[Shift] = field(default_factory=list)
     within_noise: list[Shift] = field(default_factory=list)
     sensitivity: list[Sensitivity] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
     compared: int = 0
 
 

@@ -1,5 +1,8 @@
-"""Matching cases that have no ids. They are named by position, which an inserted row changes, so their questions
-decide which of the baseline's each one is."""
+"""Matching cases that have no ids.
+
+They are named by position, which an inserted row changes. So they are matched by their *mark*, a short fingerprint
+of the question.
+"""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
@@ -21,7 +24,7 @@ def matched_by_question(baseline: Run, run: Run) -> Run:
         return baseline
     ids = _same_questions(before, now)
     if not run.partial:
-        # Only its place says that a reworded row is the same one, which is too little to accept its failure.
+        # A reworded row is matched by position alone, which is too little evidence to accept its failure.
         failed, failing = _failures(baseline), _failures(run)
         ids |= {old: new for old, new in _reworded(before, now, ids).items() if not failed[old] & failing[new]}
     for old in [case_id for case_id in before if case_id not in ids and case_id in now]:
@@ -40,7 +43,7 @@ def matched_by_question(baseline: Run, run: Run) -> Run:
 
 
 def unmatched(run: Run, baseline: Run) -> Iterator[Sentence]:
-    """The gap that is left if rows have come or gone, and their marks do not say which."""
+    """A gap, if unnamed rows were added, removed or edited and their marks do not say which."""
     ids_before, ids = ({result.case_id for result in side.outline if result.is_unnamed} for side in (baseline, run))
     if not ids_before or not ids or _has_the_same_rows(run, baseline):
         return
@@ -52,7 +55,7 @@ def unmatched(run: Run, baseline: Run) -> Iterator[Sentence]:
         is_unclear = counts_differ or (is_unclear and _order_matters(baseline))
     if is_unclear or (is_same is False and _an_edited_row_still_fails(run, baseline)):
         yield sentence("Cases without ids have changed, and cannot all be matched. Give them ids, and promote again.")
-    elif is_same is None and _a_failure_may_be_anothers(run, baseline):
+    elif is_same is None and _a_failing_row_is_ambiguous(run, baseline):
         yield sentence("A failing case without an id cannot be told from one that passed. Give them ids.")
 
 
@@ -66,13 +69,13 @@ def _failures(run: Run) -> dict[str, frozenset[str]]:
 
 
 def _an_edited_row_still_fails(run: Run, baseline: Run) -> bool:
-    """With another short cell or answer key it may be another case, whose failure nobody has accepted."""
+    """Whether an edited row fails as before. It may now be another case, whose failure nobody has accepted."""
     failed, failing = _failures(baseline), _failures(run)
     return any(failed[row] & failing[row] for row in run.edited_since(baseline) if row in failed and row in failing)
 
 
-def _a_failure_may_be_anothers(run: Run, baseline: Run) -> bool:
-    """Whether a row fails what the baseline accepts of only some of the rows with its mark."""
+def _a_failing_row_is_ambiguous(run: Run, baseline: Run) -> bool:
+    """Whether a row fails an assertion that, of the baseline's rows with its mark, some failed and others passed."""
     failed, failing = _failures(baseline), _failures(run)
     alike: defaultdict[str, list[frozenset[str]]] = defaultdict(list)
     for case_id, mark in _marks(baseline).items():
@@ -93,7 +96,7 @@ def _order_matters(baseline: Run) -> bool:
 
 
 def _has_the_same_rows(run: Run, baseline: Run) -> bool:
-    """Whether that is known without reading the cases."""
+    """Whether the runs' fingerprints show that they have the same rows, so that no case need be read."""
     return len(run.outline) == len(baseline.outline) and bool(run.has_same_cases(baseline))
 
 
@@ -112,7 +115,7 @@ def _same_questions(before: Mapping[str, str], now: Mapping[str, str]) -> dict[s
 
 
 def _reworded(before: Mapping[str, str], now: Mapping[str, str], ids: Mapping[str, str]) -> dict[str, str]:
-    """A question that is gone was edited, if a new one stands in its place after the same row."""
+    """Today's id for each question that was edited: it is gone, and a new one stands in its place."""
     gone, new = _between(before, ids), _between(now, {case_id: case_id for case_id in ids.values()})
     return {
         old: case_id

@@ -1,17 +1,15 @@
 """The gate for two runs whose cases differ, such as two days' traffic."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from math import fsum
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from digline.analysis.gate.rates import can_be_sorted, needs_cases
+from digline.analysis.gate.rates import keeps_labels, label_and_group
 from digline.analysis.gate.rows import Row, whole_run_rows
 from digline.analysis.gate.shifts import FELL, FLIPPED, Findings, Sensitivity, Shift
 from digline.analysis.stats.exact import Test, significant
-from digline.analysis.stats.noise import ROUNDING
+from digline.analysis.stats.intervals import ROUNDING, Clusters
 from digline.analysis.stats.sentences import digits, sentence
-from digline.analysis.stats.two_samples import Clusters, detectable_drop, lower_mean
+from digline.analysis.stats.two_samples import detectable_drop, lower_mean
 from digline.core import CaseResult, Run, Verdict
 from digline.core.values import Rule
 
@@ -40,12 +38,12 @@ def unpaired_findings(run: Run, baseline: Run, rate: float) -> Findings:
     shared = {name: _Sides(earlier[name], graded) for name, graded in later.items() if name in earlier}
     tests: dict[_Key, Test] = {}
     for name, sides in shared.items():
-        scores, passes = [_scores(side) for side in sides], [_passes(side) for side in sides]
         # More samples alone move the share of cases that pass, and do not move the mean.
         if run.samples == baseline.samples:
-            tests["passes", name, None] = lower_mean(*passes)
-        if run.samples != baseline.samples or scores != passes:
-            tests["mean", name, None] = lower_mean(*scores)
+            tests["passes", name, None] = lower_mean(*map(_passes, sides))
+        has_scores = any(verdict.score != (verdict.status == "pass") for side in sides for _, verdict in side)
+        if run.samples != baseline.samples or has_scores:
+            tests["mean", name, None] = lower_mean(*map(_scores, sides))
     whole = whole_run_rows(run, baseline)
     keys = {row.rule.name: _add_rate_tests(tests, row.rule, shared, run, baseline) for row in whole}
     alarms = significant(tests, rate * SHARE_USED)
@@ -72,31 +70,23 @@ def _graded(run: Run) -> dict[str, list[_Graded]]:
     return found
 
 
-def _clustered(values: Iterable[tuple[CaseResult, float]]) -> Clusters:
-    """A case's samples are one observation, and so are the cases of a cluster."""
-    found: dict[str, tuple[float, int]] = {}
-    for result, value in values:
-        total, size = found.get(result.cluster or result.case_id, (0.0, 0))
-        found[result.cluster or result.case_id] = total + value, size + 1
-    return list(found.values())
-
-
 def _scores(graded: Sequence[_Graded]) -> Clusters:
-    return _clustered((result, verdict.score or 0.0) for result, verdict in graded)
+    """A case's samples are one observation, and so are the cases of a cluster."""
+    return Clusters.by_name((result.cluster or result.case_id, verdict.score or 0.0) for result, verdict in graded)
 
 
 def _passes(graded: Sequence[_Graded]) -> Clusters:
-    return _clustered((result, float(verdict.status == "pass")) for result, verdict in graded)
+    return Clusters.by_name((result.cluster or result.case_id, verdict.status == "pass") for result, verdict in graded)
 
 
 def _add_rate_tests(
     tests: dict[_Key, Test], rule: Rule, shared: dict[str, _Sides], run: Run, baseline: Run
 ) -> list[_Key] | None:
     """The tests of the cases that a run-level assertion counts, or `None` if there can be none."""
-    if rule.over not in shared or not (can_be_sorted(rule, run) and can_be_sorted(rule, baseline)):
+    if rule.over not in shared or not (keeps_labels(rule, run) and keeps_labels(rule, baseline)):
         return None
     assert rule.over is not None
-    if not needs_cases(rule):
+    if rule.family == "Accuracy" and not rule.by_group:
         return [("passes", rule.over, None), ("mean", rule.over, None)]
     before, after = (_parts(rule, side) for side in shared[rule.over])
     if not after.keys() <= before.keys():
@@ -111,15 +101,13 @@ def _parts(rule: Rule, graded: Sequence[_Graded]) -> dict[object, list[_Graded]]
     """The cases by the label and the group that the assertion sorts them by."""
     parts: dict[object, list[_Graded]] = {}
     for item in graded:
-        case = item.result.case
-        label = case.label if case and rule.family != "Accuracy" else None
-        if rule.family != "Recall" or label == "positive":
-            parts.setdefault((label, case.group if case and rule.by_group else None), []).append(item)
+        if part := label_and_group(rule, item.result.case):
+            parts.setdefault(part, []).append(item)
     return parts
 
 
 def _judge_whole(findings: Findings, row: Row, keys: Sequence[_Key] | None, alarms: set[_Key]) -> None:
-    if keys and alarms.intersection(keys) and row.before - row.after > ROUNDING:
+    if keys and alarms.intersection(keys) and row.fell:
         findings.regressions.append(row.shift(FELL))
     elif row.flipped and keys and row.crossed:
         findings.within_noise.append(row.shift(FLIPPED))
@@ -136,14 +124,14 @@ def _fewer_pass(name: str, sides: _Sides) -> Shift:
         passed_before=digits(before),
         graded_before=digits(len(sides.before)),
     )
-    shift = Shift(name, None, before / len(sides.before), after / len(sides.after), finding)
-    return replace(shift, cases=_lowest([item for item in sides.after if item.verdict.status == "fail"]))
+    failing = [item for item in sides.after if item.verdict.status == "fail"]
+    return Shift(name, None, before / len(sides.before), after / len(sides.after), finding, cases=_lowest(failing))
 
 
 def _lower_score(name: str, sides: _Sides) -> Shift:
-    before, after = (fsum(item.verdict.score or 0.0 for item in side) / len(side) for side in sides)
+    before, after = (_scores(side).mean for side in sides)
     finding = sentence("the mean over {n} cases is lower than chance explains", n=digits(len(sides.after)))
-    lower = [item for item in sides.after if (item.verdict.score or 0.0) < before]
+    lower = [item for item in sides.after if (item.verdict.score or 0.0) < before - ROUNDING]
     return Shift(name, None, before, after, finding, cases=_lowest(lower))
 
 

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from itertools import takewhile
 from typing import NamedTuple
 
+from digline.analysis.stats.marks import answers_passing
 from digline.core import CaseResult, Response, Run, Verdict
 from digline.core.checks import context_of, question_of
 from digline.core.values import Label, Rule, digest, meets
@@ -87,18 +88,15 @@ def judged_places(run: Run) -> dict[str, list[Place]]:
 
 def judges_passes(run: Run, assertion: str) -> tuple[int, int]:
     """How many of a run's answers an assertion passed, and how many it graded. No answer is read."""
-    passed = graded = 0
+    passes: list[bool] = []
     for result in run.outline:
         for verdict in (verdict for verdict in result.verdicts if verdict.name == assertion):
             rule = run.rule_of(result, verdict)
-            if run.samples > 1 and rule and (verdict.score is None or len(set(verdict.samples)) > 1):
-                passed += sum(meets(score, rule.threshold) for score in verdict.samples)
-                graded += len(verdict.samples)
-            elif verdict.score is not None:
-                answers = len(verdict.samples) if run.samples > 1 else 1
-                passed += answers * (verdict.status == "pass")
-                graded += answers
-    return passed, graded
+            if run.samples > 1 and rule and verdict.score is None:  # Some of an error's samples may be judged.
+                passes += [meets(score, rule.threshold) for score in verdict.samples]
+            else:
+                passes += answers_passing(run, result, verdict)
+    return sum(passes), len(passes)
 
 
 def doubtful_places(run: Run, places: Iterable[Place]) -> list[Place]:

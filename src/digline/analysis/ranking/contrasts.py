@@ -8,6 +8,8 @@ from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 from digline.analysis.stats.intervals import (
+    POWER,
+    ROUNDING,
     Clusters,
     Estimate,
     difference_of,
@@ -20,8 +22,6 @@ from digline.analysis.stats.marks import Marks, MarkTable, put_to_all
 ALL_ASSERTIONS = "(all)"
 """The `assertion` of a contrast of the pass rate over several assertions."""
 SIGNIFICANT = 0.05
-POWER = 0.8
-_ROUNDING = 1e-9
 
 Measure = Literal["pass_rate", "score"]
 
@@ -96,7 +96,7 @@ def contrasts(names: Sequence[str], table: MarkTable) -> list[Contrast]:
         for pair in pairs:
             if not is_alone and all(rows[place].is_asked.any() for place in pair):
                 others.append(_Test(name, "pass_rate", rows, pair))
-            if any((abs(rows[place].scores - rows[place].passed) > _ROUNDING).any() for place in pair):
+            if any((abs(rows[place].scores - rows[place].passed) > ROUNDING).any() for place in pair):
                 others.append(_Test(name, "score", rows, pair))
     families = [tests for tests in (main, others) if tests]
     found: dict[tuple[str, tuple[int, int]], list[Contrast]] = {}
@@ -125,7 +125,7 @@ def _contrast(names: Sequence[str], test: _Test, level: float) -> Contrast:
     marks = [row.scores if by_score else row.passed for row in rows]
     earned = [np.where(row.is_error, 0, row.scores) if by_score else row.earned for row in rows]
     leads = [float(np.nansum((one - other)[shared])) for one, other in (earned, marks)]
-    ahead = int(next((lead for lead in leads if abs(lead) > _ROUNDING), 0) < 0)
+    ahead = int(next((lead for lead in leads if abs(lead) > ROUNDING), 0) < 0)
     first, second = rows[ahead], rows[1 - ahead]
     both, theirs = shared & first.is_graded & second.is_graded, shared & first.is_asked & second.is_graded
     found = Contrast(
@@ -141,7 +141,7 @@ def _contrast(names: Sequence[str], test: _Test, level: float) -> Contrast:
     at_worst = Clusters.of((earned[ahead] - marks[1 - ahead])[theirs], first.groups[theirs])
     p = _p_value(gaps)
     p_with_errors = p if np.array_equal(gaps.sums, at_worst.sums) else _p_value(at_worst)
-    p_with_errors = p_with_errors if at_worst.mean > _ROUNDING else 1.0
+    p_with_errors = p_with_errors if at_worst.mean > ROUNDING else 1.0
     return replace(
         found,
         questions=gaps.size,
@@ -161,7 +161,7 @@ def _p_value(gaps: Clusters) -> float:
 def _questions_needed(gaps: Clusters, level: float) -> int | None:
     """Connor's sample size for a paired test, with clusters' sums in place of pairs, rounded up to two digits."""
     mean, size = gaps.mean, gaps.size
-    if len(gaps.sizes) < 2 or mean <= _ROUNDING:
+    if len(gaps.sizes) < 2 or mean <= ROUNDING:
         return None
     if_equal, as_seen = gaps.spread(0) / size, gaps.spread(mean) / size
     quantile = NormalDist().inv_cdf

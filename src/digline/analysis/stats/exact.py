@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from math import comb, erfc, sqrt
 from typing import NamedTuple, TypeVar
 
-from digline.analysis.stats.intervals import sign_flip_p
-
 K = TypeVar("K")
 
 _MOST_COUNTED_EXACTLY = 300
@@ -86,12 +84,6 @@ def at_least(number: int, chances: Iterable[float]) -> float:
     for chance in chances:
         exactly = [same * (1 - chance) + fewer * chance for same, fewer in zip(exactly, [0.0, *exactly], strict=False)]
     return max(0.0, 1 - sum(exactly))
-
-
-def lower_changes(changes: Sequence[float]) -> Test:
-    """The chance of so low a sum of changes, if each were as likely to have the other sign."""
-    moved = [change for change in changes if abs(change) > 1e-9]
-    return Test(sign_flip_p(moved) / 2 if sum(moved) < 0 else 1.0, 0.5 ** len(moved))
 
 
 def can_reach(tests: Iterable[Test], rate: float) -> bool:

@@ -14,7 +14,11 @@ Array: TypeAlias = "NDArray[Any]"
 """A numpy array. numpy is imported where it is used, so that a command that needs no statistics starts without it."""
 
 Z = 1.959963984540054
-_ROUNDING = 1e-12
+POWER = 0.8
+"""How often a difference must be found, for it to count as detectable."""
+ROUNDING = 1e-9
+"""Scores that are nearer than this are equal."""
+_NEARLY_ZERO = 1e-12
 _NEARLY_NORMAL = 300
 _STEPS = 120
 _MOST_FLIPPED_EXACTLY = 200
@@ -40,13 +44,8 @@ def t_quantile(share: float, freedom: float) -> float:
     return float(stdtrit(freedom, share)) if freedom > 0 else inf
 
 
-def t_below(t: float, freedom: float) -> float:
-    from scipy.special import stdtr
-
-    return float(stdtr(freedom, t))
-
-
 def wilson(share: float, size: float) -> Estimate:
+    """Wilson's interval for a `share` of `size` independent observations."""
     if size <= 0:
         return Estimate(share, 0.0, 1.0)
     pull = Z * Z / size
@@ -68,6 +67,14 @@ class Clusters(NamedTuple):
 
         sizes = np.bincount(groups)
         return cls(np.bincount(groups, values)[sizes > 0], sizes[sizes > 0])
+
+    @classmethod
+    def by_name(cls, observations: Iterable[tuple[str, float]]) -> "Clusters":
+        """From the name of each observation's group, and its value."""
+        import numpy as np
+
+        names, values = zip(*observations, strict=True)
+        return cls.of(np.array(values, float), np.unique(names, return_inverse=True)[1])
 
     @property
     def size(self) -> int:
@@ -95,7 +102,7 @@ class Clusters(NamedTuple):
             return size
         if groups == 1:
             return 0
-        if variance < _ROUNDING:  # Nothing shows how alike a group's members are, so assume the worst.
+        if variance < _NEARLY_ZERO:  # Nothing shows how alike a group's members are, so assume the worst.
             return size**2 / int((self.sizes**2).sum())
         return variance / max(self.variance_of_mean(), variance / size) * (Z / t_quantile(0.975, groups - 1)) ** 2
 
@@ -144,7 +151,7 @@ def upper_bound(differences: Array, groups: Array, risk: float) -> float:
         return 1.0
     half = 0.5 / size  # The continuity correction: half a case that differs by 1 is taken as seen.
     mean, variance = mean + half * (1 - mean), (1 - half) * (variance + half * (1 - mean) ** 2)
-    if (room := 1 - mean) < _ROUNDING:
+    if (room := 1 - mean) < _NEARLY_ZERO:
         return 1.0
     pull = NormalDist().inv_cdf(1 - risk) ** 2 / size
     # The share `w` of unseen cases solves (w * room)² = pull * (1 - w) * (variance + w * room²).
@@ -158,7 +165,7 @@ def sign_flip_p(sums: Iterable[float]) -> float:
     For whole numbers it is exact, and with one pair to a cluster it is McNemar's exact test. Others are rounded to
     steps of the largest, which keeps the test valid, and where there are many the normal curve is used.
     """
-    signed = [total for total in sums if abs(total) > 1e-9]
+    signed = [total for total in sums if abs(total) > ROUNDING]
     if all(total == int(total) for total in signed):
         return _exact_sign_flip_p([int(total) for total in signed])
     if len(signed) > _MOST_FLIPPED_EXACTLY:

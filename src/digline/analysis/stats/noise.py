@@ -8,13 +8,10 @@ from math import comb, fsum, sqrt
 from statistics import NormalDist, fmean, median
 
 from digline.analysis.stats.exact import Tally, Test, at_least, more_failures
-from digline.analysis.stats.intervals import t_below, t_quantile
+from digline.analysis.stats.intervals import POWER, ROUNDING, t_quantile
 
-ROUNDING = 1e-9
 WIDE_GAP = 0.5
 """Two scores this far apart are as good as a pass and a fail."""
-POWER = 0.8
-"""How often a drop must be caught to count as detectable."""
 
 _NORMAL = NormalDist()
 
@@ -179,9 +176,12 @@ class Noise:
 
 
 def _below(change: float, error: float, freedom: float) -> float:
+    """The one-sided p-value of a t-test."""
+    from scipy.special import stdtr
+
     if not error:
         return 0.0 if change < -ROUNDING else 1.0
-    return t_below(change / error, freedom)
+    return float(stdtr(freedom, change / error))
 
 
 def _tally(pair: Pair) -> Tally:

@@ -1,14 +1,10 @@
 """Whether one sample's mean is lower than another's, where observations may come in clusters."""
 
-from collections.abc import Sequence
 from math import ceil, erfc, fsum, log, sqrt
 from statistics import NormalDist
 
-from digline.analysis.stats.exact import Tally, Test
-from digline.analysis.stats.noise import POWER, ROUNDING
-
-Clusters = Sequence[tuple[float, int]]
-"""Each cluster's sum and size."""
+from digline.analysis.stats.exact import Test
+from digline.analysis.stats.intervals import POWER, ROUNDING, Array, Clusters
 
 _DEALS = 9999
 _MOST_DEALT = 2000
@@ -22,49 +18,41 @@ def lower_mean(before: Clusters, after: Clusters) -> Test:
 
     For single passes and failures that is Fisher's exact test. Otherwise the deals are drawn, from a fixed seed.
     """
-    if all(size == 1 and total in (0, 1) for side in (before, after) for total, size in side):
-        failed = [sum(total == 0 for total, _ in side) for side in (before, after)]
-        return _fisher(Tally(len(before), failed[0], len(after), failed[1]))
-    residuals = _residuals([*before, *after])
-    error = _standard_error(residuals, len(after))
+    drawn, every = len(after.sums), len(before.sums) + len(after.sums)
+    if before.size + after.size == every and {*before.sums, *after.sums} <= {0, 1}:
+        from scipy.stats import hypergeom
+
+        passes = hypergeom(every, int(before.sums.sum() + after.sums.sum()), drawn)
+        return Test(float(passes.cdf(after.sums.sum())), float(passes.pmf(passes.support()[0])))
+    residuals = _residuals(before, after)
+    error = _standard_error(residuals, drawn)
     if error <= ROUNDING:
         return Test(1.0, 1.0)
-    seen = fsum(residuals[len(before) :])
+    seen = fsum(residuals[-drawn:])
     p = erfc(-seen / error / sqrt(2)) / 2
-    if p > _PLAINLY_CHANCE or min(len(before), len(after)) > _MOST_DEALT:
+    if p > _PLAINLY_CHANCE or min(every - drawn, drawn) > _MOST_DEALT:
         return Test(p)
-    return Test(_dealt(residuals, len(after), seen))
+    return Test(_dealt(residuals, drawn, seen))
 
 
-def _fisher(tally: Tally) -> Test:
-    """In logarithms, since the samples may be large."""
-    import numpy as np
-    from scipy.special import gammaln
-
-    old, new, failed = tally.answers_before, tally.answers_after, tally.failed_before + tally.failed_after
-    late = np.arange(max(0, failed - old), min(new, failed) + 1)
-    logs = -gammaln(late + 1) - gammaln(new - late + 1) - gammaln(failed - late + 1) - gammaln(old - failed + late + 1)
-    chances = np.exp(logs - logs.max())
-    chances /= chances.sum()
-    return Test(min(1.0, float(chances[late >= tally.failed_after].sum())), float(chances[-1]))
-
-
-def _residuals(clusters: Clusters) -> list[float]:
+def _residuals(before: Clusters, after: Clusters) -> Array:
     """How far each cluster's sum is from what the common mean would give it. They add up to 0."""
-    mean = fsum(total for total, _ in clusters) / sum(size for _, size in clusters)
-    return [total - mean * size for total, size in clusters]
+    import numpy as np
+
+    both = Clusters(np.append(before.sums, after.sums), np.append(before.sizes, after.sizes))
+    return both.sums - both.mean * both.sizes
 
 
-def _standard_error(residuals: Sequence[float], drawn: int) -> float:
+def _standard_error(residuals: Array, drawn: int) -> float:
     """Of the sum of `drawn` residuals, taken at random."""
     every = len(residuals)
-    return sqrt(fsum(value * value for value in residuals) * drawn * (every - drawn) / (every * (every - 1)))
+    return sqrt(fsum(residuals**2) * drawn * (every - drawn) / (every * (every - 1)))
 
 
-def _dealt(residuals: Sequence[float], drawn: int, seen: float) -> float:
+def _dealt(residuals: Array, drawn: int, seen: float) -> float:
     import numpy as np
 
-    values, random = np.sort(np.array(residuals)), np.random.default_rng(0)
+    values, random = np.sort(residuals), np.random.default_rng(0)
     if 2 * drawn > len(values):  # Drawing the smaller sample is quicker, and its sum is the other's negative.
         values, drawn = -values, len(values) - drawn
     if len(values) <= 500:
@@ -76,12 +64,12 @@ def _dealt(residuals: Sequence[float], drawn: int, seen: float) -> float:
 
 def detectable_drop(before: Clusters, after: Clusters, rate: float) -> float | None:
     """About the smallest drop in the mean that would be caught four times in five, or `None` if none would be."""
-    sizes = [sum(size for _, size in side) for side in (before, after)]
-    error = _standard_error(_residuals([*before, *after]), len(after)) * (1 / sizes[0] + 1 / sizes[1])
+    drawn = len(after.sums)
+    error = _standard_error(_residuals(before, after), drawn) * (1 / before.size + 1 / after.size)
     quantile = NormalDist().inv_cdf
     drop = (quantile(1 - rate) + quantile(POWER)) * error
     # Where every score is the same the error is 0, and still it takes some failures to stand out.
-    share = len(after) / (len(before) + len(after))
+    share = drawn / (len(before.sums) + drawn)
     failures = ceil(log(rate) / log(share))
-    drop = max(drop, (failures + quantile(POWER) * sqrt(failures)) / len(after))
+    drop = max(drop, (failures + quantile(POWER) * sqrt(failures)) / drawn)
     return drop if drop <= 1 else None

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from digline.analysis.gate import errored_repeats
 from digline.analysis.stats import Digits, Estimate, Sentence
 from digline.core import Run
 from digline.core.values import Spend
@@ -86,6 +87,8 @@ def said(text: str, most: int | None = 5) -> str:
 def _slot(value: object, most: int | None) -> object:
     if isinstance(value, list | tuple):
         return few(value, most)
+    if isinstance(value, Sentence):
+        return said(value, most)
     return with_marks(value) if isinstance(value, Digits) else value
 
 
@@ -232,14 +235,7 @@ def tally(run: Run) -> str:
 
 def too_many_errors(run: Run) -> Iterator[str]:
     """A sentence for each assertion that lost more of its repeats to errors than the suite allows."""
-    for name, (lost, total) in run.too_many_errors.items():
-        yield tr(
-            "{lost} of the {total} repeats of {name} were errors, and at most {limit} may be (max_errored).",
-            lost=numeral(lost),
-            total=numeral(total),
-            name=name,
-            limit=f"{numeral(run.max_errored * 100, '.3g')}%",
-        )
+    return map(said, errored_repeats(run))
 
 
 def run_notes(run: Run) -> Iterator[str]:
