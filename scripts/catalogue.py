@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from digline.core.values import SENTENCES
+from digline.report.render.html.page import TEMPLATE
 
 SOURCE = Path(__file__).parents[1] / "src" / "digline"
 LOCALES = SOURCE / "report" / "locales"
@@ -32,6 +33,9 @@ def uses() -> Iterator[Use]:
     for path in sorted([*(SOURCE / "report").rglob("*.py"), *(SOURCE / "analysis").rglob("*.py")]):
         for _, found in sorted(_in_python(path.read_text(encoding="utf-8")), key=lambda call: call[0]):
             yield Use(path.relative_to(SOURCE).as_posix(), found)
+    for path in sorted((SOURCE / "report" / "render" / "html" / "assets").iterdir()):
+        for match in TEMPLATE.finditer(path.read_text(encoding="utf-8")):
+            yield Use(path.relative_to(SOURCE).as_posix(), (match["in_script"] or match["in_markup"],))
     yield from (Use("core/values/runs/blind_spot.py", (template,)) for template in SENTENCES.values())
 
 

@@ -38,7 +38,7 @@ def test_a_choice_goes_into_the_file_and_can_be_undone(generate):
         def ask(link, body=None):
             return build_opener(ProxyHandler({})).open(urljoin(address, link), body).read().decode()
 
-        page = ask(unescape(re.search(r'href="(/generated[^"]+)', ask(address))[1]))
+        page = ask(unescape(re.search(r'href="(/review[^"]+)', ask(address))[1]))
         assert "How long do returns take?" in page and "<script>shipping" not in page and "by hand" not in page
         server = json.loads(re.search(r'"server": ?("[^"]+")', page)[1])
 

@@ -177,4 +177,42 @@ def test_two_runs_are_chosen_filtered_and_paged(digline, reviewer):
         page.get_by_text("Show more").click()
         expect(page.locator(".case .panel")).to_have_count(80)
         page.get_by_text("Clear").click()
-        expect(page.locator("#shown")).to_have_text("Showing 25 of 200 cases.")
+        expect(page.locator("#shown")).to_have_text("Showing 25 of 200.")
+
+
+def test_reload_and_back_keep_the_viewers_place_after_show_more(digline, reviewer):
+    make_run(digline)
+    with viewer(".") as address:
+        page = reviewer().new_page()
+        page.goto(address)
+        page.locator(".when a").first.click()
+        page.get_by_text("Show more").click()
+        page.locator(".case").nth(40).scroll_into_view_if_needed()
+        page.wait_for_timeout(300)
+        page.reload()
+        expect(page.locator(".case").nth(40)).to_be_in_viewport()
+        page.evaluate("location.hash = 'status=pass'")
+        expect(page.locator("#shown")).to_contain_text("25 of 160 that match")
+        page.go_back()
+        expect(page.locator("#shown")).to_have_text("Showing 50 of 200.")
+        expect(page.locator(".case").nth(40)).to_be_in_viewport()
+
+
+def test_the_viewer_and_the_review_file_in_italian(digline, reviewer):
+    make_run(digline)
+    digline("labels", "--out", "review.html", "--locale", "it")
+    with viewer(".", "--port", 0, "--locale", "it") as address:
+        served, offline = reviewer().new_page(), reviewer().new_page()
+        served.goto(address)
+        served.locator(".when a").first.click()
+        expect(served.locator("#shown")).to_have_text("Visibili: 25 su 200.")
+        served.get_by_text("Rivedi le risposte").click()
+        offline.goto(Path("review.html").resolve().as_uri())
+        for page, saved in ((served, "Salvato"), (offline, "Conservato in questo browser")):
+            expect(page.locator("#welcome")).to_contain_text("opera di un modello linguistico")
+            page.get_by_label("Nome").fill("Ada")
+            page.get_by_role("button", name="Inizia").click()
+            page.get_by_role("button", name="Superato").click()
+            expect(page.locator("#place")).to_have_text("2 su 100")
+            expect(page.locator("#saved")).to_have_text(saved)
+    assert [label.mark for label in stored()] == ["pass"]

@@ -278,7 +278,6 @@ class PageText(HTMLParser):
 def drawn(batch):
     """The texts in a batch of the script's data."""
     yield from batch.get("texts", ())
-    yield from (re.sub(r"\{\w+\}", "", words) for words in batch.get("words", {}).values())
     for menu in batch.get("menus", ()):
         yield from (menu["title"], *(option[1] for option in menu["options"]))
     nodes = [case["node"] for case in batch.get("cases", ())]
@@ -319,7 +318,7 @@ def test_an_italian_page_has_the_elements_of_the_english_one(kind, tmp_path):
     """A row is lost if two titles get one translation, and a chart breaks if its coordinates get a decimal comma."""
     subject, comparisons, history = About(*SUBJECTS[kind](tmp_path))
     pages = [to_html(subject, comparisons, history=history, locale=locale) for locale in ("en", "it")]
-    worded = re.compile(r' (?:lang|title|aria-label|alt|placeholder|dir)="[^"]*"')
+    worded = re.compile(r' (?:lang|title|aria-label|alt|placeholder|dir|content|data-label)="[^"]*"')
     english, italian = (re.findall("<[a-z][^>]*>", worded.sub("", page)) for page in pages)
     assert italian == english
 

@@ -101,6 +101,7 @@ def test_pages_filters_and_search_give_exactly_their_cases(site):
     assert sorted(site.cases(run)) == sorted(f"c{number}" for number in range(200))
     assert len(site.cases(f"{run}&status=fail")) == 80 and site.cases(f"{run}&case=c7") == ["c7"]
     assert site.cases(f"{run}&q=go+AWAY") == site.cases(f"{both}&pair=any") == rude
+    assert site.cases(f"{run}&q=%22go+away%22") == rude and site.cases(f"{run}&q=%22away+go%22") == []
     assert len(site.cases(f"{both}&target=0&status=fail")) == 40 and site.cases(f"{run}&group=none") == []
 
 

@@ -6,14 +6,14 @@ import secrets
 import socket
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable, Sequence
-from urllib.parse import urlencode
+from collections.abc import Callable
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from digline.core import InputError
 from digline.core.values import Label
-from digline.report.render.html.served import language, message_page
+from digline.report.render.html.served import Address, language, message_page
 from digline.store import validated
 from digline.view._pages import Pages
 from digline.workspace import Workspace
@@ -66,12 +66,8 @@ class _Viewer:
     def __init__(self, workspace: Workspace, port: int) -> None:
         self.origin = f"http://127.0.0.1:{port}"
         self._hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
-        self._token, self._launch_key = secrets.token_urlsafe(24), ""
+        self.address, self._launch_key = Address(secrets.token_urlsafe(24)), ""
         self._pages = Pages(workspace, self.address)
-
-    def address(self, route: str, /, **query: str | int | Sequence[str] | None) -> str:
-        given = {name: value for name, value in query.items() if value is not None}
-        return f"/{route}?{urlencode({'token': self._token, **given}, doseq=True)}"
 
     def launch_address(self) -> str:
         """An address that works once. Other users can read a browser's command line, so the token stays out of it."""
@@ -80,21 +76,16 @@ class _Viewer:
 
     def app(self) -> web.Application:
         app = web.Application(middlewares=[self._guard])
-        app.router.add_get("/", self._home)
-        app.router.add_get("/run", self._run)
-        app.router.add_get("/cases", self._cases)
-        app.router.add_get("/review", self._review)
-        app.router.add_get("/labels", self._labels)
+        app.router.add_get("/", _in_a_thread(self._pages.home))
+        app.router.add_get("/run", _in_a_thread(self._pages.run))
+        app.router.add_get("/cases", _in_a_thread(self._pages.cases))
+        app.router.add_get("/review", _in_a_thread(self._pages.review))
+        app.router.add_get("/labels", _in_a_thread(self._pages.labels))
         app.router.add_post("/labels", self._add_label)
-        app.router.add_get("/generated", self._generated)
-        app.router.add_get("/choices", self._choices)
-        app.router.add_post("/choices", self._add_choice)
         return app
 
     @web.middleware
-    async def _guard(
-        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-    ) -> web.StreamResponse:
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         host = request.headers.get("Host")
         response: web.StreamResponse
         if host not in self._hosts or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
@@ -102,53 +93,27 @@ class _Viewer:
         elif _is_secret(request.query.get("launch", ""), self._launch_key):
             self._launch_key = ""
             response = web.Response(status=303, headers={"Location": self.address("")})
-        elif not _is_secret(request.query.get("token", ""), self._token):
+        elif not _is_secret(request.query.get("token", ""), self.address.token):
             response = web.Response(status=403, text="Open the address that `digline view` printed, with its token.")
         else:
             try:
                 response = await handler(request)
             except (InputError, OSError) as error:
-                is_page = request.path in ("/", "/run", "/review", "/generated")
+                is_page = request.path in ("/", "/run", "/review")
                 problems = error.problems if isinstance(error, InputError) else [str(error)]
                 response = _page(message_page(problems, self.address)) if is_page else web.Response(text=str(error))
                 response.set_status(400 if isinstance(error, InputError) else 500)
         response.headers.update(_HEADERS)
         return response
 
-    async def _home(self, request: web.Request) -> web.Response:
-        return _page(await asyncio.to_thread(self._pages.home))
-
-    async def _run(self, request: web.Request) -> web.Response:
-        query = request.query
-        return _page(await asyncio.to_thread(self._pages.run, _ids(request), "compare" in query, "whole" in query))
-
-    async def _cases(self, request: web.Request) -> web.Response:
-        query = request.query
-        return web.json_response(await asyncio.to_thread(self._pages.cases, _ids(request), "compare" in query, query))
-
-    async def _review(self, request: web.Request) -> web.Response:
-        number = request.query.get("round", "0")
-        if not number.isdecimal():
-            raise InputError(f"A round of the review is a whole number, got {number!r}.")
-        return _page(await asyncio.to_thread(self._pages.review, _ids(request)[0], int(number)))
-
-    async def _labels(self, request: web.Request) -> web.Response:
-        reviewer = request.query.get("reviewer", "")
-        return web.json_response(await asyncio.to_thread(self._pages.labels, _ids(request)[0], reviewer))
-
     async def _add_label(self, request: web.Request) -> web.Response:
-        await asyncio.to_thread(self._pages.add_label, _ids(request)[0], await _label(request))
-        return web.json_response({})
-
-    async def _generated(self, request: web.Request) -> web.Response:
-        return _page(await asyncio.to_thread(self._pages.generated.review, _ids(request)[0]))
-
-    async def _choices(self, request: web.Request) -> web.Response:
-        reviewer = request.query.get("reviewer", "")
-        return web.json_response(await asyncio.to_thread(self._pages.generated.labels, _ids(request)[0], reviewer))
-
-    async def _add_choice(self, request: web.Request) -> web.Response:
-        await asyncio.to_thread(self._pages.generated.add_label, _ids(request)[0], await _label(request))
+        try:
+            label = validated(Label, json.loads(await request.read()))
+        except (ValueError, TypeError, RecursionError):
+            raise InputError("That is not a label.") from None
+        if not label.reviewer.strip():
+            raise InputError("A label needs its reviewer's name.")
+        await asyncio.to_thread(self._pages.add_label, request, label)
         return web.json_response({})
 
 
@@ -156,19 +121,15 @@ def _is_secret(given: str, secret: str) -> bool:
     return bool(secret) and secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-def _ids(request: web.Request) -> list[str]:
-    return request.query.getall("id", [""])
+def _in_a_thread(give: Callable[[web.Request], object]) -> Handler:
+    """Answers with what `give` makes of a request: text is a page, and anything else is JSON."""
+
+    async def handle(request: web.Request) -> web.Response:
+        found = await asyncio.to_thread(give, request)
+        return _page(found) if isinstance(found, str) else web.json_response(found)
+
+    return handle
 
 
 def _page(html: str) -> web.Response:
     return web.Response(body=html.encode(errors="replace"), content_type="text/html", charset="utf-8")
-
-
-async def _label(request: web.Request) -> Label:
-    try:
-        label = validated(Label, json.loads(await request.read()))
-    except (ValueError, TypeError, RecursionError):
-        raise InputError("That is not a label.") from None
-    if not label.reviewer.strip():
-        raise InputError("A label needs its reviewer's name.")
-    return label

@@ -53,11 +53,10 @@ def drawn(runs: Sequence[Run], size: int, assertion: str | None) -> dict[str, li
 
 def offline_page(runs: Sequence[Run], answers: dict[str, list[JudgedAnswer]]) -> Iterator[str]:
     """The review screen as one file, which saves what `saved_by_a_page` reads."""
-    from digline.report.render.html import review_page
-    from digline.report.sections.cases import Queue, card_of
+    from digline.report.render.html import card_of, review_page
 
     ids = [run.id for run in runs]
-    queues = [Queue(name, map(card_of, own)) for name, own in answers.items()]
+    queues = {name: map(card_of, own) for name, own in answers.items()}
     file = {"kind": "labels", "format": _FORMAT, "runs": ids}
     yield from review_page(runs[0].suite, queues, {"file": file, "storage": digest([runs[0].suite, ids])})
 

@@ -1,8 +1,7 @@
-"""A document as one HTML page, and its blocks as the elements that any other page can be made of."""
+"""A document as one HTML page, and the screen on which people review answers."""
 
-from digline.report.render.html.blocks import Elements
-from digline.report.render.html.nodes import markup
 from digline.report.render.html.page import draw
 from digline.report.render.html.review import review_page
+from digline.report.sections.cases.review import card_of
 
-__all__ = ["Elements", "draw", "markup", "review_page"]
+__all__ = ["card_of", "draw", "review_page"]

@@ -1,12 +1,12 @@
 """The page's list of cases: the first few as markup, and all of them as data for the script."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
 from digline.report import document as doc
 from digline.report.render.html.blocks import Elements
-from digline.report.render.html.nodes import Node, Packer, el
+from digline.report.render.html.nodes import Child, Node, Packer, el
 from digline.report.render.html.texts import inline
 from digline.report.words.language import numeral, tr
 from digline.report.words.phrases import inert
@@ -27,25 +27,10 @@ class CaseList:
 
     def section(self) -> Node:
         """The heading, the controls and the first cases. The script adds the menus."""
-        search = el(
-            "input id=search name=q type=search dir=auto autocomplete=off", placeholder=tr('words, or "a phrase"')
-        )
         orders = el("option", tr("Worst first"), value=""), el("option value=drop", tr("Largest drop first"))
+        sort = el("div", el("label for=sort", tr("Order")), el("select id=sort name=sort autocomplete=off", *orders))
         first = ([node[0] + " open=", *node[1:]] if entry.is_problem else node for entry, node in self._first)
-        return el(
-            "section id=cases tabindex=-1",
-            el("h2", self._cases.title),
-            *self._elements.of(self._cases.legend),
-            el(
-                "div id=filters role=search hidden=",
-                el("div.search", el("label for=search", tr("Search")), search),
-                el("div", el("label for=sort", tr("Order")), el("select id=sort name=sort autocomplete=off", *orders)),
-            ),
-            el("p.applied", el("span id=applied"), el("button id=clear type=button hidden=", tr("Clear"))),
-            el("p.muted id=shown role=status", *self._status()),
-            el("div id=list", *first),
-            el("button id=more type=button hidden=", tr("Show more")),
-        )
+        return cases_section(self._cases, self._elements, [sort], self._status(), first)
 
     def batches(self) -> Iterator[dict[str, Any]]:
         """The script's data, a few cases at a time with their new long texts. The last batch has all else."""
@@ -58,7 +43,7 @@ class CaseList:
             cases = [self._data(entry, sets.get(entry.id, [])) | {"node": packer.pack(node)} for entry, node in batch]
             yield {"cases": cases, "texts": packer.take_texts()}
         menus = every_menu(self._cases, self._elements)
-        yield {"tags": packer.tags, "menus": list(map(self._menu, menus)), "words": _words(), "firstPage": _FIRST_PAGE}
+        yield {"tags": packer.tags, "menus": list(map(self._menu, menus)), "firstPage": _FIRST_PAGE}
 
     def _status(self) -> Iterator[Node | str]:
         total, unseen = len(self._cases.entries), self._cases.problems - _FIRST_PAGE
@@ -67,7 +52,7 @@ class CaseList:
         if total > _FIRST_PAGE:
             yield tr("Showing the first {shown} of {total}.", shown=_FIRST_PAGE, total=numeral(total)) + " "
             if unseen > 0:
-                yield _words()["further"].format(n=numeral(unseen)) + " "
+                yield tr("Further down: {n} with a failure, an error or a regression.", n=numeral(unseen)) + " "
             yield el("noscript", tr("The rest need JavaScript."))
 
     def _data(self, entry: doc.CaseEntry, sets: Sequence[doc.Facet]) -> dict[str, Any]:
@@ -93,6 +78,24 @@ class CaseList:
         return {"name": menu.name, "title": menu.title, "options": options, "linked": menu.linked}
 
 
+def cases_section(
+    cases: doc.Cases, elements: Elements, controls: Iterable[Node], status: Iterable[Child], first: Iterable[Node]
+) -> Node:
+    """The heading, the search and the other `controls`, a line of `status`, and the `first` cases."""
+    search = el("input id=search name=q type=search dir=auto autocomplete=off", placeholder=tr('words, or "a phrase"'))
+    labelled = el("div.search", el("label for=search", tr("Search")), search)
+    return el(
+        "section id=cases tabindex=-1",
+        el("h2", cases.title),
+        *elements.of(cases.legend),
+        el("div id=filters role=search hidden=", labelled, *controls),
+        el("p.applied", el("span id=applied"), el("button id=clear type=button hidden=", tr("Clear"))),
+        el("p.muted id=shown role=status", *status),
+        el("div id=list", *first),
+        el("button id=more type=button hidden=", tr("Show more")),
+    )
+
+
 def case_node(entry: doc.CaseEntry, elements: Elements, is_open: bool = False) -> Node:
     """One case: a line that opens to show all of it."""
     marks = []
@@ -113,29 +116,3 @@ def every_menu(cases: doc.Cases, elements: Elements) -> list[doc.Menu]:
     """The cases' own filters, and one for the links that `elements` has made to particular cases."""
     titles = {str(number): link.title for number, link in enumerate(elements.selections)}
     return [*cases.menus, doc.Menu("set", tr("Counted in the figures"), titles, linked=True)]
-
-
-def _words() -> dict[str, str]:
-    """The words that the script shows. It fills their `{slots}` itself."""
-    return {
-        "all": tr("All"),
-        "showing": tr("Showing {shown} of {total}.", shown="{shown}", total="{total}"),
-        "showingMatches": tr(
-            "Showing {shown} of {matching} that match, out of {total}.",
-            shown="{shown}",
-            matching="{matching}",
-            total="{total}",
-        ),
-        "nothing": tr("Nothing matches."),
-        "further": tr("Further down: {n} with a failure, an error or a regression.", n="{n}"),
-        "hidden": tr("Hidden by the filters: {n} with a failure, an error or a regression.", n="{n}"),
-        "filtered": tr("Filtered by {filters}.", filters="{filters}"),
-        "filter": tr("{title}: {value}", title="{title}", value="{value}"),
-        "search": tr("Search"),
-        "sorted": tr("The largest drops come first."),
-        "linkedFirst": tr("The linked case, {id}, is shown first.", id="{id}"),
-        "noSuchCase": tr("This report has no case {id}.", id="{id}"),
-        "link": tr("Link to this case"),
-        "picture": tr("A picture in this case"),
-        "printedAbove": tr("Printed in full above, in {id}.", id="{id}"),
-    }

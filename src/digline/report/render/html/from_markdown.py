@@ -7,6 +7,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from digline.report.render.html.nodes import Child, Node, el
 from digline.report.render.html.texts import direction
+from digline.report.words.language import tr
 
 _LONGEST = 50_000
 """A longer text is shown as it was written, since parsing it could take seconds."""
@@ -41,7 +42,7 @@ def _children(parent: SyntaxTreeNode) -> Iterator[Child]:
             case "link":
                 yield el("span", el("u", *_children(node)), el("small", f" ({node.attrs['href']})"))
             case "image":
-                yield el("span.tag", "Picture, not loaded: ", *_children(node), f" ({node.attrs['src']})")
+                yield el("span.tag", tr("Picture, not loaded:"), " ", *_children(node), f" ({node.attrs['src']})")
             case _ if node.tag in _TAGS:
                 yield el(node.tag, *_children(node), start=node.attrs.get("start"))
             case _:

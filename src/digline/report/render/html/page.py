@@ -1,8 +1,10 @@
 """One self-contained page, which asks nothing of the network."""
 
+import re
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
+from html import escape
 from importlib.resources import files
 
 from digline.core.values import compact
@@ -13,17 +15,22 @@ from digline.report.render.html.nodes import Node, el, markup
 from digline.report.words.language import current, tr
 
 STYLES = ("report.css", "cases.css", "figures.css")
-_SCRIPTS = ("nodes.js", "search.js", "filters.js", "list.js", "print.js")
+TEMPLATE = re.compile(r'\btr\("(?P<in_script>[^"]+)"|\{\{(?P<in_markup>[^{}]+)\}\}')
+"""Finds digline's own words in an asset: `tr("…")` in a script, and `{{…}}` in markup."""
+_SCRIPTS = ("words.js", "nodes.js", "search.js", "filters.js", "list.js", "print.js")
 
 
 def draw(document: doc.Document) -> Iterator[str]:
     """The page, a piece at a time. The cases are read as the pieces are asked for, so only a few are in memory."""
     summary = document.summary
     assert summary is not None
-    style, script = asset(*STYLES), asset(*_SCRIPTS)
-    yield opening(f"{summary.title}: {summary.answer}", style, script) + "<main>\n"
+    assets = (*STYLES, *_SCRIPTS) if document.has_cases else STYLES
+    return page(f"{summary.title}: {summary.answer}", assets, _body(document, summary))
+
+
+def _body(document: doc.Document, summary: doc.Summary) -> Iterator[str]:
     elements, cases = Elements(), None
-    yield markup(header(document, summary, elements)) + "\n"
+    yield f"<main>\n{markup(header(document, summary, elements))}\n"
     for block in doc.shown_in(doc.Medium.PAGE, document.blocks):
         if isinstance(block, doc.Cases):
             cases = CaseList(block, elements)
@@ -34,26 +41,27 @@ def draw(document: doc.Document) -> Iterator[str]:
     yield markup(el("footer.muted", f"{credit} {current().notice}".strip())) + "\n</main>\n"
     if cases:
         yield from map(data_script, cases.batches())
-        yield f"<script>{script}</script>\n"
-    yield "</body>\n</html>\n"
 
 
-def opening(title: str, style: str, script: str, *, may_connect: bool = False) -> str:
-    """A page up to its body's content. Its policy allows this style, this script, embedded pictures and nothing else.
+def page(title: str, assets: Sequence[str], body: Iterable[str], *, may_connect: bool = False) -> Iterator[str]:
+    """A whole page around `body`. Its policy allows these files of `assets/`, embedded pictures and nothing else.
 
     With `may_connect`, the script may also send requests to the server that the page came from.
     """
+    style, script, fixed = (_joined(assets, ending) for ending in ("css", "js", "html"))
     policy = (
         f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
         "base-uri 'none'; form-action 'none'" + ("; connect-src 'self'" if may_connect else "")
     )
-    return (
+    yield (
         f'<!doctype html>\n<html lang="{current().code}">\n<head>\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         '<meta name="color-scheme" content="light dark">\n'
-        f"{markup(el('title', title))}\n<style>{style}</style>\n</head>\n<body>\n"
+        f"{markup(el('title', title))}\n<style>{style}</style>\n</head>\n<body>\n{fixed}"
     )
+    yield from body
+    yield (f"<script>{script}</script>\n" if script else "") + "</body>\n</html>\n"
 
 
 def data_script(data: object) -> str:
@@ -73,12 +81,17 @@ def header(document: doc.Document, summary: doc.Summary, elements: Elements) -> 
     )
 
 
-def asset(*names: str) -> str:
-    """These files of the `assets` folder, one after another."""
-    text = "".join(
-        (files("digline.report.render.html") / "assets" / name).read_text(encoding="utf-8") for name in names
-    )
-    return '"use strict";\n' + text if names[0].endswith(".js") else text
+def _joined(assets: Sequence[str], ending: str) -> str:
+    """The assets of one kind, one after another, with their words in the page's language."""
+    folder = files("digline.report.render.html") / "assets"
+    text = "".join((folder / name).read_text(encoding="utf-8") for name in assets if name.endswith(ending))
+    return TEMPLATE.sub(_translated, text)
+
+
+def _translated(found: re.Match[str]) -> str:
+    template = found["in_script"] or found["in_markup"]
+    words = current().texts.get(template) or template
+    return f"tr({compact(words)}" if found["in_script"] else escape(words)
 
 
 def _hash(source: str) -> str:

@@ -1,38 +1,42 @@
 """The review screen. It is the same page in the viewer and as a file: only where it saves the labels differs."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from digline.report import document as doc
 from digline.report.render.html.blocks import Elements
 from digline.report.render.html.from_markdown import from_markdown
 from digline.report.render.html.nodes import Node, el, markup
-from digline.report.render.html.page import asset, data_script, opening
+from digline.report.render.html.page import data_script, page
 from digline.report.render.html.texts import inline, quoted
-from digline.report.sections.cases.review import Card, Queue
+from digline.report.sections.cases.review import Card
+from digline.report.words.language import current, tr
 from digline.report.words.phrases import inert
 
+_ASSETS = ("report.css", "cases.css", "review.css", "review.html", "words.js", "keeping.js", "review.js")
 
-def review_page(title: str, queues: Iterable[Queue], saving: Mapping[str, Any]) -> Iterator[str]:
+
+def review_page(title: str, queues: Mapping[str, Iterable[Card]], saving: Mapping[str, Any]) -> Iterator[str]:
     """The page, a card at a time.
 
     Args:
         title: What is under review, such as the suite's name.
-        queues: What there is to review.
+        queues: The cards in the order in which they are shown, by the titles that the reviewer chooses from.
         saving: Where labels go. With `file`, the page keeps them in the browser and saves a file that starts with
             those fields. With `server`, it posts each to that address, and may link `back` and to `more` cards.
-            `welcome` replaces the first screen's heading and first paragraph.
+            `words` replaces the text of the screen's elements, by their ids.
     """
-    style, script = asset("report.css", "cases.css", "review.css"), asset("keeping.js", "review.js")
-    yield opening(f"Review: {title}", style, script, may_connect="server" in saving)
-    yield asset("review.html")
-    yield data_script({"title": inert(title), **saving})
-    for queue in queues:
-        yield data_script({"queue": inert(queue.title), "question": queue.question, "verdicts": queue.verdicts})
-        for card in queue.cards:
+    data = chain([{"title": inert(title), "notice": current().notice, **saving}], _data(queues))
+    return page(tr("Review: {title}", title=title), _ASSETS, map(data_script, data), may_connect="server" in saving)
+
+
+def _data(queues: Mapping[str, Iterable[Card]]) -> Iterator[dict[str, Any]]:
+    for title, cards in queues.items():
+        yield {"queue": inert(title)}
+        for card in cards:
             criterion = markup(quoted([card.criterion], is_data=False))
-            yield data_script({"subject": card.subject, "criterion": criterion, "html": markup(_card(card))})
-    yield f"<script>{script}</script>\n</body>\n</html>\n"
+            yield {"subject": card.subject, "criterion": criterion, "html": markup(_card(card))}
 
 
 class _Turns(Elements):
@@ -48,8 +52,8 @@ class _Turns(Elements):
 
 def _card(card: Card) -> Node:
     elements, formatted = _Turns(), from_markdown(card.answer)
-    written = quoted([card.answer], is_data=False) if card.answer.strip() else el("p.muted", "(empty)")
-    as_written = el("details.source", el("summary", "Show it as it was written"), written)
-    answer = el("div.reply", el("div.label", "Answer"), *([formatted, as_written] if formatted else [written]))
-    case = el("p.muted.small", "Case ", inline(card.subject["case_id"], "bdi.id"))
+    written = quoted([card.answer], is_data=False) if card.answer.strip() else el("p.muted", tr("(empty)"))
+    as_written = el("details.source", el("summary", tr("Show it as it was written")), written)
+    answer = el("div.reply", el("div.label", tr("Answer")), *([formatted, as_written] if formatted else [written]))
+    case = el("p.muted.small", tr("Case"), " ", inline(card.subject["case_id"], "bdi.id"))
     return el("div", *elements.of(card.asked), answer, *elements.of(card.references), case)

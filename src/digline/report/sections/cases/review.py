@@ -1,6 +1,6 @@
 """What a reviewer is shown: one answer to a card, with nothing of the judge's verdict."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from digline.analysis.labels import JudgedAnswer
@@ -10,6 +10,7 @@ from digline.report.extracts.label_sheet import criterion_of
 from digline.report.sections.cases.asked import asked_of, quoting
 from digline.report.sections.cases.conversation import conversation
 from digline.report.sections.cases.view import expected_of, question_parts
+from digline.report.words.language import tr
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,23 +32,6 @@ class Card:
     references: Sequence[Block]
 
 
-@dataclass(frozen=True, slots=True)
-class Queue:
-    """Cards, in the order in which they are shown.
-
-    Attributes:
-        title: What the reviewer chooses it by.
-        cards: The cards.
-        question: What stands above each criterion.
-        verdicts: The words on the buttons that give the marks `pass` and `fail`.
-    """
-
-    title: str
-    cards: Iterable[Card]
-    question: str = "Does the answer meet this?"
-    verdicts: tuple[str, str] = ("Pass", "Fail")
-
-
 def card_of(answer: JudgedAnswer, is_random: bool = True) -> Card:
     """The card for a judged answer. `is_random` says whether it was drawn at random."""
     case, sample = answer.result.case, samples_of(answer.result)[answer.sample]
@@ -59,7 +43,7 @@ def card_of(answer: JudgedAnswer, is_random: bool = True) -> Card:
         "drawn_from": answer.source if is_random else "",
     }
     turns = list(conversation(asked, answer.response, case, verdicts=()))
-    question = [Field("Question", list(question_parts(asked, case)))]
+    question = [Field(tr("Question"), list(question_parts(asked, case)))]
     sources = [Field(title, [quoting(text, ())]) for title, text in asked.sources]
     criterion = criterion_of(answer) or answer.rule.name
     return Card(subject, criterion, [*question, *turns], sample.output or "", [*expected_of(case), *sources])

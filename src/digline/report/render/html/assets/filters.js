@@ -86,7 +86,7 @@ function updateMenu(menu, view, holdsTerms) {
   if (select.parentElement.hidden) return;
   if (chosen && !options.some(([value]) => value === chosen)) options.push(optionOf(menu, chosen));
   const counts = countsFor(menu, view, holdsTerms);
-  select.replaceChildren(new Option(say("all"), ""));
+  select.replaceChildren(new Option(tr("All"), ""));
   for (const [value, label, facet] of options) {
     select.append(new Option(`${label} (${localized(counts.get(facet) ?? 0)})`, value));
   }
@@ -96,7 +96,8 @@ function updateMenu(menu, view, holdsTerms) {
 // The view in words, since a printout has no menus.
 function described(view) {
   const named = menus.filter((menu) => view[menu.name]).map((menu) => [menu.title, optionOf(menu, view[menu.name])[1]]);
-  if (view.q) named.push([say("search"), view.q]);
-  const filters = named.map(([title, value]) => say("filter", { title, value })).join("; ");
-  return [filters && say("filtered", { filters }), view.sort === "drop" && say("sorted")].filter(Boolean).join(" ");
+  if (view.q) named.push([tr("Search"), view.q]);
+  const filters = named.map(([title, value]) => tr("{title}: {value}", { title, value })).join("; ");
+  const order = view.sort === "drop" && tr("The largest drops come first.");
+  return [filters && tr("Filtered by {filters}.", { filters }), order].filter(Boolean).join(" ");
 }

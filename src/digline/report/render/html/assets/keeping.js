@@ -25,7 +25,7 @@ function remember(key, text) {
   try {
     storage.setItem(key, text);
   } catch {
-    if (page.file) complain("This browser keeps nothing for this page. Save the file before you close it.");
+    if (page.file) complain(tr("This browser keeps nothing for this page. Save the file before you close it."));
   }
 }
 
@@ -40,7 +40,7 @@ function keep(fields) {
   const label = { ...fields, time: lastTime / 1000 };
   remember(keyOf(label), JSON.stringify(label));
   if (page.server) send(label);
-  else $("saved").textContent = storage ? "Kept in this browser" : "";
+  else $("saved").textContent = storage ? tr("Kept in this browser") : "";
   return label;
 }
 
@@ -51,26 +51,26 @@ function keyOf(label) {
 async function send(label) {
   const [key, body] = [keyOf(label), JSON.stringify(label)];
   unsent.set(key, label);
-  $("saved").textContent = "Saving…";
+  $("saved").textContent = tr("Saving…");
   try {
     await ask({ method: "POST", body, headers: { "Content-Type": "application/json" }, keepalive: true });
   } catch (error) {
-    $("saved").textContent = "Not saved";
-    const safety = storage ? "Your labels are kept in this browser until it can." : "Keep this page open.";
-    complain(`The viewer cannot save just now. ${safety} ${error.message}`);
+    $("saved").textContent = tr("Not saved");
+    const safety = storage ? tr("Your labels are kept in this browser until it can.") : tr("Keep this page open.");
+    complain(`${tr("The viewer cannot save just now.")} ${safety} ${error.message}`);
     setTimeout(() => unsent.get(key) === label && send(label), RETRY_MS);
     return;
   }
   if (storage?.getItem(key) === body) storage.removeItem(key);
   if (unsent.get(key) === label) unsent.delete(key);
   if (unsent.size) return;
-  $("saved").textContent = "Saved";
+  $("saved").textContent = tr("Saved");
   complain("");
 }
 
 async function ask(options, query = "") {
   const reply = await fetch(page.server + query, options).catch(() => {
-    throw new Error("If it was stopped, start it again and open its new address.");
+    throw new Error(tr("If it was stopped, start it again and open its new address."));
   });
   if (!reply.ok) throw new Error(await reply.text());
   return reply.json();
@@ -90,5 +90,5 @@ function download(reviewer, labels) {
   link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
   link.download = `labels-${reviewer.replace(/[^\p{L}\p{N}]+/gu, "-")}.json`;
   link.click();
-  $("saved").textContent = `Saved as ${link.download}`;
+  $("saved").textContent = tr("Saved as {file}", { file: link.download });
 }

@@ -13,7 +13,7 @@ let isTyping = false;
 
 function caseElement(entry) {
   const element = build(entry.node, targetsIn(view), terms);
-  const link = make("a", { className: "permalink", href: addressOf({ case: entry.id }) }, say("link"));
+  const link = make("a", { className: "permalink", href: addressOf({ case: entry.id }) }, tr("Link to this case"));
   element.lastChild.append(link);
   for (const mark of element.querySelectorAll(".source mark")) mark.closest(".source").open = true;
   return element;
@@ -40,14 +40,15 @@ function statusLine() {
   const inView = listed.slice(0, list.children.length);
   const slots = { shown: inView.length - (listed.length - matching.length), matching: matching.length, total: cases.length };
   const sentences = [];
-  if (!matching.length) sentences.push(say("nothing"));
-  else sentences.push(say(matching.length < cases.length ? "showingMatches" : "showing", slots));
+  if (!matching.length) sentences.push(tr("Nothing matches."));
+  else if (matching.length === cases.length) sentences.push(tr("Showing {shown} of {total}.", slots));
+  else sentences.push(tr("Showing {shown} of {matching} that match, out of {total}.", slots));
   const problemsIn = (entries) => entries.filter((entry) => entry.problem).length;
   const [further, hidden] = [problemsIn(listed) - problemsIn(inView), problemCount - problemsIn(listed)];
-  if (further) sentences.push(say("further", { n: further }));
-  if (hidden) sentences.push(say("hidden", { n: hidden }));
-  if (listed[0] !== matching[0]) sentences.push(say("linkedFirst", { id: listed[0].id }));
-  if (view.case && !linkedCase()) sentences.push(say("noSuchCase", { id: view.case }));
+  if (further) sentences.push(tr("Further down: {n} with a failure, an error or a regression.", { n: further }));
+  if (hidden) sentences.push(tr("Hidden by the filters: {n} with a failure, an error or a regression.", { n: hidden }));
+  if (listed[0] !== matching[0]) sentences.push(tr("The linked case, {id}, is shown first.", { id: listed[0].id }));
+  if (view.case && !linkedCase()) sentences.push(tr("This report has no case {id}.", { id: view.case }));
   return sentences.join(" ");
 }
 

@@ -3,18 +3,9 @@ const batches = [...document.querySelectorAll("script.data")].map((script) => {
   script.remove();
   return JSON.parse(script.textContent);
 });
-const { tags, menus, words, firstPage } = batches.pop();
+const { tags, menus, firstPage } = batches.pop();
 const cases = batches.flatMap((batch) => batch.cases);
 const texts = batches.flatMap((batch) => batch.texts);
-
-function say(name, slots = {}) {
-  return words[name].replace(/\{(\w+)\}/g, (_, slot) => localized(slots[slot]));
-}
-
-// A number as the page's language writes it. Text stays as it is.
-function localized(value) {
-  return value.toLocaleString(document.documentElement.lang, { useGrouping: true });
-}
 
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -34,7 +25,7 @@ function isInView(target, targets) {
 function build([number, ...children], targets, terms) {
   const { tag, ...attributes } = tags[number];
   if (!isInView(attributes["data-target"], targets)) return "";
-  if (tag === "img") return make("img", { src: textOf(children[0]), alt: say("picture") });
+  if (tag === "img") return make("img", { src: textOf(children[0]), alt: tr("A picture in this case") });
   const element = make(tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   for (const child of children) {

@@ -12,7 +12,7 @@ function noteRepeatedSources() {
       const text = body.textContent;
       if (text.length < PRINTED_ONCE_FROM) continue;
       if (firstCase.has(text)) {
-        notes.push(make("p", { className: "muted printed-above" }, say("printedAbove", { id: firstCase.get(text) })));
+        notes.push(make("p", { className: "muted printed-above" }, tr("Printed in full above, in {id}.", { id: firstCase.get(text) })));
         body.before(notes.at(-1));
       } else firstCase.set(text, listed[place].id);
     }

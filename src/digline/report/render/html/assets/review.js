@@ -75,8 +75,8 @@ function showCard(card) {
 
 function showProgress() {
   const total = queue.cards.length;
-  $("place").textContent = place < total ? `${place + 1} of ${total}` : `All ${total} done`;
-  $("count").textContent = place < total ? `${countOf(queue, "")} to go` : "";
+  $("place").textContent = place < total ? tr("{part} of {whole}", { part: place + 1, whole: total }) : tr("Done");
+  $("count").textContent = place < total ? tr("{n} to go", { n: countOf(queue, "") }) : "";
   $("strip").replaceChildren(...queue.cards.map((card, at) => {
     const className = `${labelOf(card).mark} ${at === place ? "here" : ""}`;
     return Object.assign(document.createElement("i"), { className, onclick: () => show(at) });
@@ -84,13 +84,12 @@ function showProgress() {
 }
 
 function showEnd() {
-  const [pass, fail] = queue.verdicts;
-  const counts = [[pass, "pass"], [fail, "fail"], ["Skipped", "skip"]];
+  const counts = [[$("pass-word").textContent, "pass"], [$("fail-word").textContent, "fail"], [tr("Skipped"), "skip"]];
   const tally = counts.map(([word, mark]) => `${word}: ${countOf(queue, mark)}.`).join(" ");
-  $("summary").textContent = `Thank you, ${reviewer}. ${tally}`;
+  $("summary").textContent = `${tr("Thank you, {name}.", { name: reviewer })} ${tally}`;
   const open = queues.find((other) => countOf(other, ""));
   $("onward").hidden = !open;
-  $("onward").textContent = `Next: ${open?.queue}`;
+  $("onward").textContent = tr("Next: {title}", { title: open?.queue ?? "" });
   $("onward").onclick = () => openQueue(open);
 }
 
@@ -98,8 +97,6 @@ function openQueue(chosen) {
   saveNote();
   [queue, steps] = [chosen, []];
   $("queues").selectedIndex = queues.indexOf(queue);
-  $("question").textContent = queue.question;
-  [$("pass").firstChild.textContent, $("fail").firstChild.textContent] = queue.verdicts;
   show(firstOpen());
 }
 
@@ -113,7 +110,7 @@ async function begin(name) {
   try {
     await readLabels();
   } catch (error) {
-    return complain(`Your labels cannot be read. ${error.message}`);
+    return complain(`${tr("Your labels cannot be read.")} ${error.message}`);
   }
   remember("digline reviewer", reviewer);
   $("who").textContent = reviewer;
@@ -182,7 +179,8 @@ $("welcome").onsubmit = (event) => {
 };
 
 $("title").textContent = page.title;
-page.welcome?.forEach((text, at) => ($("welcome").children[at].textContent = text));
+$("notice").textContent = page.notice;
+for (const [id, text] of Object.entries(page.words ?? {})) $(id).textContent = text;
 $("queues").append(...queues.map((own) => new Option(own.queue)));
 $("send").hidden = $("finish").hidden = !page.file;
 for (const [id, href] of Object.entries({ back: page.back, further: page.more, results: page.results })) {

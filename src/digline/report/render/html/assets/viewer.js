@@ -2,7 +2,7 @@
 const $ = (id) => document.getElementById(id);
 const data = () => document.querySelector("main").dataset;
 const REFRESH_MS = 2000;
-let [latestText, latestRequest] = ["", 0];
+let [latestText, latestRequest, listedView] = ["", 0, null];
 
 async function get(address) {
   const reply = await fetch(address).catch(() => null);
@@ -13,7 +13,7 @@ async function get(address) {
 // Replaces the page with a newer one, unless the reader is in the middle of something.
 async function follow() {
   const { refresh, whole } = data();
-  if (!refresh && !whole) return showCases();
+  if (!refresh && !whole) return showView();
   const isBusy = () => document.querySelector("main :is(:checked, .case[open], .rest[open])");
   const text = !isBusy() && (await (await get(refresh ?? `${location.search}&${whole}`))?.text());
   if (text && text !== latestText && !isBusy()) {
@@ -32,33 +32,50 @@ function view() {
   return new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
 }
 
-async function showCases(from) {
+// An entry of the history that was seen before has the reader's place as its state, so reloading and Back keep it.
+async function showView() {
   if (!$("filters")) return;
-  const [filters, request] = [view(), ++latestRequest];
+  const [filters, place] = [view(), history.state];
   for (const control of $("filters").querySelectorAll("[name]")) {
     const value = filters.get(control.name) ?? "";
     if (control.options && ![...control.options].some((option) => option.value === value)) control.add(new Option(value));
     if (control !== document.activeElement) control.value = value;
     control.parentElement.classList.toggle("set", Boolean(value));
   }
-  const wasFiltered = !$("clear").hidden;
+  $("filters").hidden = false;
   $("clear").hidden = !filters.size;
-  if (!from && !filters.size && !wasFiltered) return;
-  $("shown").textContent = "Reading…";
-  $("more").hidden = true;
-  const reply = await get(`${data().cases}&${filters}&from=${from ?? 0}`);
+  if (listedView !== String(filters)) {
+    listedView = String(filters);
+    await showCases(0);
+  }
+  while ($("list").children.length < place?.shown && !$("more").hidden) await showCases($("more").value);
+  if (place) scrollTo(0, place.top);
+  else if (filters.size) $("cases").scrollIntoView();
+  else $(location.hash.slice(1))?.scrollIntoView();
+}
+
+function rememberPlace() {
+  if ($("list") && !$("list").ariaBusy) history.replaceState({ shown: $("list").children.length, top: scrollY }, "");
+}
+
+async function showCases(from) {
+  const request = ++latestRequest;
+  $("shown").textContent = tr("Reading…");
+  $("more").hidden = $("list").ariaBusy = true;
+  const reply = await get(`${data().cases}&${view()}&from=${from}`);
   const page = reply?.ok ? await reply.json() : { html: "", status: (await reply?.text()) ?? "", next: null };
   if (request !== latestRequest) return;
   if (!from) $("list").replaceChildren();
   $("list").insertAdjacentHTML("beforeend", page.html);
+  $("list").ariaBusy = null;
   $("shown").textContent = page.status;
   Object.assign($("more"), { hidden: page.next === null, value: page.next });
-  if (!from && filters.size) $("cases").scrollIntoView();
 }
 
-addEventListener("hashchange", () => showCases());
+addEventListener("hashchange", showView);
+addEventListener("scrollend", rememberPlace);
 addEventListener("click", ({ target }) => {
-  if (target.id === "more") showCases(target.value);
+  if (target.id === "more") showCases(target.value).then(rememberPlace);
   if (target.id === "clear") location.hash = "cases";
   if (target.matches(".pictures img")) target.classList.toggle("enlarged");
 });

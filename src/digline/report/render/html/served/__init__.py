@@ -1,4 +1,4 @@
-"""The viewer's pages, made of the report's own sections and elements. They are for whoever runs it, so in English."""
+"""The viewer's pages, made of the report's own sections and elements."""
 
 from digline.report.render.html.served.frame import Address, message_page, reference
 from digline.report.render.html.served.generated import review_of_cases

@@ -1,17 +1,20 @@
 """A report's cases, a page at a time. Only those that are shown, or searched, are read from the store."""
 
+import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from digline.report import document as doc
 from digline.report.render.html.blocks import Elements
-from digline.report.render.html.case_list import case_node, every_menu
+from digline.report.render.html.case_list import case_node, cases_section, every_menu
 from digline.report.render.html.nodes import Node, el, markup
-from digline.report.words.phrases import inert, plural
+from digline.report.words.language import numeral, tr
+from digline.report.words.phrases import inert
 
 _PAGE_SIZE = 25
 _SEARCH_SECONDS = 2.0
+_TERM = re.compile(r'"([^"]+)"?|([^\s"]+)')
 
 _Parts = tuple[frozenset[doc.Facet], ...]
 """For each of a case's targets, the filters' values that it has."""
@@ -33,42 +36,33 @@ class PagedCases:
         self._kinds = list(alike)
 
     def section(self) -> Node:
-        """The heading, the filters and the first page."""
+        """The heading and the filters. The script asks for the first page."""
         present = {facet for parts in self._kinds for part in parts for facet in part}
         present |= {("set", str(number)) for number in range(len(self._elements.selections))}
         menus = (_menu(menu, present) for menu in every_menu(self._cases, self._elements))
-        search = el("input id=q name=q type=search dir=auto autocomplete=off", placeholder="words in a case")
-        nodes, status, following = self._page({})
-        return el(
-            "section id=cases tabindex=-1",
-            el("h2", self._cases.title),
-            *self._elements.of(self._cases.legend),
-            el("div id=filters role=search", el("div.search", el("label for=q", "Search"), search), *menus),
-            el("p.muted", el("span id=shown role=status", status), el("button id=clear type=button hidden=", "Clear")),
-            el("div id=list", *nodes),
-            el("button id=more type=button" + " hidden=" * (following is None), "Show more", value=following),
-        )
+        return cases_section(self._cases, self._elements, menus, status=(), first=())
 
     def page(self, view: Mapping[str, str]) -> dict[str, Any]:
         """The `html` of the cases that match, a `status` that counts them, and `next`: the `from` of the next page."""
-        nodes, status, following = self._page(view)
-        return {"html": "".join(map(markup, nodes)), "status": status, "next": following}
-
-    def _page(self, view: Mapping[str, str]) -> tuple[list[Node], str, int | None]:
-        places, words = self._matching(view), view.get("q", "").casefold().split()
+        places = self._matching(view)
+        terms = [phrase or word for phrase, word in _TERM.findall(view.get("q", "").casefold())]
         start = int(view["from"]) if view.get("from", "").isdecimal() else 0
         nodes: list[Node] = []
         deadline = time.monotonic() + _SEARCH_SECONDS
-        while start < len(places) and len(nodes) < _PAGE_SIZE and not (words and time.monotonic() > deadline):
+        while start < len(places) and len(nodes) < _PAGE_SIZE and not (terms and time.monotonic() > deadline):
             entry = self._cases.entries[places[start]]
             node = case_node(entry, self._elements, is_open=entry.is_problem or "case" in view)
-            text = " ".join(_texts(node)).casefold() if words else ""
-            nodes += [node] if all(word in text for word in words) else []
+            text = " ".join(_texts(node)).casefold() if terms else ""
+            nodes += [node] if all(term in text for term in terms) else []
             start += 1
-        total = plural(len(self._ids), "case")
-        among = total if len(places) == len(self._ids) else f"{len(places):,} that match, out of {total}"
-        status = f"{'Searched' if words else 'Showing'} {start:,} of {among}."
-        return nodes, status, start if start < len(places) else None
+        slots = {"shown": numeral(start), "matching": numeral(len(places)), "total": numeral(len(self._ids))}
+        if terms:
+            status = tr("Searched {shown} of {matching}.", **slots)
+        elif len(places) < len(self._ids):
+            status = tr("Showing {shown} of {matching} that match, out of {total}.", **slots)
+        else:
+            status = tr("Showing {shown} of {total}.", **slots)
+        return {"html": "".join(map(markup, nodes)), "status": status, "next": start if start < len(places) else None}
 
     def _matching(self, view: Mapping[str, str]) -> list[int]:
         """The places of the cases of which one target meets every filter."""
@@ -91,9 +85,9 @@ class PagedCases:
 def _menu(menu: doc.Menu, present: set[doc.Facet]) -> Node:
     """One that only a link sets, or that no case has a value for, is hidden while it is not set."""
     own = {value for name, value in present if name == menu.name}
-    values: Sequence[str] = [value for value in dict.fromkeys([*menu.labels, *sorted(own)]) if value in own]
+    values = [value for value in dict.fromkeys([*menu.labels, *sorted(own)]) if value in own]
     options = (el("option", menu.labels.get(value, value), value=value) for value in values)
-    select = el("select autocomplete=off", el("option", "All", value=""), *options, name=menu.name)
+    select = el("select autocomplete=off", el("option", tr("All"), value=""), *options, name=menu.name)
     return el("label.spare" if menu.linked or not values else "label", menu.title, select)
 
 

@@ -15,12 +15,12 @@ from digline.report.render.html.review import review_page
 from digline.report.render.html.served.cases import PagedCases
 from digline.report.render.html.served.frame import Address, framed, reference
 from digline.report.sections.cases.listing import all_cases
-from digline.report.sections.cases.review import Queue, card_of
+from digline.report.sections.cases.review import card_of
 from digline.report.sections.contents import document_of
 from digline.report.sections.report import Report, TargetRun
 from digline.report.sections.trend import verdict_of
-from digline.report.words.language import moment
-from digline.report.words.phrases import plural, target_of
+from digline.report.words.language import moment, numeral, tr, tr_n
+from digline.report.words.phrases import target_of
 from digline.report.words.verdicts import SHOWN_STATUSES, status_word
 
 _ROUND = 100
@@ -73,12 +73,12 @@ class _Unranked(Report):
 
 def unranked_page(runs: Sequence[Run], why: str, address: Address) -> ReportPage:
     """The answers of runs side by side, with the reason `why` there is no report on them."""
-    report, summary = _Unranked(runs), doc.Summary(runs[0].suite, "neutral", "Side by side, with no ranking", why)
+    report, summary = _Unranked(runs), doc.Summary(runs[0].suite, "neutral", tr("Side by side, with no ranking"), why)
     return ReportPage(report, address, False, doc.Document(all_cases(report), summary))
 
 
 def _tabs(report: Report, ids: Sequence[str], address: Address, has_baseline: bool) -> Iterator[Node]:
-    views = {"Results" if len(ids) == 1 else "Side by side": False, "Against the baseline": True}
+    views = {tr("Results") if len(ids) == 1 else tr("Side by side"): False, tr("Against the baseline"): True}
     for title, is_compared in views.items():
         if has_baseline or not is_compared:
             current = "page" if is_compared == bool(report.comparisons) else None
@@ -86,7 +86,7 @@ def _tabs(report: Report, ids: Sequence[str], address: Address, has_baseline: bo
     for target in report.targets:
         rules = chain(target.run.assertions, (rule for result in target.run.outline for rule in result.rules))
         if any(rule.judge for rule in rules):
-            title = "Review answers" if len(ids) == 1 else f"Review {target.letter}"
+            title = tr("Review answers") if len(ids) == 1 else tr("Review {name}", name=target.letter)
             yield el("a.action", title, href=address("review", id=reference(target.run)))
 
 
@@ -94,21 +94,21 @@ def so_far_page(stored: StoredRun, counts: Mapping[str, int], latest: Sequence[C
     """A run's `latest` results: while it is running, or while the whole report on a large one is being made."""
     elements, name, is_finished = Elements(), reference(stored), stored.status != UNFINISHED
     found = {status: counts[status] for status in SHOWN_STATUSES if counts.get(status)}
-    total = plural(sum(found.values()), "case")
+    total = tr_n("{n} case", "{n} cases", sum(found.values()))
     if is_finished:
-        verdict, detail = verdict_of(stored), f"{total}. The whole report is on its way."
+        verdict, detail = verdict_of(stored), tr("{cases}. The whole report is on its way.", cases=total)
     else:
-        verdict = doc.Span(f"Not finished: {total} so far", "neutral")
-        detail = "This page follows the run. If it was interrupted, repeat its command with --resume."
-    badges = tuple(doc.Span(f"{status_word(status)}: {count:,}", status) for status, count in found.items())
+        verdict = doc.Span(tr("Not finished: {cases} so far", cases=total), "neutral")
+        detail = tr("This page follows the run. If it was interrupted, repeat its command with --resume.")
+    badges = tuple(doc.Span(f"{status_word(status)}: {numeral(count)}", status) for status, count in found.items())
     summary = doc.Summary(stored.suite, verdict.style, verdict.text, detail, [doc.Tally(found), badges])
     document = doc.Document((), summary, about=[stored.id, moment(stored.started)])
     report = Report(Run(suite=stored.suite, id=stored.id, audit=stored.audit, results=latest))
     entries = (entry for block in all_cases(report) if isinstance(block, doc.Cases) for entry in block.entries)
     cases = el(
         "section id=cases",
-        el("h2", "The latest results"),
-        el("p.muted", "The page holds still while one of them is open."),
+        el("h2", tr("The latest results")),
+        el("p.muted", tr("The page holds still while one of them is open.")),
         *(case_node(entry, elements) for entry in entries),
     )
     content = [header(document, summary, elements), cases if latest else None]
@@ -120,13 +120,13 @@ def review_of(run: Run, number: int, address: Address) -> str:
     """The review screen for round `number`, counted from 0, of a run's judged answers."""
     end, name = _ROUND * (number + 1), reference(run)
     by_assertion = judged_places(run)
-    drawn, doubtful = [], []
+    drawn, doubtful = {}, {}
     for assertion, places in by_assertion.items():
         if cards := list(map(card_of, answers_at(run, places[end - _ROUND : end]))):
-            drawn.append(Queue(assertion, cards))
+            drawn[assertion] = cards
         rest = answers_at(run, doubtful_places(run, places[end:])[:_ROUND])
         if cards := [card_of(answer, is_random=False) for answer in rest]:
-            doubtful.append(Queue(f"{assertion}: answers that the judge was unsure of", cards))
+            doubtful[tr("{name}: answers that the judge was unsure of", name=assertion)] = cards
     if not drawn:
         raise InputError(f"Run {run.id} has no {'more ' * bool(number)}answers that a judge graded.")
     has_more = any(len(places) > end for places in by_assertion.values())
@@ -137,4 +137,4 @@ def review_of(run: Run, number: int, address: Address) -> str:
         "results": address("run", id=name) + "#agreement",
         "more": address("review", id=name, round=number + 1) if has_more else None,
     }
-    return "".join(review_page(run.suite, [*drawn, *doubtful], saving))
+    return "".join(review_page(run.suite, drawn | doubtful, saving))
