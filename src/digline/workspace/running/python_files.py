@@ -1,9 +1,13 @@
 """Running a Python file of the user's, which may import the modules beside it."""
 
+import atexit
+import shutil
 import sys
+import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from importlib import invalidate_caches
 from importlib.util import cache_from_source
 from pathlib import Path
@@ -27,6 +31,7 @@ def run_python_file(path: Path) -> ModuleType:
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
     _suites.add(module.__name__)
+    _make_importable(module.__name__, file)
     try:
         exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
     except KeyboardInterrupt:
@@ -38,6 +43,22 @@ def run_python_file(path: Path) -> ModuleType:
     finally:
         _loaded.update({origin: _changed_at(origin) for _, origin in _imported_from({file.parent})})
     return module
+
+
+def _make_importable(name: str, file: Path) -> None:
+    """A process that `multiprocessing` spawns gets this one's `sys.path`, and imports a function's module by name."""
+    stub = f"__file__ = {str(file)!a}\nexec(compile(open(__file__, 'rb').read(), __file__, 'exec'))\n"
+    with suppress(OSError):  # Without a temporary folder, only such a process fails.
+        Path(_stub_folder(), f"{name}.py").write_text(stub)
+        if _stub_folder() not in sys.path:
+            sys.path.append(_stub_folder())
+
+
+@cache
+def _stub_folder() -> str:
+    folder = tempfile.mkdtemp(prefix="digline-suites-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 def _changed_at(file: Path) -> int:
