@@ -137,6 +137,20 @@ def test_nothing_leaves_and_the_run_fails_and_the_same_call_inside_works(suite, 
     assert inside.was_reached() and [host.host for host in run.perimeter.hosts] == [inside.name]
 
 
+@pytest.mark.parametrize(
+    ("terms", "code", "is_reached"), [('perimeter=["127.0.0.1"]', 1, False), ("", 0, True)], ids=["sealed", "open"]
+)
+def test_a_spawned_process_runs_a_function_of_the_suites_own_file(suite, terms, code, is_reached):
+    spawning = """
+        import multiprocessing
+        def send():
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                pool.apply_async(raw).get(60)"""
+    outside = suite(spawning, terms=terms)
+    exit_code, result = command("run", "suite.py")
+    assert (exit_code, result["counts"]["pass"], outside.was_reached()) == (code, 2, is_reached)
+
+
 @pytest.mark.parametrize("sender", ["ctypes", "outliving-child"])
 def test_workspace_and_pytest_are_sealed_too(suite, sender):
     outside = suite(SENDERS[sender])
@@ -378,7 +392,7 @@ def test_however_it_is_stopped_no_process_is_left_and_it_resumes(suite, stop, co
 def test_what_is_left_running_is_ended_and_progress_and_notes_reach_the_caller(suite, monkeypatch):
     from contextlib import contextmanager
 
-    monkeypatch.setattr("digline.calls.perimeter.child.LINGER_SECONDS", 2)
+    monkeypatch.setattr("digline.calls.perimeter.seal.child.LINGER_SECONDS", 2)
     suite(WAITING)
     heard, before = [], psutil.Process().children(recursive=True)
 

@@ -97,7 +97,7 @@ def remember(name: str, address: str) -> None:
         return
     if len(_names) >= _MOST_ADDRESSES:
         _names.clear()
-    _names[address] = tuple(dict.fromkeys((name, *_names.get(address, ()))))[:100]
+    _names[address] = tuple(dict.fromkeys((name, *names_of(address))))[:100]
 
 
 class Rules:
@@ -132,7 +132,7 @@ class Rules:
         host = Host(event.name, event.port)
         if event.kind != "connection":
             return host
-        name = next((name for name in _names.get(host.name, ()) if name in self._looked_up), host.name)
+        name = next((name for name in names_of(host.name) if name in self._looked_up), host.name)
         return self._inside.get(host) or Host(name, host.port)
 
     def _allows_program(self, program: str) -> bool:
@@ -168,7 +168,7 @@ class Rules:
         return found
 
     def _listed_as(self, host: Host) -> Host | None:
-        names = [host.name, *_names.get(host.name, ())]
+        names = [host.name, *names_of(host.name)]
         if host.name == "::1" and "localhost" in self._looked_up:
             names.append("127.0.0.1")  # A client tries both of localhost's addresses.
         return next((named for name in names if self.perimeter.allows(named := Host(name, host.port))), None)

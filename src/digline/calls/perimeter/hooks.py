@@ -10,7 +10,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import wraps
-from multiprocessing.process import BaseProcess
 from typing import Any, Protocol
 
 from digline.calls.perimeter.events import Event, Purpose, host_of, is_address, remember
@@ -46,6 +45,8 @@ class Hooks:
         self._added = False
 
     def turn_on(self) -> None:
+        from multiprocessing.process import BaseProcess
+
         if self._handlers:
             return
         handlers = self._handlers

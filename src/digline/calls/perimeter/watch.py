@@ -1,19 +1,23 @@
-"""One run's watch over the process."""
+"""Each run's watch, and the one process that runs share: whose an event is, and what digline does for itself."""
 
 import errno
 import os
+import socket
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from digline.calls._hosts import Perimeter
+from digline.calls._ledger import SLOT
 from digline.calls.perimeter import sockets
-from digline.calls.perimeter.events import Event, EventLog, Purpose, Rules
-from digline.calls.perimeter.process import PROCESS, SCOPE, Need, Scope, scoped
+from digline.calls.perimeter.events import Event, EventLog, Purpose, Rules, host_of
+from digline.calls.perimeter.hooks import Hooks
 from digline.calls.perimeter.record import OTHERS, label, record_of
-from digline.calls.perimeter.seal import Seal
 from digline.calls.perimeter.sockets import Connection
 from digline.core.values import BlindSpot, PerimeterRecord, blind_spot
 
@@ -21,6 +25,41 @@ _MOST_EVENTS = 10_000
 _SAMPLE_SECONDS = 0.05
 _SAMPLING_SHARE = 0.01
 """Samples are spaced so that they take at most this share of a processor."""
+
+_host_of = lru_cache(maxsize=1024)(host_of)
+
+
+class Scope(NamedTuple):
+    """Whose work the current code is. `unwatched` is the watch's own."""
+
+    watches: tuple["Watch", ...] = ()
+    need: Purpose | None = None
+    case: str = ""
+    unwatched: bool = False
+
+
+class Need(NamedTuple):
+    """A need of digline's own that is in progress. With `hosts`, it is for those alone."""
+
+    purpose: Purpose
+    hosts: Perimeter | None
+
+
+SCOPE: ContextVar[Scope] = ContextVar("digline_scope", default=Scope())  # noqa: B039 - a tuple is immutable
+
+
+@contextmanager
+def scoped(scope: Scope) -> Iterator[None]:
+    token = SCOPE.set(scope)
+    try:
+        yield
+    finally:
+        SCOPE.reset(token)
+
+
+def current_case() -> str:
+    slot = SLOT.get()
+    return slot.case if slot else SCOPE.get().case
 
 
 class Blocked(PermissionError):
@@ -31,13 +70,13 @@ class Watch:
     """Notes the connections, lookups and programs of a `with` block, and judges them once `govern` is called.
 
     Attributes:
-        seal: The seal that this process is under. It is given the same perimeter.
+        seal: Under a seal, calls a method of its supervisor's `Gatekeeper`, which is given the same perimeter.
         rules: What `govern` set.
         on_event: Is given a record of each new thing that is blocked, outside or unobserved, as it happens and in
             whichever thread, so that it can be stored at once. `take` reports the same things again.
     """
 
-    def __init__(self, log: EventLog | None = None, seal: Seal | None = None) -> None:
+    def __init__(self, log: EventLog | None = None, seal: Callable[..., None] | None = None) -> None:
         """`log` is where the seal and forked processes report to this watch, and where `hand_over` reports."""
         self.seal = seal
         self.rules: Rules | None = None
@@ -91,7 +130,7 @@ class Watch:
         If `perimeter` has no list, the watch switches itself off.
         """
         if self.seal is not None:
-            self.seal.order("govern", perimeter.allowed if perimeter.is_set else None, enforce)
+            self.seal("govern", perimeter.allowed if perimeter.is_set else None, enforce)
         if not perimeter.is_set:
             self.rules = None
             PROCESS.disarm(self)
@@ -203,7 +242,7 @@ class Watch:
         self._count(event, 0)  # The seal counts connections, and does not see that a later run uses an old one.
         if self.rules is not None and event.name not in self._vouched:
             self._vouched.add(event.name)
-            self.seal.order("vouch", self.rules.host(event).name, event.name)
+            self.seal("vouch", self.rules.host(event).name, event.name)
 
     def _count(self, event: Event, times: int) -> None:
         rules = self.rules
@@ -223,6 +262,153 @@ class Watch:
             self._events[event] += times
         if rules and is_new and not ordinary and self.on_event:
             self.on_event(record_of({event: 1}, rules))
+
+
+class Process:
+    """Hands each event to the watch whose work it is. Work that is nobody's must satisfy every watch."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.needs: list[Need] = []
+        self._armed: tuple[Watch, ...] = ()
+        self._hooks = Hooks(self)
+        self._opened: dict[int, tuple[Connection, Purpose | None]] = {}
+        """By descriptor, the connections whose origin is known, and the need that each was opened for, if any."""
+        self._listening: set[int] = set()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=lambda: setattr(self, "lock", threading.RLock()))
+
+    def arm(self, watch: Watch) -> None:
+        with self.lock:
+            self._armed = tuple(dict.fromkeys((*self._armed, watch)))
+            self._hooks.turn_on()
+
+    def disarm(self, watch: Watch) -> None:
+        with self.lock:
+            self._armed = tuple(other for other in self._armed if other is not watch)
+            if not self._armed:
+                self._hooks.turn_off()
+                self._listening.clear()
+
+    def order(self, method: str, *arguments: object) -> None:
+        """Pass an order on to the seal's supervisor, if the process is sealed."""
+        for watch in self._armed:
+            if watch.seal is not None:
+                watch.seal(method, *arguments)
+
+    def _watches(self) -> list[Watch]:
+        scope = SCOPE.get()
+        if scope.unwatched:
+            return []
+        owners = [watch for watch in scope.watches if watch.is_open]
+        return [watch for watch in self._armed if watch in owners or not owners]
+
+    def _need_for(self, event: Event) -> Purpose | None:
+        for purpose, hosts in self.needs[:]:
+            if hosts is None or event.kind not in ("connection", "lookup"):
+                continue
+            if hosts.allows_name(event.name) if event.kind == "lookup" else hosts.allows(_host_of(*event[1:3])):
+                return purpose
+        return None
+
+    def _deliver(self, event: Event, watches: list[Watch], connection: Connection | None = None) -> Purpose | None:
+        """Returns the need that it was for. Raises if any of the watches blocks it."""
+        event = event._replace(need=event.need or SCOPE.get().need or self._need_for(event))
+        case = current_case()
+        with scoped(Scope(unwatched=True)):
+            refusals = [refusal for watch in watches if (refusal := watch.refuse(event, case))]
+            if refusals:
+                raise refusals[0]
+            for watch in watches:
+                watch.note(event, connection)
+                if connection is not None:
+                    watch.cleared.add(connection)
+        return event.need
+
+    def happens(self, event: Event) -> None:
+        self._deliver(event, self._watches())
+
+    def connects(self, sock: socket.socket, address: Any) -> None:
+        connection = _connection(sock, address)
+        need = self._deliver(Event("connection", *connection.host), self._watches(), connection)
+        self._opened[connection.descriptor] = connection, need
+
+    def sends(self, sock: socket.socket, address: Any) -> None:
+        watches = self._watches()
+        if not watches:
+            return
+        connection = _connection(sock, address)
+        watches = [watch for watch in watches if connection not in watch.cleared]
+        if not watches:
+            return
+        opened, need = self._opened.get(connection.descriptor, (None, None))
+        if opened != connection and self._was_accepted(sock):
+            for watch in watches:
+                watch.cleared.add(connection)
+            return
+        if opened != connection or current_case():
+            need = None
+        self._deliver(Event("connection", *connection.host, need=need), watches, connection)
+
+    def _was_accepted(self, sock: socket.socket) -> bool:
+        if sock.type != socket.SOCK_STREAM:
+            return False
+        port = sock.getsockname()[1]
+        if port not in self._listening and (found := sockets.sample()):
+            self._listening |= found.listening
+        return port in self._listening
+
+    def carried(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        scope = SCOPE.get()._replace(case=current_case())
+
+        def call(*arguments: Any, **options: Any) -> Any:
+            with scoped(scope):
+                return function(*arguments, **options)
+
+        return call
+
+    def sample(self) -> None:
+        """Tell every watch of the open connections that no event announced."""
+        watches = [watch for watch in self._armed if watch.is_governed and watch.seal is None]
+        if not watches:
+            return
+        in_progress = next((purpose for purpose, hosts in self.needs[:] if hosts is None), None)
+        with scoped(Scope(unwatched=True)):
+            for connection in self._unannounced(watches):
+                event = Event("connection", *connection.host)
+                need = self._need_for(event)
+                if in_progress and not any(connection in watch.counted for watch in watches):
+                    need = need or in_progress
+                    self._opened[connection.descriptor] = connection, need
+                for watch in watches:
+                    watch.note(event._replace(need=need), connection)
+
+    def _unannounced(self, watches: list[Watch]) -> list[Connection]:
+        opened_before = dict(self._opened)
+        found = sockets.sample()
+        for watch in watches:
+            watch.can_sample &= found is not None
+
+        def is_new(connection: Connection) -> bool:
+            known = (table.get(connection.descriptor, (None, None))[0] for table in (opened_before, self._opened))
+            return connection not in known and not all(connection in watch.counted for watch in watches)
+
+        new = list(filter(is_new, found.outgoing)) if found else []
+        # A client's pool may keep a connection from before the run. It counts once something is sent on it.
+        idle = sockets.held_by_python() if new else set()
+        self._opened.update((item.descriptor, (item, None)) for item in new if item.descriptor in idle)
+        new = [item for item in new if item.descriptor not in idle]
+        # One that closed as it was listed may have lent its descriptor to another, so only a second look is proof.
+        again = sockets.sample() if new else None
+        return [connection for connection in new if again and connection in again.outgoing]
+
+
+def _connection(sock: socket.socket, address: Any) -> Connection:
+    name = address[0] if isinstance(address[0], str) else bytes(address[0])
+    return Connection.of(sock.fileno(), _host_of(name or "0.0.0.0", address[1]))
+
+
+PROCESS = Process()
 
 
 @contextmanager

@@ -1,6 +1,8 @@
-"""The seal: on Linux, the kernel holds a process and all that it starts to the perimeter."""
+"""The seal: on Linux, the kernel holds a child process and all that it starts to the perimeter.
 
-from digline.calls.perimeter.seal.launcher import is_supported, sealed
-from digline.calls.perimeter.seal.orders import Seal
+Import it only to start one. A run with no perimeter needs none of it.
+"""
 
-__all__ = ["Seal", "is_supported", "sealed"]
+from digline.calls.perimeter.seal.child import Child, Tell
+
+__all__ = ["Child", "Tell"]

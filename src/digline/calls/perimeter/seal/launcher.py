@@ -45,8 +45,8 @@ def sealed(command: list[str], caller: int, log: int, path: list[str]) -> list[s
     """The command line that runs `command` under the seal, and exits as it did once all its processes are gone.
 
     Args:
-        command: A program's path and its arguments. It gets one more: the descriptor for its `Seal`, or -1 if the
-            kernel refused the seal.
+        command: A program's path and its arguments. It gets one more: the descriptor of its line to the supervisor,
+            or -1 if the kernel refused the seal.
         caller: The descriptor of a connection whose closing ends the whole tree.
         log: The descriptor of the `EventLog`.
         path: Where the supervisor imports from.

@@ -23,9 +23,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from digline.calls._hosts import Perimeter
-from digline.calls.perimeter import seal
 from digline.calls.perimeter.events import EventLog, Rules
 from digline.calls.perimeter.record import record_of
+from digline.calls.perimeter.seal.launcher import is_supported, sealed
 from digline.calls.perimeter.watch import Watch
 from digline.core import InputError
 from digline.core.values import PerimeterRecord
@@ -143,11 +143,11 @@ def _start(line: int, log: int) -> "subprocess.Popen[bytes]":
         for handle in (line, log):
             os.set_handle_inheritable(handle, True)
         options = {"startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": [line, log]})}
-    path = list(dict.fromkeys([*map(str, sys.path), str(Path(__file__).parents[3])]))
+    path = list(dict.fromkeys([*map(str, sys.path), str(Path(__file__).parents[4])]))
     program = f"import sys; sys.path[:] = {path!r}; from {__name__} import serve; serve({line}, {log})"
     command = [sys.executable, "-P", "-c", program]
-    if seal.is_supported():
-        command = seal.sealed(command, line, log, path)
+    if is_supported():
+        command = sealed(command, line, log, path)
     return subprocess.Popen(command, stdout=_descriptor(sys.stdout), stderr=_descriptor(sys.stderr), **options)
 
 
@@ -179,6 +179,21 @@ class _Teller(logging.Filter):
         return False
 
 
+class _SupervisorLine:
+    """The sealed process's line to its supervisor."""
+
+    def __init__(self, descriptor: int) -> None:
+        os.set_inheritable(descriptor, False)
+        self._orders, self._lock, self._process = connection.Connection(descriptor), threading.Lock(), os.getpid()
+
+    def order(self, method: str, *arguments: object) -> None:
+        """Call a method of the supervisor's `Gatekeeper`, and wait until it has. A forked process gives no orders."""
+        if os.getpid() == self._process:
+            with self._lock:
+                self._orders.send_bytes(json.dumps([method, *arguments]).encode())
+                self._orders.recv_bytes()
+
+
 def serve(line_descriptor: int, log: int) -> None:
     """The child's main function. The watch that it arms is never turned off."""
     line: Any
@@ -197,7 +212,7 @@ def serve(line_descriptor: int, log: int) -> None:
     signal.signal(signal.SIGTERM, _interrupt)
     tell = _Teller(line)
     logging.getLogger("digline").addFilter(tell)
-    watch = Watch(EventLog(log), seal.Seal(orders) if orders >= 0 else None).__enter__()
+    watch = Watch(EventLog(log), _SupervisorLine(orders).order if orders >= 0 else None).__enter__()
     try:
         sys.argv[:], make = line.recv()
         held = make(watch, tell)
