@@ -26,7 +26,7 @@ _LISTS_IN_TEXT: dict[str, Callable[[str], Any]] = {"images": cells.lines, "relev
 
 
 def add_rows(table: Table, records: Records) -> None:
-    """An empty cell leaves a field unset, and is an empty variable."""
+    """Makes an entry of each row of a sheet. An empty cell leaves a field unset, but is an empty variable."""
     records.field_name = lambda location: " ".join(
         [f"column {table.columns.get(str(location[0]), location[0])!r}"]
         + [part for part in location[1:] if isinstance(part, str)]

@@ -27,7 +27,7 @@ class Grid(NamedTuple):
 
 
 def read_csv(path: Path, known: Set[str], errors: str = "strict") -> Grid:
-    """Broken quoting ends the rows with a problem, as no later row can be trusted."""
+    """The cells of a CSV or TSV file. It stops at broken quoting, with a problem, as no later row can be trusted."""
     lines = read_text(path, errors).split("\n")
     separators = "\t,;" if path.suffix.lower() == ".tsv" else ",;\t"
     hidden = 0

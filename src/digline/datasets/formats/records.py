@@ -75,7 +75,7 @@ def dotted(location: Location) -> str:
 
 @dataclass
 class Records:
-    """`noun` is what an entry is called, and `key` is the field that names one."""
+    """A file's entries and their problems. `noun` is what an entry is called, and `key` is the field that names one."""
 
     file: str
     noun: str

@@ -114,7 +114,7 @@ def _header_and_body(grid: Grid, known: Set[str], headings: Sequence[str] | None
 
 
 def _sound_widths(names: list[str], body: list[Entry]) -> set[int]:
-    """One row with a spare empty cell may have been shifted by a stray separator. All rows alike have not."""
+    """How many cells a row may have. Spare cells point to a stray separator, unless every row has as many."""
     named = max((at for at, name in enumerate(names, 1) if name), default=0)
     widths = {named, len(names)}
     found = {len(row.value) for row in body}

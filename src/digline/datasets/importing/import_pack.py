@@ -183,7 +183,7 @@ def _convert(
 
 
 def _check_no_row_names_a_type(source: Source, chosen: set[int], unused: Sequence[str]) -> None:
-    """Levels, or a question with several answers, would be imported as a plain choice."""
+    """Refuses a column of types, since a `levels` or `multi` question would be imported as a plain choice."""
     rows = [row for row in source.entries if row.position in chosen]
     for heading in unused:
         if column_name(heading) not in ("type", "question_type", "decision_type"):
@@ -216,7 +216,7 @@ def _with_the_layouts_labels(
 
 
 def _drop_problems_elsewhere(source: Source, chosen: set[int], limit: int | None) -> None:
-    """A row that is not imported does no harm. One that could not be read at all might have been chosen."""
+    """Forgets the problems of rows that are not imported, except unreadable rows, which might have been chosen."""
     passed_over = {row.position for row in source.entries} - chosen
     end = max(chosen) if limit == len(chosen) else float("inf")
     source.problems = [

@@ -149,7 +149,7 @@ class Mapper:
         return row._replace(value={**scenario, "decision": decision, **metadata})
 
     def _position_gives_it_away(self, read: answer_keys.Reader) -> bool:
-        """The layout says so, the answer's column is one of the options', or the file's keys show it."""
+        """Whether the right option has a fixed place: by the layout, by having its own column, or by the labels."""
         if self._type not in ("choice", "multi") or not {"options", "accepted"} <= self._paths.keys():
             return False
         options, answer = self._paths["options"].fields, self._paths["accepted"]

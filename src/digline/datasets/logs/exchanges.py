@@ -50,7 +50,7 @@ def is_captured(step: Step) -> bool:
 
 
 def exchanges_of(log: Log, per_trace: bool) -> list[Exchange]:
-    """In the order of time, or else of the file."""
+    """A log's exchanges, in the order of time or else of the file. With `per_trace`, each trace gives one."""
     traces: dict[str, list[Step]] = {}
     for step in log.steps:
         if step.sent is None and step.events:
@@ -72,7 +72,7 @@ def exchanges_of(log: Log, per_trace: bool) -> list[Exchange]:
 
 
 def _without_doubles(log: Log) -> list[Step]:
-    """A framework, an SDK and a server may each record one call, one span inside the other."""
+    """Each call of a model once. A framework, an SDK and a server may each record it, one span inside the other."""
     calls = dict.fromkeys(step for step in log.steps if step.kind == "call")
     for inner in list(calls):
         above = (log.find(inner.trace, id) for id in log.ancestors(inner))

@@ -13,7 +13,7 @@ _PROSE_CHARACTERS = 200
 
 
 def unshown_text(cases: Sequence[Case]) -> Iterator[str]:
-    """A document under a name of the author's own is metadata, so every model would be guessing."""
+    """Warns of a document under an unknown field name. That makes it metadata, which no model is shown."""
     names: set[str] = set()
     count = 0
     for case in cases:
@@ -31,7 +31,7 @@ def unshown_text(cases: Sequence[Case]) -> Iterator[str]:
 
 
 def missing_key(cases: Sequence[Case]) -> Iterator[str]:
-    """An answer key under a name of the author's own is metadata too, so nothing would be graded."""
+    """Warns if no question has an answer key. One under an unknown field name is metadata, and grades nothing."""
     closed = [case for case in cases if case.decision and not case.suspended]
     if closed and all(case.decision and case.decision.accepted is None for case in closed):
         names = sorted({name for case in closed for name in _own_fields(case)})
@@ -40,7 +40,7 @@ def missing_key(cases: Sequence[Case]) -> Iterator[str]:
 
 
 def fixed_position(cases: Sequence[Case]) -> Iterator[str]:
-    """A target that always gives one letter would seem to know the answers."""
+    """Warns if one option is nearly always right, so that a target which always gives it would score well."""
     decisions = [case.decision for case in cases if case.decision and case.decision.type in ("choice", "multi")]
     if key := giveaway_key((decision.criteria, decision.accepted) for decision in decisions):
         yield (

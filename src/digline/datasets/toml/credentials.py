@@ -1,4 +1,4 @@
-"""Keys stay out of a suite's file, which names the environment variables that hold them."""
+"""API keys stay out of a suite's file, which names the environment variables that hold them."""
 
 import os
 import re

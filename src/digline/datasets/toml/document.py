@@ -28,7 +28,7 @@ _SYNTAX = re.compile(r"(?P<what>.*) \(at (?:line (?P<line>\d+), column (?P<colum
 
 
 class Document:
-    """`data` is JSON data: a date or a time is its ISO text."""
+    """A suite's file and its problems. `data` is its content as JSON data, with a date or a time as ISO text."""
 
     def __init__(self, path: Path) -> None:
         check_file(path)
@@ -46,7 +46,7 @@ class Document:
             raise InputError(self._syntax_problem(str(error))) from None
 
     def _syntax_problem(self, refusal: str) -> str:
-        """The line is not quoted, as it may hold a key."""
+        """Where the syntax is wrong, and how to mend it. The line is not quoted, as it may hold an API key."""
         found = _SYNTAX.fullmatch(refusal)
         if found is None or found["line"] is None:
             return f"{self.path}: is not valid TOML. {refusal}. Check that every quote and bracket is closed."
@@ -156,7 +156,7 @@ def _refusal(make: Callable[..., Any], options: Mapping[str, Any]) -> Exception 
 
 
 def _kind_of(value: Any) -> str:
-    """Text is not quoted, as it may be a key."""
+    """A value as a message names it. Text is not quoted, as it may be an API key."""
     if isinstance(value, str):
         return "text in quotes"
     return "a table" if isinstance(value, dict) else shown(value)

@@ -9,7 +9,7 @@ from digline.targets import ModelPrice
 
 @dataclass(frozen=True)
 class Kind:
-    """`items` are the types of what a list or a table of this kind may hold, if that is limited."""
+    """What a key takes: in `words` for messages, as `types`, and as the types of its `items` if those are limited."""
 
     words: str
     types: tuple[type, ...]
@@ -32,7 +32,7 @@ TABLES = Kind("a list of tables, each under a heading in [[double brackets]]", (
 ROLE = Kind("a table, or a model as PROVIDER:MODEL[@BASE_URL]", (dict, str))
 
 KEY_NAMES = frozenset({"api_key", "apikey", "key", "token", "api_token", "bearer", "secret", "password", "auth"})
-"""What people call a key. None is allowed in a suite."""
+"""What people call an API key. None is allowed in a suite."""
 
 SETTINGS = {
     "name": TEXT,

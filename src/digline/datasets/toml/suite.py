@@ -66,7 +66,7 @@ def _stand_in(prompt: str) -> Any:
 
 
 def _report_assertion(document: Document, location: Location, message: str) -> None:
-    """A setting that is written at the end of the file lands in the last table."""
+    """Reports an assertion's problem. A suite's setting that is written at the file's end lands in its last table."""
     is_setting = len(location) == 3 and location[-1] in SUITE_KEYS.keys() - {"name", "min_agreement"}
     document.report(location, MISPLACED if is_setting else message)
 
