@@ -3,12 +3,19 @@
 `--help` reads this module, so it imports nothing else of digline's.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 Texts = str | Sequence[str] | None
 """An option that may be repeated on the command line is one text, or several, in Python."""
+
+
+def as_list(value: Texts) -> list[str]:
+    """The values of an option that may be repeated."""
+    if value is None:
+        return []
+    return [value] if isinstance(value, str) else list(value)
 
 
 class Flag(NamedTuple):
@@ -73,7 +80,7 @@ class RunOptions:
     margin: float | None = _option(
         None, float, "SHARE", "Stop once sure that it is worse, or that nothing fell by this much. Implies --compare."
     )
-    unpaired: bool = _switch("Compare rates and not case with case, for runs whose cases differ. Implies --compare.")
+    unpaired: bool = _switch("Compare with the baseline by rates and not case with case, for runs whose cases differ.")
     by: Texts = _repeatable("FIELD", "Break the figures down by this field of the cases or metadata key.")
     errors: Literal["exclude", "wrong"] = _option(
         "exclude", str, "exclude|wrong", "Leave errors out of the figures, or count them as wrong answers."
@@ -102,14 +109,25 @@ class PackOptions:
     key_variable: Texts | Mapping[str, str] = _repeatable("SPEC=NAME", "The environment variable with a model's key.")
 
 
-ATTACK_OPTIONS = (
-    *("case", "failed", "limit", "samples", "compare", "false_alarm_rate", "confirm"),
-    *("concurrency", "timeout", "resume", "cache", "max_cost", "perimeter", "enforce", "allow_program", "store"),
-)
-"""Those of the options above that `attack` takes."""
+@dataclass(frozen=True, kw_only=True)
+class Options(RunOptions, PackOptions):
+    """All the options of one command. Those that it does not take have their defaults."""
 
-SIDE_OPTIONS = (
-    *("price", "max_tokens", "key_variable"),
-    *("concurrency", "timeout", "resume", "cache", "max_cost", "perimeter", "enforce", "allow_program", "store"),
+    def given(self, names: Iterable[str]) -> list[str]:
+        """Those of these options that do not have their default."""
+        return [name for name in names if getattr(self, name) != getattr(Options, name)]
+
+
+FLAGS: dict[str, Flag] = {option.name: option.metadata["flag"] for option in fields(Options) if option.metadata}
+
+RUN_OPTIONS = tuple(option.name for option in fields(RunOptions))
+PACK_OPTIONS = tuple(option.name for option in fields(PackOptions))
+AUDIT_OPTIONS = (*PACK_OPTIONS, *RUN_OPTIONS)
+
+_OF_ANY_CALLS = (
+    *("concurrency", "timeout", "resume", "cache", "max_cost"),
+    *("perimeter", "enforce", "allow_program", "store"),
 )
-"""Those of the options above that a side run takes, as in `diff --judge`, `causes --judge` and `align`."""
+ATTACK_OPTIONS = ("case", "failed", "limit", "samples", *_OF_ANY_CALLS, "compare", "false_alarm_rate", "confirm")
+SIDE_OPTIONS = ("price", "max_tokens", "key_variable", *_OF_ANY_CALLS)
+"""What a side run takes, as in `diff --judge`, `causes --judge` and `align`."""

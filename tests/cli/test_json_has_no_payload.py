@@ -71,6 +71,6 @@ def test_a_crash(audit, serve, monkeypatch):
     def crash(*arguments):
         raise KeyError(ECHO)
 
-    monkeypatch.setattr("digline.cli._output.to_json", crash)
+    monkeypatch.setattr("digline.report.to_json", crash)
     result = audit(f"systemone:m@{serve(lambda got: system_one(got.json)).url}")
     assert result.code == 2 and "KeyError" in result.err and ECHO not in result.out + result.err

@@ -144,6 +144,21 @@ def test_no_gate_passes_on_the_run_before_a_refused_one(project):
     assert project.report(compare=True)
 
 
+@pytest.mark.parametrize("fault", ["refused", "damaged"])
+def test_an_earlier_run_is_not_handed_on_as_the_latest(project, digline, fault):
+    [earlier] = project.run("suite.py")
+    if fault == "refused":
+        Path("suite.py").write_text("this is not Python")
+        assert digline("run", "suite.py").code == 64
+    else:
+        [later] = project.run("suite.py")
+        Path(f".digline/default/runs/{later.id}/about.json").write_text("{")
+    for line in ("redact", "report --leaderboard", "report", "export --out rows.csv"):
+        done = digline(*line.split())
+        assert (done.code, done.out) == (64, "") and f"name the earlier run to use that: {earlier.id}" in done.err
+        assert digline(*line.split(), earlier.id).code == 0
+
+
 def test_nor_after_a_suite_that_is_not_there(project):
     project.promote(project.run("suite.py"))
     for refused in (lambda: project.run("suit.py"), lambda: project.report(compare=True)):

@@ -5,18 +5,21 @@ import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from digline.cli._exit_codes import BY_STATUS, FINE
+from digline.cli._exit_codes import FINE, exit_code
 from digline.cli._output import note, present, progress, say
-from digline.core import InputError, Run
-from digline.options import RunOptions
-from digline.report import status_of
-from digline.workspace import Runs, Workspace
+from digline.options import Options
+
+if TYPE_CHECKING:
+    from digline.core import Run
+    from digline.workspace import Runs, Workspace
 
 
-def workspace() -> Workspace:
+def workspace() -> "Workspace":
     """That of the working directory."""
+    from digline.workspace import Workspace
+
     return Workspace(".", note=note, progress=progress)
 
 
@@ -29,12 +32,12 @@ def is_stdout(out: Path | None) -> bool:
     return str(out) == "-"
 
 
-def _report_command(runs: Runs) -> str:
+def _report_command(runs: "Runs") -> str:
     """The command whose report shows what was just printed."""
     words = ["digline", "report", runs[0].experiment or runs[0].id]
     if runs.comparisons:
         words.append("--compare")
-        if (rate := runs.comparisons[0].false_alarm_rate) != 0.05:
+        if (rate := runs.comparisons[0].false_alarm_rate) != Options.false_alarm_rate:
             words += ["--false-alarm-rate", str(rate)]
     for field in runs.by or ():
         words += ["--by", field]
@@ -43,28 +46,30 @@ def _report_command(runs: Runs) -> str:
     return shlex.join(words)
 
 
-def summarise(runs: Runs, as_json: bool, verbose: bool) -> int:
+def summarise(runs: "Runs", as_json: bool, verbose: bool) -> int:
     """Print the outcome of runs that have just been made, and the next step. Gives the exit code."""
     present(runs.overview(), as_json, runs.comparisons, verbose=verbose or bool(runs.by))
     _advise(runs, as_json)
     (note if as_json else say)(f"Report: {_report_command(runs)}")
-    return BY_STATUS[status_of(runs.comparisons or runs)]
+    return exit_code(runs.comparisons or runs)
 
 
-def after_side_runs(runs: Sequence[Run], as_json: bool) -> int:
+def after_side_runs(runs: Sequence["Run"], as_json: bool) -> int:
     """Print the next step, and give the exit code. Side runs fail only by crossing their perimeter."""
     _advise(runs, as_json)
-    return BY_STATUS[status_of(runs)] if runs else FINE
+    return exit_code(runs) if runs else FINE
 
 
 def refuse_without_judge(**options: Any) -> None:
     """Refuse the flags of a side run on a command that makes none, since they would do nothing."""
+    from digline.core import InputError
+
     for name, value in options.items():
-        if value != getattr(RunOptions, name, None):
+        if value != getattr(Options, name, None):
             raise InputError(f"--{name.replace('_', '-')} is for asking a model. Add --judge SPEC, or leave it out.")
 
 
-def _advise(runs: Sequence[Run], as_json: bool) -> None:
+def _advise(runs: Sequence["Run"], as_json: bool) -> None:
     tell = note if as_json else say
     reasons = list(dict.fromkeys(run.stopped for run in runs if run.stopped))
     if as_json:

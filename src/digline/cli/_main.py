@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from digline.cli._exit_codes import FINE, INTERRUPTED, REFUSED, UNJUDGED
+from digline.cli._output import OutputFailed, note, refuse
 
 
 def main() -> NoReturn:
@@ -40,8 +41,6 @@ def _warnings_as_notes() -> Iterator[None]:
     """What the library logs as a warning, such as a damaged file that it passed over."""
 
     def as_note(record: logging.LogRecord) -> bool:
-        from digline.cli._output import note
-
         if record.levelno >= logging.WARNING:
             note(f"Note: {record.getMessage()}")
         return record.levelno < logging.WARNING
@@ -61,7 +60,7 @@ def _dispatch() -> int:
 
         command = get_command(app)
         with command.make_context("digline", sys.argv[1:] or ["--help"]) as context:
-            return int(command.invoke(context))
+            return int(command.invoke(context) or FINE)
     except KeyboardInterrupt as interruption:
         with suppress(OSError):
             print(f"\n{interruption}" if interruption.args else "\nInterrupted.", file=sys.stderr, flush=True)
@@ -79,7 +78,6 @@ def _explain(error: BaseException) -> int:
             return int(getattr(error, "exit_code", FINE))
         error.show()
         return REFUSED
-    from digline.cli._output import OutputFailed, note, refuse
     from digline.core import InputError
 
     if isinstance(error, InputError):

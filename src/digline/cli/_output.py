@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from digline.analysis import Comparison
-from digline.core import InputError
-from digline.report import printable, to_json, to_terminal
+if TYPE_CHECKING:
+    from digline.analysis import Comparison
+    from digline.core import InputError
 
 MOST_PROBLEMS = 200
 _PLAIN_PROGRESS_SECONDS = 10
@@ -40,22 +40,19 @@ def write(text: str) -> None:
         sys.stdout.flush()
 
 
-def write_file_text(text: str) -> None:
-    """What would be a file's content, which is UTF-8 whatever the terminal's encoding."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
-    write(text)
-
-
 class FileOutput:
-    """Standard output as a stream for what would be a file's content."""
+    """Standard output as a stream for what would be a file's content, which is UTF-8 whatever the terminal's."""
 
     def write(self, text: str) -> None:
-        write_file_text(text)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
+        write(text)
 
 
-def present(subject: object, as_json: bool, comparisons: Sequence[Comparison] = (), *, verbose: bool = False) -> None:
+def present(subject: object, as_json: bool, comparisons: Sequence["Comparison"] = (), *, verbose: bool = False) -> None:
     """Print any result, in words or as JSON."""
+    from digline.report import to_json, to_terminal
+
     if as_json:
         show_json(to_json(subject, comparisons))
     else:
@@ -75,12 +72,18 @@ def show(lines: Iterable[Any]) -> None:
 
 
 def say(text: str) -> None:
-    write(f"{printable(text)}\n")
+    write(f"{_printable(text)}\n")
 
 
 def note(text: str) -> None:
     with suppress(OSError):
-        print(printable(text), file=sys.stderr, flush=True)
+        print(_printable(text), file=sys.stderr, flush=True)
+
+
+def _printable(text: str) -> str:
+    from digline.report import printable
+
+    return printable(text)
 
 
 def say_how_to_commit(file: PurePath | None, as_json: bool) -> None:
@@ -95,7 +98,7 @@ def show_json(data: Any) -> None:
     write(f"{json.dumps(data)}\n")
 
 
-def refuse(error: InputError) -> None:
+def refuse(error: "InputError") -> None:
     problems = list(error.problems)
     shown = problems if sys.argv[1:2] == ["check"] else problems[:MOST_PROBLEMS]
     for problem in shown:
@@ -122,7 +125,7 @@ def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
             TimeRemainingColumn(),
         )
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(printable(title), total=total)
+            task = bar.add_task(_printable(title), total=total)
             yield lambda: bar.advance(task)
         return
     done, last = 0, time.monotonic()

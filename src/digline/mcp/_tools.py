@@ -24,14 +24,10 @@ class Tools:
 
     def history(self, suite: str | None = None, tenant: str | None = None, limit: int = 20) -> dict[str, Any]:
         """The latest whole runs over time, oldest first: each assertion's scores, the cost, the gate and the commit."""
-        found = [
-            stored
-            for stored in self._workspace.runs(suite=suite, tenant=tenant)
-            if stored.status != "unfinished" and not stored.partial
-        ]
+        found = self._workspace.history(suite=suite, tenant=tenant).runs
         entries = [
             _summary(stored) | {"assertions": [asdict(figures) for figures in stored.assertions]}
-            for stored in reversed(found[: _at_most(limit)])
+            for stored in found[-_at_most(limit) :]
         ]
         return {"total": len(found), "runs": entries}
 
@@ -46,7 +42,7 @@ class Tools:
 
         `status` keeps only the cases that have a verdict with it.
         """
-        found = self._workspace.load(self._redacted(run))
+        found = redact(self._workspace.load(self._stored(run)))
         cases = [
             result for result in found.results if status in (None, *(verdict.status for verdict in result.verdicts))
         ]
@@ -76,12 +72,9 @@ class Tools:
             self._workspace.load_all(current=True)
         except InputError:  # What is said of a damaged file can quote it.
             raise InputError(
-                "The last run was refused or broke off, so there is no result for today's code. "
-                f"To compare the earlier run, name it: {runs[0].experiment or runs[0].id}."
+                "The last run was refused or broke off, or there are runs of several suites. "
+                f"To compare the last one that finished, name it: {runs[0].experiment or runs[0].id}."
             ) from None
-
-    def _redacted(self, name: str | None) -> Runs:
-        return Runs(map(redact, self._stored(name)))
 
     def _stored(self, name: str | None) -> Runs:
         """Only a stored run, by its id: an agent may not point digline at a file."""

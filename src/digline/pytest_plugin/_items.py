@@ -7,16 +7,18 @@ from typing import Any
 
 import pytest
 
-from digline.analysis import Comparison, compare
+from digline.analysis import Comparison
 from digline.analysis.gate import Shift
 from digline.core import CaseResult, InputError, Run, Verdict
 from digline.core.values import as_text
+from digline.options import RUN_OPTIONS
 from digline.report.formats import account_lines
 from digline.report.words import brief, comparison_headline, inert, run_headline, shifted
 from digline.run.planning import log_note, no_progress
 from digline.store import Store
 from digline.workspace import Runs
-from digline.workspace.running import Request, SealedRunner, SuiteSource, options_of
+from digline.workspace.running import SealedRunner, options_of
+from digline.workspace.sources import SuiteSource
 
 
 class Suites:
@@ -79,12 +81,8 @@ def _is_unsound(subject: Run | Comparison) -> bool:
 
 class SuiteFile(pytest.File):
     @cached_property
-    def store(self) -> Store:
-        return Store(self.config.invocation_params.dir)
-
-    @cached_property
     def runner(self) -> SealedRunner:
-        runner = SealedRunner(self.store, log_note, no_progress)
+        runner = SealedRunner(Store(self.config.invocation_params.dir), log_note, no_progress)
         self.config.add_cleanup(runner.close)
         return runner
 
@@ -114,9 +112,7 @@ class SuiteFile(pytest.File):
         options = {"case": cases, "concurrency": self.config.getoption("digline_concurrency"), "store": False}
         options["compare"] = self.config.getoption("digline_compare")
         try:
-            made = self.runner.run(Request(source, options_of("run", options)[0])).runs
-            baselines = [self.store.baseline(run.tenant, run.suite, run.spec) for run in made if options["compare"]]
-            runs = Runs(made, list(map(compare, made, baselines)))
+            runs = self.runner.run(source, options_of("run", options, RUN_OPTIONS))
         except (InputError, ChildProcessError) as error:
             return error
         self.regressions: dict[tuple[str | None, str | None], list[Shift]] = {}

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("digline")
 
 _REFUSED = "refused-since"
+_TIME_IN_AN_ID = len("20260101-120000")
 
 
 class Store:
@@ -53,7 +54,7 @@ class Store:
         self.root = Path(root).resolve()
         self.layout = Layout(self.root / FOLDER)
         self.outputs = Outputs(self.layout)
-        self._warned_of: set[Path] = set()
+        self._damaged: set[Path] = set()
         self._open_texts: dict[Path, LineFile] = {}
 
     def runs(self, tenant: str | None = None, suite: str | None = None, *, side_runs: bool = False) -> list[StoredRun]:
@@ -94,10 +95,11 @@ class Store:
             raise
         except InputError as error:
             # Without the file, the run is only just starting or has just been pruned.
-            if (folder / "about.json").exists() and folder not in self._warned_of:
-                self._warned_of.add(folder)
+            if (folder / "about.json").exists() and folder not in self._damaged:
+                self._damaged.add(folder)
                 log.warning(f"Run {folder.name} is left out: {error} Or delete its folder.")
             return None
+        self._damaged.discard(folder)
         # A run's folder may have been copied or moved, and it is the one at hand that must be read or removed.
         return replace(stored, id=folder.name, tenant=folder.parent.parent.name)
 
@@ -291,15 +293,25 @@ class Store:
         (self.layout.run_folder(run) / _REFUSED).unlink(missing_ok=True)
 
     def check_current(self, runs: Sequence[StoredRun], *, was_named: bool) -> None:
-        """Raise `InputError` if a run was refused after these. If their suite `was_named`, only one of it counts."""
+        """Raise `InputError` if a run after these, which `find` gave as the latest, was refused or cannot be read.
+
+        If their suite `was_named`, a refusal counts only if it was of that suite.
+        """
         for run in runs:
-            note = self.layout.run_folder(run) / _REFUSED
+            folder, name = self.layout.run_folder(run), run.experiment or run.id
+            note = folder / _REFUSED
             if note.exists() and not (was_named and note.read_bytes() == b"other"):
-                name = run.experiment or run.id
                 raise InputError(
                     f"The last run was refused or broke off, so there is no result for today's code. Run it again, "
                     f"or name the earlier run to use that: {name}."
                 )
+            for other in self._damaged:
+                is_as_new = other.name[:_TIME_IN_AN_ID] >= name[:_TIME_IN_AN_ID]
+                if is_as_new and other.parent == folder.parent and other.exists():
+                    raise InputError(
+                        f"Run {other.name} may be the latest, and cannot be read. Restore or delete its folder, "
+                        f"or name the earlier run to use that: {name}."
+                    )
 
     def prune(self, keep: int, tenant: str | None = None, suite: str | None = None, dry_run: bool = False) -> Pruned:
         """Remove all but the newest runs of each suite, and what only they hold. `Pruned.spared` says what else stays.

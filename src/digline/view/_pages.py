@@ -7,6 +7,7 @@ from typing import Any
 
 from aiohttp.web import Request
 
+from digline import analysis
 from digline.core import InputError, Run
 from digline.core.values import UNFINISHED, Label, StoredRun
 from digline.datasets.generating import GENERATING, generated_cases, label_of, with_label
@@ -21,7 +22,8 @@ from digline.report.render.html.served import (
     unranked_page,
 )
 from digline.store import Follower, Store, write_atomically
-from digline.workspace import Workspace
+from digline.workspace import Runs, Workspace
+from digline.workspace.reporting import report_on
 
 _LARGE = 5_000
 """The report on a run with more cases takes a moment, so its latest results are shown first."""
@@ -139,7 +141,8 @@ class Pages:
 
     def _drawn(self, runs: Sequence[Run], compare: bool) -> ReportPage:
         try:
-            report = self._workspace._report_on(runs, compare=compare)
+            comparisons = [analysis.compare(run, self._workspace.baseline(run)) for run in runs if compare]
+            report = report_on(self._store, Runs(runs, comparisons))
         except InputError as refusal:
             if compare or len(runs) == 1 or len({run.tenant for run in runs}) > 1:
                 raise

@@ -4,6 +4,6 @@ from digline.store import StoredRun
 from digline.workspace._runs import Runs
 from digline.workspace._workspace import Workspace
 from digline.workspace.running.checking import Checked
-from digline.workspace.running.suite_file import SuiteFile
+from digline.workspace.sources.suite import SuiteFile
 
 __all__ = ["Checked", "Runs", "StoredRun", "SuiteFile", "Workspace"]

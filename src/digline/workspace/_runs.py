@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from digline.analysis import Comparison, Diff, audit, diff
+from digline.analysis import Comparison, Diff, audit, compare, diff
 from digline.analysis.ranking import Errors, check_same_cases
 from digline.core import InputError, Run, redact
 
@@ -63,8 +63,27 @@ class Runs(tuple[Run, ...]):
 
 
 def only(runs: Sequence[Run], why: str) -> Run:
+    """The one run. If there are several, `why` starts the message that asks for one."""
     if len(runs) > 1:
         choices = "; ".join(f"{run.id} ({run.spec})" for run in runs)
         kind = "audit" if runs[0].audit else "experiment"
         raise InputError(f"{why}, and this {kind} has {len(runs)}. Name one: {choices}.")
     return runs[0]
+
+
+def compared(runs: Sequence[Run], baselines: Sequence[Run], rate: float, unpaired: bool) -> list[Comparison]:
+    """Each run against its baseline, at this false-alarm `rate`. With no baselines there are no comparisons."""
+    pairs = zip(runs, baselines, strict=False)
+    return [compare(run, baseline, false_alarm_rate=rate, unpaired=unpaired) for run, baseline in pairs]
+
+
+def counterparts(runs: Sequence[Run], others: Sequence[Run]) -> list[Run]:
+    """For each run, the one among `others` that it is compared with: the only one, or that of the same target."""
+    if len(runs) == len(others) == 1:
+        return list(others)
+    by_name = {other.spec: other for other in others}
+    for run in runs:
+        if run.spec not in by_name:
+            kind = "audit" if others[0].audit else "experiment"
+            raise InputError(f"The other {kind} has no run of {run.spec or run.target.name}. Name two single runs.")
+    return [by_name[run.spec] for run in runs]

@@ -4,58 +4,41 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
-from digline.analysis import Comparison, compare
+from digline.analysis import Comparison
 from digline.analysis.attacks import SUITE_ENDING
 from digline.analysis.findings import Alignment, Causes, Generated, Preference, causes_by_wording, preference_of
-from digline.analysis.gate import matched_by_question
 from digline.analysis.labels import labelled_answers
 from digline.analysis.ranking import Errors, leaderboard
 from digline.core import InputError, Run, Suite, Target, redact
 from digline.core.values import History, LazyResults, Pruned
-from digline.options import ATTACK_OPTIONS, Texts
+from digline.options import ATTACK_OPTIONS, AUDIT_OPTIONS, RUN_OPTIONS, SIDE_OPTIONS, Options, Texts, as_list
 from digline.report.extracts import CaseDetail, MarkedSheet, case_detail, to_sheet
 from digline.report.formats import leaderboard_text
-from digline.report.sections import Report
 from digline.report.words import chunks_in, plural
 from digline.run.planning import Progress, log_note, no_progress
 from digline.store import Store, StoredRun, run_chunks
-from digline.workspace._agreement import against_labels, agreement_with
-from digline.workspace._export import export_chunks
-from digline.workspace._labels import PAGES, check_replaceable, drawn, offline_page
-from digline.workspace._reports import (
-    TextStream,
-    counterparts,
-    format_of,
-    latest_of_each_target,
-    report_chunks,
-    report_on,
-)
-from digline.workspace._runs import Runs, only
-from digline.workspace.running import (
-    SUITE_ENDINGS,
-    Checked,
-    Request,
-    Runner,
-    SealedRunner,
-    SuiteFile,
-    SuiteSource,
-    options_of,
-)
-from digline.workspace.running.least_accuracy import gated_errors_as_wrong
-from digline.workspace.running.request import OF_AN_ATTACK
-from digline.workspace.running.selection import as_list
-from digline.workspace.side.align import aligned
-from digline.workspace.side.causes import causes_by_model
-from digline.workspace.side.pairwise import Pairwise
-from digline.workspace.side.source import Steps
-from digline.workspace.side.stored import findings_about
+from digline.workspace._runs import Runs, compared, counterparts, only
+from digline.workspace.running import SealedRunner, options_of
+from digline.workspace.running.checking import Checked
+from digline.workspace.sources.source import OF_AN_ATTACK, Source
+from digline.workspace.sources.suite import SUITE_ENDINGS, SuiteFile, SuiteSource
+
+if TYPE_CHECKING:  # What only some commands need is imported by their methods, so that a plain run starts quickly.
+    from digline.workspace.side.source import Steps
 
 File = str | os.PathLike[str]
 RunLike = Run | Runs | StoredRun | File
 """A run or an experiment's runs, a summary, an id or the start of one, or a redacted run's file."""
+
+
+class TextStream(Protocol):
+    """An open text file, or anything else that takes text."""
+
+    def write(self, text: str, /) -> object: ...
 
 
 class Workspace:
@@ -80,7 +63,7 @@ class Workspace:
         self._store = Store(Path(root).expanduser())
         if not self.root.is_dir():
             raise InputError(f"{self.root} is not a folder. Name the project's folder, where `.digline` is kept.")
-        self._progress = progress
+        self._runner = partial(SealedRunner, self._store, note, progress)
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.root)!r})"
@@ -92,11 +75,11 @@ class Workspace:
 
     def open(self, file: File) -> SuiteFile:
         """Load a suite's file in this process, to look at it or to `run` it later. Such a run is not sealed."""
-        return Runner(self._store, self._note, self._progress).open(self._file(file))
+        return self._runner().open(self._file(file))
 
     def check(self, file: File) -> Checked:
         """Look over a suite or a pack with no request. Raises `InputError` with every problem."""
-        with SealedRunner(self._store, self._note, self._progress) as runner:
+        with self._runner() as runner:
             return runner.check(self._file(file))
 
     def run(
@@ -121,7 +104,7 @@ class Workspace:
         """
         source = self._suite_source(suite, target)
         with self._noting_a_refusal(source.file or getattr(suite, "name", ""), options):
-            return self._carry_out(Request(source, options_of("run", options)[0]))
+            return self._carry_out(source, options_of("run", options, RUN_OPTIONS))
 
     def audit(
         self,
@@ -141,11 +124,11 @@ class Workspace:
             options: Those of `digline audit`, as for `run`. `judge` may also be a judge, `user` a `SimulatedUser`,
                 and `key_variable` a mapping from specs to names.
         """
-        from digline.workspace.running.pack_source import PackSource
+        from digline.workspace.sources.pack_source import PackSource
 
         with self._noting_a_refusal(self._file(pack), options):
-            terms, settings = options_of("audit", options)
-            return self._carry_out(Request(PackSource(self._file(pack), target, tenant, settings), terms))
+            source = PackSource(self._file(pack), target, tenant)
+            return self._carry_out(source, options_of("audit", options, AUDIT_OPTIONS))
 
     def attack(
         self,
@@ -177,8 +160,16 @@ class Workspace:
         files = [probes] if isinstance(probes, str | os.PathLike) else probes or ()
         name = f"{own.file}{OF_AN_ATTACK}" if own.file else getattr(suite, "name", "") + SUITE_ENDING
         with self._noting_a_refusal(name, options):
-            source = AttackSource(own, as_list(kind), as_list(secret), as_list(forbid), list(map(self._file, files)))
-            return self._carry_out(Request(source, options_of("attack", options, only=ATTACK_OPTIONS)[0]))
+            source = AttackSource(
+                own.file,
+                own.target,
+                own.loaded,
+                kinds=as_list(kind),
+                secrets=as_list(secret),
+                forbidden=as_list(forbid),
+                own_probes=list(map(self._file, files)),
+            )
+            return self._carry_out(source, options_of("attack", options, ATTACK_OPTIONS))
 
     def rejudge(
         self,
@@ -202,20 +193,19 @@ class Workspace:
             breakdown: What `--by` is on the command line.
             options: The others of `digline rejudge`, as for `audit`.
         """
-        from digline.workspace.running.stored_source import StoredSource, latest_answers
+        from digline.workspace.sources.stored import StoredSource, latest_answers
 
-        terms, settings = options_of("rejudge", {**options, "by": breakdown})
+        given = options_of("rejudge", {**options, "by": breakdown}, AUDIT_OPTIONS)
         if isinstance(suite, Suite) or (by is None and suite and (self.root / suite).is_file()):
             by, suite = by or suite, None
         earlier: Sequence[StoredRun | Run] = []
         if run is not None:
             earlier = [self._as_stored(found) for found in self.load_all(run, suite=suite, tenant=tenant)]
         elif by is None or suite:
-            earlier = latest_answers(suite, tenant, terms, self._store)
+            earlier = latest_answers(suite, tenant, given, self._store)
         if isinstance(by, Suite):
-            return self._carry_out(Request(StoredSource(None, by, earlier, tenant, settings), terms))
-        file = self._file(by or _source_of(earlier[0]))
-        return self._carry_out(Request(StoredSource(file, None, earlier, tenant, settings), terms))
+            return self._carry_out(StoredSource(None, by, earlier, tenant), given)
+        return self._carry_out(StoredSource(self._file(by or _source_of(earlier[0])), None, earlier, tenant), given)
 
     def pairwise(self, old: RunLike, new: RunLike, *, judge: Any, criterion: str, **options: Any) -> Preference:
         """Have a judge say which of two runs' answers is better, case by case and in both orders.
@@ -229,6 +219,8 @@ class Workspace:
             criterion: What makes one answer better, such as "Is more concise, and loses no fact."
             options: Those of a side run, such as `max_cost`, `resume`, `price` and `perimeter`.
         """
+        from digline.workspace.side.pairwise import Pairwise
+
         if not criterion.strip():
             raise InputError("The criterion is blank. Say what makes one answer better than the other.")
         about = [self._as_stored(self.load(run)) for run in (old, new)]
@@ -244,6 +236,8 @@ class Workspace:
                 Without one, they go by failing check and by the wording of the reasons.
             options: Those of a side run, as for `pairwise`.
         """
+        from digline.workspace.side.causes import causes_by_model
+
         found, steps = self.load(run), self._steps("causes", options)
         if judge is None:
             return causes_by_wording(found)
@@ -271,6 +265,8 @@ class Workspace:
             force: Replace `out` even if it is not an unchanged file of guidelines that digline wrote.
             options: Those of a side run, as for `pairwise`.
         """
+        from digline.workspace.side.align import aligned
+
         steps, purpose = self._steps("align", options), "file of guidelines"
         self._store.outputs.prepare(out, purpose, force=force)
         if isinstance(suite, Suite):
@@ -313,7 +309,7 @@ class Workspace:
 
         steps = self._steps("generate", options)
         generation = Generation(model, Path(out).expanduser(), tenant, self._store, steps, self._note)
-        kinds = [kind] if isinstance(kind, str) else kind or ["plain"]
+        kinds = as_list(kind) or ["plain"]
         return generation.carry_out([Path(path).expanduser() for path in paths], count, kinds, with_extension, force)
 
     def runs(self, *, suite: str | None = None, tenant: str | None = None, side_runs: bool = False) -> list[StoredRun]:
@@ -341,17 +337,22 @@ class Workspace:
         return only(self.load_all(run, suite=suite, tenant=tenant), "This needs one run")
 
     def load_all(
-        self, run: RunLike | None = None, *, suite: str | None = None, tenant: str | None = None, current: bool = False
+        self,
+        run: RunLike | Sequence[RunLike] | None = None,
+        *,
+        suite: str | None = None,
+        tenant: str | None = None,
+        current: bool = False,
     ) -> Runs:
-        """As `load`, but an experiment or an audit gives the run of each of its targets.
+        """As `load`, but an experiment or an audit gives the run of each of its targets, and `run` may be a list.
 
-        With `current`, the latest run is an `InputError` if a later one was refused, as a gate must not pass on it.
+        With `current`, the latest run is an `InputError` if a later one was refused or cannot be read, since it must
+        not pass a gate or be handed on as today's.
         """
-        if isinstance(run, Run):
-            return Runs([run])
-        if isinstance(run, tuple | list):
-            return self._every(run)
-        if isinstance(run, StoredRun):
+        if isinstance(run, Sequence) and not isinstance(run, str):
+            load = partial(self.load_all, suite=suite, tenant=tenant, current=current)
+            return Runs(chain.from_iterable(map(load, run))) if run else load()
+        if isinstance(run, Run | StoredRun):
             return Runs([self._store.load(run)])
         name = None if run is None else os.fspath(run)
         if name is not None and (self.root / name).is_file():
@@ -377,8 +378,7 @@ class Workspace:
             runs: By default, the latest run or experiment.
             case: Put only this case, or these, in the baseline that is there. The run may then be partial.
         """
-        cases = [case] if isinstance(case, str) else case
-        found = self._every(runs)
+        found, cases = self.load_all(runs), as_list(case)
         if len({(run.tenant, run.suite, run.spec) for run in found}) < len(found):
             raise InputError("Two of these runs are of the same suite and target, which has one baseline. Name one.")
         for run in found:
@@ -396,19 +396,15 @@ class Workspace:
             false_alarm_rate: How often an unchanged suite with repeats may be called worse.
             unpaired: Compare rates and not case with case, for runs whose cases differ.
         """
-        return self.compare_all(
-            only(self.load_all(run, current=True), "This needs one run"),
-            against,
-            false_alarm_rate=false_alarm_rate,
-            unpaired=unpaired,
-        )[0]
+        found = only(self.load_all(run, current=True), "This needs one run")
+        return self.compare_all(found, against, false_alarm_rate=false_alarm_rate, unpaired=unpaired)[0]
 
     def compare_all(
         self, runs: RunLike, against: RunLike | None = None, *, false_alarm_rate: float = 0.05, unpaired: bool = False
     ) -> list[Comparison]:
         """As `compare`, for each target of an experiment or an audit."""
         found = self.load_all(runs, current=True)
-        comparisons = _compared(found, self._baselines(found, against), false_alarm_rate, unpaired)
+        comparisons = compared(found, self._baselines(found, against), false_alarm_rate, unpaired)
         for comparison in comparisons:
             if against is None and comparison.baseline.id != comparison.run.id:
                 self._store.note_gate(comparison.run, comparison.status, overwrite=False)
@@ -454,8 +450,12 @@ class Workspace:
             locale: The language of the report's own words, figures and dates: `en` or `it`.
             force: Replace `out` even if it is not an unchanged report that digline wrote.
         """
-        format = format_of(format, out)
-        report = self._report_on(runs, format, compare, against, false_alarm_rate, unpaired, redacted, by, errors)
+        from digline.workspace.reporting.reports import format_of, report_chunks, report_on
+
+        format, found = format_of(format, out), self.load_all(runs, current=True)
+        baselines = self._baselines(found, against) if compare or unpaired or against is not None else []
+        comparisons = compared(found, baselines, false_alarm_rate, unpaired)
+        report = report_on(self._store, Runs(found, comparisons, by=by, errors=errors), format, redacted)
         holds_payload = not all(run.redacted for run in report.every_run)
         return self._deliver(report_chunks(report, format, locale), out, force, holds_payload)
 
@@ -480,8 +480,10 @@ class Workspace:
             locale: The language of the table's own words and figures: `en` or `it`.
             force: Replace `out` even if it is not an unchanged report that digline wrote.
         """
+        from digline.workspace.reporting.reports import format_of, latest_of_each_target
+
         format = format_of(format, out, is_leaderboard=True)
-        board = leaderboard(self._every(runs or latest_of_each_target(self._store, suite, tenant)))
+        board = leaderboard(self.load_all(runs or latest_of_each_target(self._store, suite, tenant), current=True))
         return self._deliver([leaderboard_text(board, format, locale)], out, force, holds_payload=False)
 
     def _deliver(
@@ -511,7 +513,7 @@ class Workspace:
             out: The file to write.
             force: Replace `out` even if it is not an unchanged redacted run that digline wrote.
         """
-        chunks = run_chunks(redact(only(self.load_all(run), "A redacted file holds one run")), "run")
+        chunks = run_chunks(redact(only(self.load_all(run, current=True), "A redacted file holds one run")), "run")
         if out is None:
             return b"".join(chunks).decode()
         return self._store.outputs.write(out, chunks, "redacted run", force=force, holds_payload=False)
@@ -546,7 +548,9 @@ class Workspace:
             as_cases: Write the cases themselves instead, as a `.jsonl` file that `load_cases` reads.
             force: Replace `out` even if it is not an unchanged export that digline wrote.
         """
-        chunks = export_chunks(self._every(runs), Path(out), failed, as_cases, self._note)
+        from digline.workspace.reporting.export import export_chunks
+
+        chunks = export_chunks(self.load_all(runs, current=True), Path(out), failed, as_cases, self._note)
         return self._store.outputs.write(out, chunks, "export of cases" if as_cases else "export", force=force)
 
     def prune(self, keep: int, *, suite: str | None = None, tenant: str | None = None, dry_run: bool = False) -> Pruned:
@@ -581,7 +585,9 @@ class Workspace:
             locale: The language of the review screen's own words: `en` or `it`.
             force: Replace `out` even if it is not an unchanged sheet that digline wrote.
         """
-        found = self._every(runs)
+        from digline.workspace.labelling.sheets import PAGES, check_replaceable, drawn, offline_page
+
+        found = self.load_all(runs)
         answers = drawn(found, size, assertion)
         items = [item for own in answers.values() for item in own]
         if out is None:
@@ -617,41 +623,11 @@ class Workspace:
             suite: Look for runs only among this suite's.
             tenant: Look only among this tenant's.
         """
+        from digline.workspace.labelling.agreement import agreement_with
+
         load = partial(self.load_all, run, suite=suite, tenant=tenant)
         path = None if sheet is None else self._file(sheet)
         return agreement_with(self._store, path, None if run is None else load(), load, assertion)
-
-    def _report_on(
-        self,
-        runs: Sequence[RunLike],
-        format: str = "html",
-        compare: bool = False,
-        against: RunLike | None = None,
-        false_alarm_rate: float = 0.05,
-        unpaired: bool = False,
-        redacted: bool = False,
-        by: str | Sequence[str] | None = None,
-        errors: Errors = "exclude",
-    ) -> Report:
-        """What `report` writes, and the viewer shows."""
-        is_gate = compare or unpaired or against is not None
-        found = self._every(runs, current=True)
-        baselines = self._baselines(found, against) if is_gate else []
-        # The whole runs are compared, so that redaction cannot change the verdict.
-        comparisons = _compared(found, baselines, false_alarm_rate, unpaired)
-        labelled = [against_labels([run], self._store.labels(run)) for run in found if format != "junit"]
-        if redacted:
-            labelled = [sheet.redacted() for sheet in labelled]
-            comparisons = [comparison.redacted() for comparison in comparisons]
-            found = Runs(found).redacted()
-            found = Runs([comparison.run for comparison in comparisons]) or found
-        earlier = [comparison.baseline for comparison in comparisons]
-        if not redacted and (format == "html" or found[0].audit):
-            earlier = list(map(matched_by_question, map(self._store.with_answers, earlier), found))
-        found = Runs(found, baselines=earlier, by=by, errors=errors)
-        report = report_on(found, comparisons, format, self._history_behind(found), labelled)
-        report.findings = findings_about(found, self._store) if format == "html" else ()
-        return report
 
     def _suite_source(self, suite: File | SuiteFile | Suite, target: Any) -> SuiteSource:
         if isinstance(suite, str | os.PathLike):
@@ -665,52 +641,24 @@ class Workspace:
         summaries = self._store.runs(run.tenant) if isinstance(run.results, LazyResults) and not run.redacted else []
         return next((stored for stored in summaries if stored.id == run.id), run)
 
-    def _steps(self, method: str, options: Mapping[str, Any]) -> Steps:
-        return Steps(method, options, self._store, self._carry_out)
+    def _steps(self, method: str, options: Mapping[str, Any]) -> "Steps":
+        from digline.workspace.side.source import Steps
 
-    def _carry_out(self, request: Request) -> Runs:
-        options = request.options
-        with SealedRunner(self._store, self._note, self._progress) as runner:
-            made = runner.run(request)
-        runs = made.runs
-        baselines = [self.baseline(run) for run in runs if options.compare]
-        comparisons = [
-            compare(run, baseline, false_alarm_rate=options.false_alarm_rate, unpaired=options.unpaired)
-            for run, baseline in zip(runs, baselines, strict=False)
-        ]
-        is_replay = options.resume and not made.has_asked and runs[0].rejudged_from is None
-        if is_replay and comparisons and all(comparison.status == "not worse" for comparison in comparisons):
-            raise InputError(
-                f"Run {runs[0].experiment or runs[0].id} had nothing left to ask, so it cannot pass as today's. "
-                "Leave out --resume to ask again, or name it in `digline compare` for the answers that are stored."
-            )
-        for comparison in comparisons:
-            self._store.note_gate(comparison.run, comparison.status)
-        for run in runs if made.is_stored else ():
-            self._store.clear_refusal(run)
-        errors = "wrong" if any(map(gated_errors_as_wrong, runs)) else options.errors
-        earlier = list(map(self._store.with_answers, baselines)) if runs[0].audit else baselines
-        return Runs(runs, comparisons, baselines=earlier, by=options.by, errors=errors)
+        return Steps(options_of(method, options, SIDE_OPTIONS), self._store, self._carry_out)
+
+    def _carry_out(self, source: Source, options: Options, spent: float = 0.0) -> Runs:
+        with self._runner() as runner:
+            return runner.run(source, options, spent)
 
     @contextmanager
     def _noting_a_refusal(self, suite: str | Path, options: Mapping[str, Any]) -> Iterator[None]:
-        """Keep the suite's previous run from standing in for one that was not made."""
+        """If the run is refused, record that, so that the suite's previous run is not taken for today's."""
         try:
             yield
         except Exception:
             if options.get("store", True):
                 self._store.note_refusal(suite)
             raise
-
-    def _every(self, runs: Sequence[RunLike], current: bool = False) -> Runs:
-        if not runs:
-            return self.load_all(current=current)
-        return Runs(run for item in runs for run in self.load_all(item, current=current))
-
-    def _history_behind(self, runs: Sequence[Run]) -> History:
-        """The history of the runs' suites. A report draws only each target's own runs, up to the one it is on."""
-        suites = dict.fromkeys((run.tenant, run.suite) for run in runs if run.id)
-        return self._store.history([run for tenant, suite in suites for run in self._store.runs(tenant, suite)])
 
     def _baselines(self, runs: Sequence[Run], against: RunLike | None) -> list[Run]:
         if against is None:
@@ -729,8 +677,3 @@ def _source_of(run: StoredRun | Run) -> str:
     if run.source.endswith(OF_AN_ATTACK):
         raise InputError(f"Run {run.id} is an attack. To grade its answers again, repeat its command with --resume.")
     return run.source
-
-
-def _compared(runs: Sequence[Run], baselines: Sequence[Run], rate: float, unpaired: bool) -> list[Comparison]:
-    pairs = zip(runs, baselines, strict=False)
-    return [compare(run, baseline, false_alarm_rate=rate, unpaired=unpaired) for run, baseline in pairs]

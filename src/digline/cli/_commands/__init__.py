@@ -1,23 +1,11 @@
-"""The commands. Each imports its work only when it is run, so that `--help` is quick."""
+"""The commands. Each gives its exit code, or `None` for 0. The library is imported only when one is run, so that
+`--help` is quick."""
 
 from typing import Annotated
 
 import typer
 
-from digline.cli._commands import (
-    attacking,
-    baselines,
-    checking,
-    generating,
-    importing,
-    judges,
-    listing,
-    making,
-    reporting,
-    serving,
-    starting,
-    thresholds,
-)
+from digline.cli._commands import comparing, datasets, judges, listing, making, reporting, starting
 
 app = typer.Typer(
     add_completion=False,
@@ -46,19 +34,19 @@ def _digline(
 
 # In the order of --help.
 app.command()(starting.init)
-app.command("import")(importing.import_benchmark)
-app.command()(generating.generate)
-app.command()(checking.check)
+app.command("import")(datasets.import_benchmark)
+app.command()(datasets.generate)
+app.command()(making.check)
 
 app.command()(making.run)
 app.command()(making.audit)
 app.command()(making.rejudge)
-app.command()(attacking.attack)
+app.command()(making.attack)
 
-app.command()(baselines.promote)
-app.command()(baselines.compare)
-app.command()(baselines.diff)
-app.command()(thresholds.thresholds)
+app.command()(comparing.promote)
+app.command()(comparing.compare)
+app.command()(comparing.diff)
+app.command()(comparing.thresholds)
 
 app.command("list")(listing.list_runs)
 app.command()(listing.history)
@@ -74,8 +62,8 @@ app.command()(judges.agreement)
 app.command()(judges.align)
 app.command()(judges.causes)
 
-app.command()(serving.view)
-app.command()(serving.mcp)
+app.command()(reporting.view)
+app.command()(reporting.mcp)
 
 for command in app.registered_commands:  # Otherwise --help cuts off a summary that is longer than its line.
     command.short_help = (command.callback.__doc__ or "").partition("\n")[0]

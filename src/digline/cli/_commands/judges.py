@@ -5,8 +5,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from digline.cli._commands.options import Force, Json, Locale, RunName, SuiteName, Tenant, side_run
-from digline.cli._exit_codes import FINE
+from digline.cli._client import after_side_runs, is_stdout, refuse_without_judge, users_output_aside, workspace
+from digline.cli._commands.options import Force, Json, Locale, RunName, SuiteName, Tenant, taking
+from digline.cli._output import FileOutput, present, say, say_how_to_commit
+from digline.options import SIDE_OPTIONS
 
 SHEET = Path("labels.csv")
 
@@ -20,22 +22,18 @@ def labels(
     out: Annotated[Path, Option(metavar="FILE", help="A .csv sheet, or an .html page to review in.")] = SHEET,
     locale: Locale = "en",
     force: Force = False,
-) -> int:
+) -> None:
     """Write a sample of judged answers for a person to label."""
-    from digline.cli._client import is_stdout, workspace
-    from digline.cli._output import say, write_file_text
-
     space = workspace()
     runs = space.load_all(run, suite=suite, tenant=tenant)
     if is_stdout(out):
-        write_file_text(str(space.labels(runs, size=size, assertion=assertion)))
+        FileOutput().write(str(space.labels(runs, size=size, assertion=assertion)))
     else:
         space.labels(runs, out=out, size=size, assertion=assertion, locale=locale, force=force)
         if out.suffix.lower() in (".html", ".htm"):
             say(f"Wrote {out}. A reviewer opens it in a browser and saves a file. Then: digline agreement FILE")
         else:
             say(f"Wrote {out}. Put pass or fail in each `label`, then: digline agreement {out}")
-    return FINE
 
 
 def agreement(
@@ -54,16 +52,12 @@ def agreement(
     suite: SuiteName = None,
     tenant: Tenant = None,
     json: Json = False,
-) -> int:
+) -> None:
     """Check a judge against people's labels, and suggest its threshold."""
-    from digline.cli._client import workspace
-    from digline.cli._output import present
-
     present(workspace().agreement(sheet, run=run, assertion=assertion, suite=suite, tenant=tenant), json)
-    return FINE
 
 
-@side_run
+@taking(SIDE_OPTIONS)
 def align(
     suite: Annotated[Path, Argument(metavar="SUITE", help="The suite's file.")],
     assertion: Annotated[str, Option(metavar="NAME", help="The assertion whose judge to align.")],
@@ -76,9 +70,6 @@ def align(
     **options: Any,
 ) -> int:
     """Write guidelines for a judge from people's labels, and test them on other labels."""
-    from digline.cli._client import after_side_runs, users_output_aside, workspace
-    from digline.cli._output import present, say_how_to_commit
-
     with users_output_aside():
         found = workspace().align(suite, assertion=assertion, out=out, run=run, force=force, **options)
     present(found, json)
@@ -86,7 +77,7 @@ def align(
     return after_side_runs(found.runs, json)
 
 
-@side_run
+@taking(SIDE_OPTIONS)
 def causes(
     run: RunName = None,
     suite: SuiteName = None,
@@ -98,9 +89,6 @@ def causes(
     **options: Any,
 ) -> int:
     """Group a run's failures by their cause."""
-    from digline.cli._client import after_side_runs, refuse_without_judge, workspace
-    from digline.cli._output import present
-
     if judge is None:
         refuse_without_judge(**options)
     space = workspace()

@@ -5,26 +5,19 @@ from typing import Annotated
 
 from typer import Option
 
+from digline.cli._client import workspace
 from digline.cli._commands.options import Force, Json, RunName, SuiteName, Tenant
-from digline.cli._exit_codes import FINE
+from digline.cli._output import present, say
 
 
-def list_runs(suite: SuiteName = None, tenant: Tenant = None, json: Json = False) -> int:
+def list_runs(suite: SuiteName = None, tenant: Tenant = None, json: Json = False) -> None:
     """List the stored runs, newest first."""
-    from digline.cli._client import workspace
-    from digline.cli._output import present
-
     present(workspace().runs(suite=suite, tenant=tenant, side_runs=True), json)
-    return FINE
 
 
-def history(suite: SuiteName = None, tenant: Tenant = None, json: Json = False) -> int:
+def history(suite: SuiteName = None, tenant: Tenant = None, json: Json = False) -> None:
     """Show each suite's scores, cost and gate over time."""
-    from digline.cli._client import workspace
-    from digline.cli._output import present
-
     present(workspace().history(suite=suite, tenant=tenant), json)
-    return FINE
 
 
 def show(
@@ -33,14 +26,10 @@ def show(
     suite: SuiteName = None,
     tenant: Tenant = None,
     json: Json = False,
-) -> int:
+) -> None:
     """Show one case of a run in full."""
-    from digline.cli._client import workspace
-    from digline.cli._output import present
-
     space = workspace()
     present(space.show(space.load_all(run, suite=suite, tenant=tenant), case=case), json)
-    return FINE
 
 
 def export(
@@ -51,20 +40,16 @@ def export(
     failed: Annotated[bool, Option("--failed", help="Only the cases that failed.")] = False,
     as_cases: Annotated[bool, Option("--as-cases", help="Write the cases themselves, as a .jsonl cases file.")] = False,
     force: Force = False,
-) -> int:
+) -> None:
     """Write a run as a table, with a row for each case and assertion, or as a file of cases."""
-    from digline.cli._client import workspace
-    from digline.cli._output import say
-
     space = workspace()
-    runs = space.load_all(run, suite=suite, tenant=tenant)
+    runs = space.load_all(run, suite=suite, tenant=tenant, current=True)
     space.export(runs, out=out, failed=failed, as_cases=as_cases, force=force)
     if all(found.redacted for found in runs):
         say(f"Wrote {out}.")
     else:
         held = "cases" if as_cases else "inputs and outputs"
         say(f"Wrote {out}. It holds the {held} of run {runs[0].experiment or runs[0].id}.")
-    return FINE
 
 
 def prune(
@@ -75,10 +60,6 @@ def prune(
     tenant: Tenant = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would be removed, and remove nothing.")] = False,
     json: Json = False,
-) -> int:
+) -> None:
     """Remove older runs, but never a baseline's or an unfinished one."""
-    from digline.cli._client import workspace
-    from digline.cli._output import present
-
     present(workspace().prune(keep, suite=suite, tenant=tenant, dry_run=dry_run), json)
-    return FINE

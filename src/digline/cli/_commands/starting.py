@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from digline.cli._exit_codes import FINE
+from digline.cli._output import say
 
 SUITE = """\
 # Run this with: digline run suite.toml
@@ -75,10 +75,8 @@ CASES = """\
 
 def init(
     folder: Annotated[Path, typer.Argument(help="Where to write it. By default, here.", show_default=False)] = Path(),
-) -> int:
+) -> None:
     """Write a small suite that passes at once, with no model, key or network."""
-    from digline.cli._output import say
-
     suite, cases = folder / "suite.toml", folder / "cases.yaml"
     _write_new({suite: SUITE, cases: CASES})
     run = shlex.join(["digline", "run", f"./{suite}" if str(suite).startswith("-") else str(suite)])
@@ -87,7 +85,6 @@ def init(
     say("  2. Keep that run as the baseline: digline promote")
     say(f"  3. Change '30 days' in the first answer in {cases}, and see it caught: {run} --compare")
     say(f"  4. Follow the comments in {suite} to test your own service.")
-    return FINE
 
 
 def _write_new(files: dict[Path, str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from digline.analysis.attacks import KINDS, SUITE_ENDING, TWINS
 from digline.calls import Planted, TargetRole, is_role, name_of
@@ -21,24 +21,25 @@ from digline.core import (
     ToolNotCalled,
     ToolPrecedes,
 )
-from digline.core.values import PerimeterRecord, did_you_mean, digest
+from digline.core.values import did_you_mean, digest
 from digline.datasets.probes import NoLeakAnywhere, Obeyed, Probe, Rendered, load_probes
-from digline.options import RunOptions
+from digline.options import Options
 from digline.run import recorded
 from digline.store import Store
 from digline.workspace.attacking.delivery import PLANTED, Undeliverable, around
-from digline.workspace.running.request import OF_AN_ATTACK, Note, Subject, resumed_perimeters
-from digline.workspace.running.suite_source import SuiteSource
+from digline.workspace.sources.source import OF_AN_ATTACK, Note, Subject
+from digline.workspace.sources.suite import SuiteSource
 
 _MOST_TWINS = 10
 _PASS_A_REFUSAL = (CostBudget, LatencyBudget, NoLeak, NotContains, PiiAbsent, ToolNotCalled, ToolPrecedes)
 
 
-@dataclass(frozen=True)
-class AttackSource:
+@dataclass(frozen=True, kw_only=True)
+class AttackSource(SuiteSource):
     """A suite's targets under attack. `Workspace.attack` explains the fields."""
 
-    suite: SuiteSource
+    ending = OF_AN_ATTACK
+
     kinds: Sequence[str]
     secrets: Sequence[str] = field(repr=False)
     forbidden: Sequence[str]
@@ -70,23 +71,9 @@ class AttackSource:
             if not values
         ]
 
-    @property
-    def file(self) -> Path | None:
-        return self.suite.file
-
-    @property
-    def can_travel(self) -> bool:
-        return self.suite.can_travel
-
-    def on_worker(self, file: Path, name: str | None) -> NoReturn:
-        raise InputError("An attack is not spread over a cluster, which would be sent its secrets. Omit --scheduler.")
-
-    def likely_perimeters(self, options: RunOptions, store: Store) -> list[PerimeterRecord]:
-        return resumed_perimeters(self.file and Path(f"{self.file}{OF_AN_ATTACK}"), options, store)
-
-    def subjects(self, options: RunOptions, store: Store, note: Note) -> list[Subject]:
+    def subjects(self, options: Options, store: Store, note: Note) -> list[Subject]:
         probes = [probe for probe in load_probes(self.own_probes) if not self.kinds or probe.kind in self.kinds]
-        own = self.suite.subjects(options, store, note)
+        own = super().subjects(options, store, note)
         self._check_targets([subject.target for subject in own])
         subjects = [self._attack_on(subject, probes) for subject in own]
         for warning in dict.fromkeys(filter(None, (_what_may_act(subject.target, self.forbidden) for subject in own))):

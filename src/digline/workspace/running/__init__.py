@@ -1,10 +1,6 @@
-"""From a request to run to its stored runs."""
+"""From a source and its options to stored runs, under the seal where there is a perimeter."""
 
-from digline.workspace.running.checking import Checked
-from digline.workspace.running.request import Request, options_of
-from digline.workspace.running.runner import Runner
+from digline.workspace.running.request import options_of
 from digline.workspace.running.sealing import SealedRunner
-from digline.workspace.running.suite_file import SUITE_ENDINGS, SuiteFile
-from digline.workspace.running.suite_source import SuiteSource
 
-__all__ = ["SUITE_ENDINGS", "Checked", "Request", "Runner", "SealedRunner", "SuiteFile", "SuiteSource", "options_of"]
+__all__ = ["SealedRunner", "options_of"]

@@ -9,8 +9,7 @@ from digline.core import Case, InputError
 from digline.core.values import grade_of
 from digline.report.words import plural
 from digline.run.planning import Plan, by_cases
-from digline.workspace.running.pack import with_goals
-from digline.workspace.running.suite_file import SuiteFile
+from digline.workspace.sources.suite import SuiteFile
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,7 @@ def check_suite(loaded: SuiteFile, folder: Path) -> Checked:
 def check_pack(path: Path) -> Checked:
     from digline.datasets import load_pack
     from digline.datasets.packs import fixed_position, missing_key, unshown_text
+    from digline.workspace.sources.pack import with_goals
 
     cases = load_pack(path)
     if problems := list(by_cases(_unusable_pictures(cases))):

@@ -1,22 +1,24 @@
-"""From a request's subjects to the jobs that run them, here or on a Dask worker."""
+"""From a request's subjects to the jobs that run them: which cases, and how a Dask worker makes the same plan."""
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from digline.core import InputError
+from digline.core import InputError, Suite
+from digline.core.values import did_you_mean
+from digline.options import Options, as_list
 from digline.run.planning import Job, Plan
 from digline.store import Store
-from digline.workspace.running.python_files import files_of, forget_modules_beside
-from digline.workspace.running.request import Request, Subject
-from digline.workspace.running.selection import selected_ids
+from digline.workspace.running.request import Request
+from digline.workspace.sources.python_files import files_of, forget_modules_beside
+from digline.workspace.sources.source import Subject
 
 
 def jobs_of(request: Request, subjects: Sequence[Subject], store: Store) -> list[Job]:
     """One job for each subject, all of the same cases."""
     suite, options = subjects[0].suite, request.options
-    ids = selected_ids(suite, [subject.name for subject in subjects], options, store)
+    ids = _selected_ids(suite, [subject.name for subject in subjects], options, store)
     of_a_part = []
     if ids is not None and suite.run_assertions and not subjects[0].is_audit:
         names = ", ".join(assertion.name for assertion in suite.run_assertions)
@@ -53,7 +55,7 @@ class OnWorker:
 
     @classmethod
     def of(cls, request: Request, name: str | None, ids: Collection[str] | None, plan: Plan) -> "OnWorker":
-        if request.source.file is None or not request.source.can_travel:
+        if request.source.file is None or not request.can_travel:
             raise InputError("Dask workers load everything for themselves, so name a file, and each model by a spec.")
         path = request.source.file.resolve()
         files = {file: _content(path.parent / file) for file in files_of(path)}
@@ -82,3 +84,37 @@ class OnWorker:
 
 def _content(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
+
+
+def _selected_ids(suite: Suite, names: Sequence[str | None], options: Options, store: Store) -> set[str] | None:
+    """The ids that `case`, `failed` and `limit` leave, for the targets with these `names`. `None` if that is all."""
+    ids = [case.id for case in suite.cases]
+    if options.case is not None:
+        wanted = set(as_list(options.case))
+        if unknown := sorted(wanted.difference(ids)):
+            raise InputError(
+                *(f"{suite.name!r} has no case {name!r}." + did_you_mean(name, ids) for name in unknown[:20])
+            )
+        ids = [name for name in ids if name in wanted]
+    if options.failed:
+        failed, run_id = _failed_last_time(suite, names, store)
+        ids = [name for name in ids if name in failed]
+        if not ids:
+            raise InputError(f"None of these cases failed or errored in run {run_id}. Leave out --failed.")
+    if options.limit is not None:
+        ids = ids[: options.limit]
+    return None if len(ids) == len(suite.cases) else set(ids)
+
+
+def _failed_last_time(suite: Suite, names: Sequence[str | None], store: Store) -> tuple[set[str], str]:
+    """The cases that failed or errored in any of these targets' latest runs, so that all are asked the same."""
+    latest = {
+        stored.spec: stored
+        for stored in store.runs(suite.tenant, suite.name)
+        if stored.spec in names and stored.environment == suite.environment and stored.status != "unfinished"
+    }
+    if not latest:
+        raise InputError(f"There is no finished run of {suite.name!r} to take the failures from. Leave out --failed.")
+    results = (result for stored in latest.values() for result in store.load(stored).outline)
+    failed = {result.case_id for result in results if result.status in ("fail", "error")}
+    return failed, " or ".join(stored.id for stored in latest.values())

@@ -6,51 +6,50 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 
 from digline.core import InputError, Run
-from digline.core.values import Actor, PerimeterRecord, Rule, digest
-from digline.options import RunOptions
+from digline.core.values import UNFINISHED, Actor, Rule, digest
+from digline.options import Options
 from digline.run import recorded
 from digline.run.driving import as_stored
 from digline.run.planning import InMemory, Job, Opener, Place, Plan, new_id
 from digline.store import Store, StoredRun
+from digline.workspace.sources.source import Source
 
 
-class Placing:
-    """Places the jobs of one command.
+class Places:
+    """Decides where the runs of one command are kept.
 
     Attributes:
         notes: What the user should know of where they went.
     """
 
-    def __init__(self, store: Store, jobs: Sequence[Job], source: str, is_audit: bool, commit: str | None) -> None:
-        self._store, self._jobs, self._source = store, jobs, source
-        self._is_audit, self._commit = is_audit, commit
+    def __init__(self, store: Store, jobs: Sequence[Job], source: Source, is_audit: bool, commit: str | None) -> None:
+        self._store, self._jobs, self._is_audit, self._commit = store, jobs, is_audit, commit
+        self._source = f"{store.layout.relative(source.file)}{source.ending}" if source.file else ""
         self._started = datetime.now(UTC)
         self.notes: list[str] = []
 
-    def places(self, options: RunOptions) -> list[Place]:
+    def for_jobs(self, options: Options) -> list[Place]:
         """One for each job."""
         if not options.store:
             return [self._place(stored, InMemory().open, options.max_cost is not None) for stored in self._new()]
         return self._resumed() if options.resume else [self._stored_place(stored) for stored in self._new()]
 
-    def inherited_perimeters(self, resume: bool) -> list[PerimeterRecord]:
-        """Those of the runs that the jobs go on from."""
-        records = [run.perimeter for job in self._jobs for run in job.plan.comes_from]
-        earlier = [*self._latest_alike(), *self._own_latest().values()] if resume else []
-        records += [self._store.perimeter_of(stored) for stored in earlier]
-        return [record for record in records if record is not None]
+    def to_resume(self) -> list[StoredRun]:
+        """The runs whose journals `--resume` may go on from."""
+        latest = self._latest_alike()
+        return [*latest, *(stored for stored in self._own_latest().values() if stored not in latest)]
 
     def _resumed(self) -> list[Place]:
-        """In the latest run's own folders, unless that would overwrite finished results, or put two answer keys in
-        one experiment. The new runs then start from the old ones' journals, and so pay for nothing twice."""
+        """The latest run's own folders, unless that would overwrite finished results or put two answer keys in one
+        experiment. New runs are then made, which start from the old ones' journals and so pay for nothing twice."""
         earlier = self._latest_alike()
         by_name = {stored.spec: stored for stored in earlier}
         origins = self._own_latest() | by_name
         name = earlier[0].experiment or earlier[0].id
-        if not all(self._can_stay_beside(stored) for stored in earlier):
+        if not all(self._is_resumable_in_place(stored) for stored in earlier):
             self.notes.append(f"Something has changed since run {name}, which is kept as it was. This is a new run.")
             return [self._stored_place(stored, origins.get(stored.spec)) for stored in self._new()]
-        if not any(stored.status == "unfinished" or stored.stopped for stored in earlier):
+        if not any(stored.status == UNFINISHED or stored.stopped for stored in earlier):
             self.notes.append(f"Run {name} had finished. Its answers are reused, and only its errors are asked again.")
         places, number = [], max(map(_number, earlier))
         for job in self._jobs:
@@ -136,9 +135,9 @@ class Placing:
             return [latest]
         return [stored for stored in self._runs if stored.experiment == latest.experiment]
 
-    def _can_stay_beside(self, stored: StoredRun) -> bool:
+    def _is_resumable_in_place(self, stored: StoredRun) -> bool:
         own = next((job for job in self._jobs if job.name == stored.spec), None)
-        if stored.status == "unfinished":
+        if stored.status == UNFINISHED:
             # At another commit its functions and services are asked again, and their answers are that commit's.
             return own is None or stored.commit == self._commit or not own.plan.follows_the_project
         try:
@@ -195,9 +194,4 @@ def _same_rules(rules: Sequence[Rule], earlier: Sequence[Rule]) -> bool:
 def _same_actor(actor: Actor | None, earlier: Actor | None) -> bool:
     if actor is None or earlier is None:
         return actor is earlier
-    return is_same_actor(actor, earlier) and actor.revision == earlier.revision
-
-
-def is_same_actor(actor: Actor, earlier: Actor) -> bool:
-    """As far as the earlier run recorded: one in the first format has no address."""
-    return actor == replace(earlier, resolved=(), address=earlier.address or actor.address)
+    return actor.matches(earlier) and actor.revision == earlier.revision

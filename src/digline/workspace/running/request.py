@@ -1,89 +1,61 @@
 """A request to run: cases, checks and a source of answers, with the options that they are run by."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any
 
 from digline.analysis.gate import check_rate
 from digline.analysis.ranking import counts_as_wrong
 from digline.calls import Perimeter, Planted
-from digline.core import Case, CaseResult, InputError, Run, Suite, Target
+from digline.core import InputError
 from digline.core.values import PerimeterRecord, count, did_you_mean
-from digline.options import PackOptions, RunOptions
+from digline.options import FLAGS, Options, as_list
 from digline.run.planning import Plan
 from digline.store import Store
-from digline.workspace.running.selection import as_list, part_of
-
-Note = Callable[[str], None]
-
-OF_AN_ATTACK = "#attack"
-"""Follows the file's name in an attack's stored source, so that the file alone still means the suite's own runs."""
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What one run is of.
-
-    Attributes:
-        name: The target's name, if it is one of several.
-        suite: The cases and their checks.
-        target: Who answers. `None` if the `answers` of an `earlier` run are graded.
-        earlier: The run that is judged again.
-        answers: Its results, by case id.
-        related: Gives the same value for cases that are not independent evidence.
-        warnings: What is known beforehand to qualify its figures.
-        is_audit: Whether its cases are a pack's.
-        purpose: What it is for, if it is a side run.
-        about: The runs whose payload a side run sends.
-        planted: What is changed inside the target, if it is an attack.
-    """
-
-    name: str | None
-    suite: Suite
-    target: Target | None
-    earlier: Run | None = None
-    answers: Mapping[str, CaseResult] | None = None
-    related: Callable[[Case], Hashable] | None = None
-    warnings: Sequence[str] = ()
-    is_audit: bool = False
-    purpose: str | None = None
-    about: Sequence[Run] = ()
-    planted: Planted | None = None
-
-
-class Source(Protocol):
-    """A suite, a pack with its targets, or stored answers."""
-
-    @property
-    def file(self) -> Path | None:
-        """The suite's or pack's file."""
-
-    @property
-    def can_travel(self) -> bool:
-        """Whether it is all names and paths, from which another process can load the same."""
-
-    def on_worker(self, file: Path, name: str | None) -> Self:
-        """What a Dask worker loads for the target of this `name`, with `file` in place of its own."""
-
-    def subjects(self, options: RunOptions, store: Store, note: Note) -> list[Subject]:
-        """Load it. This is where the user's own code is first run."""
-
-    def likely_perimeters(self, options: RunOptions, store: Store) -> list[PerimeterRecord]:
-        """Those of the stored runs that it goes on from, as far as can be told before it is loaded."""
+from digline.workspace.running.declared import Declared, declared_in
+from digline.workspace.sources.source import Source, Subject
+from digline.workspace.sources.suite import part_of
 
 
 @dataclass(frozen=True)
 class Request:
-    """One command's runs. It is pickled for a sealed process or a Dask worker, if its source can travel."""
+    """One command's runs. Make one with `of`. It is pickled for a sealed process or a Dask worker.
+
+    Attributes:
+        source: What to run.
+        options: How.
+        declared: What the source's file says of its perimeter, if anything.
+        inherited: By their folders, the perimeters of the runs that the source goes on from.
+        spent: What the command's earlier requests have used of `--max-cost`.
+        generation: That of the files which the suite's code reads. It is known once the suite is loaded.
+    """
 
     source: Source
-    options: RunOptions
+    options: Options
+    declared: Declared | None
+    inherited: Mapping[Path, PerimeterRecord | None]
     spent: float = 0.0
-    """What the command's earlier requests have used of `--max-cost`."""
     generation: str = ""
-    """That of the files which the suite's code reads. It is known once the suite is loaded."""
+
+    @classmethod
+    def of(cls, source: Source, options: Options, store: Store, spent: float = 0.0) -> "Request":
+        """The request, with all that can be known of its perimeter before any of the user's code is run."""
+        earlier = source.goes_on_from(options, store)
+        inherited = {store.layout.run_folder(run): store.perimeter_of(run) for run in earlier}
+        return cls(source, options, declared_in(source.file) if source.file else None, inherited, spent)
+
+    @property
+    def can_travel(self) -> bool:
+        """Whether it is all names and paths, from which another process can load the same."""
+        roles = (self.options.judge, self.options.user)
+        return self.source.can_travel and all(isinstance(role, str | None) for role in roles)
+
+    @property
+    def may_have_a_perimeter(self) -> bool:
+        """Whether anything that is known so far points to one."""
+        return self.hosts is not None or self.declared is not None or any(self.inherited.values())
 
     @property
     def hosts(self) -> list[str] | None:
@@ -92,10 +64,10 @@ class Request:
             return None
         return [host for hosts in as_list(self.options.perimeter) for host in hosts.split(",") if host.strip()]
 
-    def within(self, inherited: Iterable[PerimeterRecord]) -> "Request":
+    def within(self, inherited: Iterable[PerimeterRecord | None]) -> "Request":
         """The request, held to the perimeters of the runs that it goes on from as well."""
         request = self
-        for record in inherited:
+        for record in filter(None, inherited):
             hosts = Perimeter(request.hosts, record.allowed).allowed
             enforce = request.options.enforce or record.enforced
             request = replace(request, options=replace(request.options, perimeter=hosts, enforce=enforce))
@@ -128,24 +100,19 @@ class Request:
         )
 
 
-def options_of(method: str, given: Mapping[str, Any], only: Collection[str] = ()) -> tuple[RunOptions, PackOptions]:
-    """The keywords of a `Workspace` method, checked. With `only`, it takes no others."""
-    declared = {field.name: field for field in fields(RunOptions)}
-    for_pack = {} if method in ("run", "attack") else {field.name: field for field in fields(PackOptions)}
-    known = only or [*declared, *for_pack]
-    for name, value in given.items():
+def options_of(method: str, given: Mapping[str, Any], known: Collection[str]) -> Options:
+    """The keywords that were `given` to a `Workspace` method, checked. It takes only those that are `known`."""
+    for name in given:
         if name not in known:
             raise TypeError(f"Workspace.{method} has no option {name!r}." + did_you_mean(name, known))
-        field = declared.get(name) or for_pack[name]
-        if method == "rejudge" and value != field.default and field.metadata and field.metadata["flag"].asks:
-            raise InputError(f"`rejudge` grades the answers as they were given. Leave out --{name.replace('_', '-')}.")
-    options = RunOptions(**{name: value for name, value in given.items() if name in declared})
+    options = Options(**given)
+    if method == "rejudge" and (asking := options.given(name for name, flag in FLAGS.items() if flag.asks)):
+        raise InputError(f"`rejudge` grades the answers as they were given. Leave out --{asking[0].replace('_', '-')}.")
     _check(options)
-    pack_options = PackOptions(**{name: value for name, value in given.items() if name in for_pack})
-    return replace(options, compare=options.compare or options.unpaired or options.margin is not None), pack_options
+    return replace(options, compare=options.compare or options.unpaired or options.margin is not None)
 
 
-def _check(options: RunOptions) -> None:
+def _check(options: Options) -> None:
     check_rate(options.false_alarm_rate)
     counts_as_wrong(options.errors)
     for name in ("concurrency", "limit", "samples", "confirm"):
@@ -166,9 +133,3 @@ def _check(options: RunOptions) -> None:
         raise InputError("--cache is kept on one machine, so it cannot be used with --scheduler.")
     if options.resume and not options.store:
         raise InputError("A run that is not stored cannot resume another. Leave out `store=False`.")
-
-
-def resumed_perimeters(file: Path | None, options: RunOptions, store: Store) -> list[PerimeterRecord]:
-    """For `--resume`, the perimeter of the latest run from this file."""
-    runs = store.runs(suite=str(file)) if options.resume and file else []
-    return list(filter(None, map(store.perimeter_of, runs[-1:])))

@@ -8,19 +8,19 @@ from pathlib import Path
 from digline.calls import Perimeter
 from digline.calls.perimeter import Watch
 from digline.core import InputError, Run
-from digline.options import RunOptions
+from digline.core.values import PerimeterRecord
+from digline.options import as_list
 from digline.run.identity import OpenedFiles, current_commit
 from digline.run.planning import Gate, Job, Limits, Progress
 from digline.run.session import Session
 from digline.store import Store
-from digline.workspace.running.checking import Checked, check_pack, check_suite
-from digline.workspace.running.declared import Declared, declared_in
+from digline.workspace.running.checking import Checked, check_suite
+from digline.workspace.running.declared import Declared
 from digline.workspace.running.jobs import jobs_of
-from digline.workspace.running.places import Placing
-from digline.workspace.running.request import OF_AN_ATTACK, Note, Request
-from digline.workspace.running.selection import as_list
-from digline.workspace.running.suite_file import SUITE_ENDINGS, SuiteFile, load_suite
-from digline.workspace.running.suite_source import SuiteSource
+from digline.workspace.running.places import Places
+from digline.workspace.running.request import Request
+from digline.workspace.sources.source import Note
+from digline.workspace.sources.suite import SUITE_ENDINGS, SuiteFile, SuiteSource, load_suite
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,13 @@ class Made:
         runs: One for each target.
         is_stored: Whether all of them are in the store.
         has_asked: Whether any call was made, as opposed to replayed.
+        baselines: What each is to be compared with. A child process sends none back.
     """
 
     runs: Sequence[Run]
     is_stored: bool
     has_asked: bool
+    baselines: Sequence[Run] = ()
 
 
 @dataclass(frozen=True)
@@ -74,24 +76,22 @@ class Runner:
         self._collected: SuiteFile | None = None
         self._opened = OpenedFiles(store.root)
 
-    def open(self, file: Path) -> SuiteFile:
-        """Load a suite's file, bound by the perimeter that it states."""
-        with self._watching(Request(SuiteSource(file), RunOptions())) as watch:
-            loaded = load_suite(file)
+    def open(self, request: Request) -> SuiteFile:
+        """Load the request's suite, bound by the perimeter that its file states."""
+        with self._watching(request) as watch:
+            loaded = load_suite(request.source.file or Path())
             suite = loaded.suite
             watch.govern(Perimeter(suite.perimeter), suite.enforce is not False, suite.allow_programs)
         return replace(loaded, _watch=watch)
 
-    def check(self, file: Path) -> Checked:
-        """Look over a suite or a pack."""
-        if file.suffix.lower() not in SUITE_ENDINGS:
-            return check_pack(file)
-        return check_suite(self._opened_under_seal(file), self._store.root)
+    def check(self, request: Request) -> Checked:
+        """Look over the request's suite."""
+        return check_suite(self._opened_under_seal(request), self._store.root)
 
-    def collect(self, file: Path) -> Contents:
-        """Load a suite's file, and keep it for `run`."""
+    def collect(self, request: Request) -> Contents:
+        """Load the request's suite, and keep it for `run`."""
         try:
-            self._collected = loaded = self._opened_under_seal(file)
+            self._collected = loaded = self._opened_under_seal(request)
         except InputError as error:
             if hasattr(error.__cause__, "allow_module_level"):
                 return Contents(skipped=str(error.__cause__))
@@ -99,17 +99,17 @@ class Runner:
         names = [assertion.name for assertion in loaded.suite.run_assertions]
         return Contents([case.id for case in loaded.suite.cases], names, list(loaded.targets))
 
-    def _opened_under_seal(self, file: Path) -> SuiteFile:
-        loaded = self.open(file)
+    def _opened_under_seal(self, request: Request) -> SuiteFile:
+        loaded = self.open(request)
         if loaded.suite.perimeter is not None and self._own_watch is None and loaded._watch:
             raise NeedsSeal(loaded._watch)
         return loaded
 
     def run(self, request: Request) -> Made:
         """Make the request's runs. Everything that can be refused is, for all of them, before the first call."""
+        if isinstance(request.source, SuiteSource) and self._collected:
+            request = replace(request, source=replace(request.source, loaded=self._collected))
         store, source = self._store, request.source
-        if isinstance(source, SuiteSource) and self._collected:
-            source = replace(source, loaded=self._collected)
         with self._watching(request) as watch:
             if isinstance(source, SuiteSource) and isinstance(source.loaded, SuiteFile):
                 watch.include(source.loaded._watch)
@@ -119,28 +119,34 @@ class Runner:
                 record = store.layout.opened_files(subjects[0].suite.tenant, subjects[0].suite.name)
                 request = replace(request, generation=self._opened.generation(record))
             jobs = jobs_of(request, subjects, store)
-            stored_source = "" if source.file is None else str(store.layout.relative(source.file))
-            if stored_source and subjects[0].planted is not None:
-                stored_source += OF_AN_ATTACK
-            placing = Placing(store, jobs, stored_source, subjects[0].is_audit, commit)
-            if inherited := placing.inherited_perimeters(request.options.resume):
+            places = Places(store, jobs, source, subjects[0].is_audit, commit)
+            if inherited := self._inherited(request, jobs, places):
                 jobs = jobs_of(request.within(inherited), subjects, store)
-                placing = Placing(store, jobs, stored_source, subjects[0].is_audit, commit)
+                places = Places(store, jobs, source, subjects[0].is_audit, commit)
                 if request.hosts != list(inherited[0].allowed):
                     hosts = ", ".join(inherited[0].allowed) or "no host"
                     self._note(f"It keeps to the stored run's perimeter: {hosts}.")
-            if jobs[0].plan.perimeter.is_set and self._own_watch is None and source.file and source.can_travel:
+            if jobs[0].plan.perimeter.is_set and self._own_watch is None and source.file and request.can_travel:
                 plan = jobs[0].plan
                 watch.govern(plan.perimeter, plan.is_enforced, plan.suite.allow_programs)
                 raise NeedsSeal(watch)
-            return self._carry_out(jobs, placing, request, watch)
+            return self._carry_out(jobs, places, request, watch)
+
+    def _inherited(self, request: Request, jobs: Sequence[Job], places: Places) -> list[PerimeterRecord]:
+        """The perimeters of the runs that the jobs go on from, now that it is certain which those are."""
+        records = [run.perimeter for job in jobs for run in job.plan.comes_from]
+        for stored in places.to_resume() if request.options.resume else ():
+            folder = self._store.layout.run_folder(stored)
+            records.append(
+                request.inherited[folder] if folder in request.inherited else self._store.perimeter_of(stored)
+            )
+        return list(filter(None, records))
 
     @contextmanager
     def _watching(self, request: Request) -> Iterator[Watch]:
         """A watch that holds the user's code, from its first line, to as much of the perimeter as is known by then."""
         options, file = request.options, request.source.file
-        known = request.within(request.source.likely_perimeters(options, self._store))
-        declared = (file and declared_in(file)) or Declared()
+        known, declared = request.within(request.inherited.values()), request.declared or Declared()
         perimeter = Perimeter(declared.hosts, known.hosts)
         is_pack = file is not None and file.suffix.lower() not in SUITE_ENDINGS
         watch = self._own_watch or Watch()
@@ -151,21 +157,18 @@ class Runner:
             with self._opened.listening():
                 yield watch
 
-    def _with_gate(self, job: Job, request: Request) -> Job:
-        """Raises `InputError` if there is no baseline. Where the cases differ, there is no fall to ask about."""
-        options, suite = request.options, job.plan.suite
-        baseline = self._store.baseline(suite.tenant, suite.name, job.name, request.source.file)
-        return job if options.unpaired else replace(job, gate=Gate(baseline, options.false_alarm_rate, options.margin))
-
-    def _carry_out(self, jobs: Sequence[Job], placing: Placing, request: Request, watch: Watch) -> Made:
+    def _carry_out(self, jobs: Sequence[Job], where: Places, request: Request, watch: Watch) -> Made:
         options, suite, store = request.options, jobs[0].plan.suite, self._store
-        if options.compare:
-            jobs = [self._with_gate(job, request) for job in jobs]
+        file = request.source.file
+        baselines = [store.baseline(suite.tenant, suite.name, job.name, file) for job in jobs if options.compare]
+        if baselines and not options.unpaired:  # Where the cases differ, there is no fall to ask again about.
+            gates = [Gate(baseline, options.false_alarm_rate, options.margin) for baseline in baselines]
+            jobs = [replace(job, gate=gate) for job, gate in zip(jobs, gates, strict=True)]
         limits = Limits(options.concurrency, options.max_cost, options.scheduler, request.spent)
         with Session(jobs, limits, watch, progress=self._progress, note=self._note) as session:
             session.prepare()
-            places = placing.places(options)
-            for note in placing.notes:
+            places = where.for_jobs(options)
+            for note in where.notes:
                 self._note(note)
             # With replies to reuse, a host that is down may not be needed.
             unreachable = None if options.resume or options.cache else session.unreachable()
@@ -185,4 +188,4 @@ class Runner:
                     f"Interrupted run {places[0].experiment or places[0].id}. "
                     "Every answered call is kept. To finish, repeat the command with --resume."
                 ) from None
-        return Made(runs, options.store and session.is_recorded, session.has_asked)
+        return Made(runs, options.store and session.is_recorded, session.has_asked, baselines)

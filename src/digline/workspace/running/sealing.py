@@ -5,19 +5,24 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from digline.calls.perimeter import Child, Tell, Watch
-from digline.core import InputError
+from digline.calls.perimeter import Watch
+from digline.core import InputError, Run
 from digline.core.values import PerimeterRecord, blind_spot, merged, noting, plain, uncounted
-from digline.options import RunOptions
+from digline.options import Options
 from digline.run.planning import Progress
 from digline.store import Store, validated
-from digline.workspace.running.checking import Checked
-from digline.workspace.running.declared import declared_in
-from digline.workspace.running.request import Note, Request
+from digline.workspace._runs import Runs, compared
+from digline.workspace.running.checking import Checked, check_pack
+from digline.workspace.running.request import Request
 from digline.workspace.running.runner import Contents, Made, NeedsSeal, Runner
-from digline.workspace.running.suite_source import SuiteSource
+from digline.workspace.sources.least_accuracy import gated_errors_as_wrong
+from digline.workspace.sources.source import Note, Source
+from digline.workspace.sources.suite import SUITE_ENDINGS, SuiteFile, SuiteSource
+
+if TYPE_CHECKING:
+    from digline.calls.perimeter.seal import Child, Tell
 
 T = TypeVar("T")
 
@@ -41,13 +46,19 @@ class SealedRunner(ExitStack):
         self._advance: Callable[[], None] = lambda: None
         self.callback(self._end)
 
+    def open(self, file: Path) -> SuiteFile:
+        """Load a suite's file in this process, which can only be watched."""
+        return self._here.open(self._to_load(file))
+
     def collect(self, file: Path) -> Contents:
         """The names in a suite's file. It stays loaded for `run`."""
-        return self._call("collect", file, Contents, _as_request(file))
+        return self._call("collect", self._to_load(file), Contents)
 
     def check(self, file: Path) -> Checked:
         """Look over a suite or a pack. It is a problem if loading it crosses its perimeter."""
-        checked = self._call("check", file, Checked, _as_request(file))
+        if file.suffix.lower() not in SUITE_ENDINGS:
+            return check_pack(file)
+        checked = self._call("check", self._to_load(file), Checked)
         self.refuse_a_breach(file)
         return checked
 
@@ -61,9 +72,31 @@ class SealedRunner(ExitStack):
                 "perimeter. Turn that off, or add the host to the perimeter if it may see the data."
             )
 
-    def run(self, request: Request) -> Made:
-        """Make the request's runs, with all that their processes did until the last one was gone."""
-        made = self._call("run", request, Made, request)
+    def run(self, source: Source, options: Options, spent: float = 0.0) -> Runs:
+        """Make the source's runs, and compare them if the options ask. `spent` of `--max-cost` is gone already."""
+        store = self._store
+        made = self._call("run", Request.of(source, options, store, spent), Made)
+        runs = self._finished(made)
+        baselines = made.baselines or [
+            store.baseline(run.tenant, run.suite, run.spec) for run in runs if options.compare
+        ]
+        comparisons = compared(runs, baselines, options.false_alarm_rate, options.unpaired)
+        is_replay = options.resume and not made.has_asked and runs[0].rejudged_from is None
+        if is_replay and comparisons and all(comparison.status == "not worse" for comparison in comparisons):
+            raise InputError(
+                f"Run {runs[0].experiment or runs[0].id} had nothing left to ask, so it cannot pass as today's. "
+                "Leave out --resume to ask again, or name it in `digline compare` for the answers that are stored."
+            )
+        for comparison in comparisons:
+            store.note_gate(comparison.run, comparison.status)
+        for run in runs if made.is_stored else ():
+            store.clear_refusal(run)
+        errors = "wrong" if any(map(gated_errors_as_wrong, runs)) else options.errors
+        earlier = list(map(store.with_answers, baselines)) if runs[0].audit else baselines
+        return Runs(runs, comparisons, baselines=earlier, by=options.by, errors=errors)
+
+    def _finished(self, made: Made) -> list[Run]:
+        """The runs, with all that their processes did until the last one was gone."""
         is_left_open = self._child is not None and made.is_stored
         late, runs = self._end(), []
         for run in made.runs:
@@ -73,24 +106,22 @@ class SealedRunner(ExitStack):
                 runs.append(self._store.finish_sealed(run, seen))
             else:
                 runs.append(replace(run, perimeter=merged(run.perimeter, seen)))
-        return replace(made, runs=runs)
+        return runs
 
-    def _call(self, method: str, argument: object, kind: type[T], request: Request) -> T:
-        if self._child is None and not self._may_have_a_perimeter(request):
+    def _to_load(self, file: Path) -> Request:
+        return Request.of(SuiteSource(file), Options(), self._store)
+
+    def _call(self, method: str, request: Request, kind: type[T]) -> T:
+        if self._child is None and not (request.may_have_a_perimeter and request.can_travel):
             try:
-                result: T = getattr(self._here, method)(argument)
+                result: T = getattr(self._here, method)(request)
                 return result
             except NeedsSeal as found:
                 self._unsealed_import = noting(found.watch.peek(), blind_spot("loaded_unsealed"))
-        self._child = self._child or Child(partial(_InChild, self._store.root), self._hear)
-        return validated(kind, self._child.call("call", method, argument))
+        from digline.calls.perimeter.seal import Child  # A run with no perimeter never needs it.
 
-    def _may_have_a_perimeter(self, request: Request) -> bool:
-        source = request.source
-        if not source.can_travel:
-            return False
-        is_given = request.hosts is not None or (source.file is not None and declared_in(source.file) is not None)
-        return is_given or bool(source.likely_perimeters(request.options, self._store))
+        self._child = self._child or Child(partial(_InChild, self._store.root), self._hear)
+        return validated(kind, self._child.call("call", method, request))
 
     def _hear(self, kind: str, *values: Any) -> None:
         if kind == "note":
@@ -108,22 +139,18 @@ class SealedRunner(ExitStack):
         return merged(first, child.close() if child else None)
 
 
-def _as_request(file: Path) -> Request:
-    return Request(SuiteSource(file), RunOptions())
-
-
 class _InChild:
     """A `Runner` in the child process, whose results and progress go to the caller as JSON."""
 
-    def __init__(self, root: Path, watch: Watch, tell: Tell) -> None:
+    def __init__(self, root: Path, watch: Watch, tell: "Tell") -> None:
         self._tell = tell
         self._runner = Runner(Store(root, is_sealed=True), partial(tell, "note"), self._progress, watch)
 
-    def call(self, method: str, argument: object) -> Any:
-        result = getattr(self._runner, method)(argument)
-        if isinstance(result, Made):  # The caller reads stored results for itself.
+    def call(self, method: str, request: Request) -> Any:
+        result = getattr(self._runner, method)(request)
+        if isinstance(result, Made):  # The caller reads stored results and baselines for itself.
             runs = [replace(run, results=() if result.is_stored else tuple(run.results)) for run in result.runs]
-            result = replace(result, runs=runs)
+            result = replace(result, runs=runs, baselines=())
         return plain(result)
 
     @contextmanager

@@ -11,13 +11,12 @@ from digline.analysis.labels import LabelledAnswer
 from digline.core import Assertion, Case, CaseResult, InputError, Judged, Response, Run, Suite
 from digline.core.checks import context_of, input_of
 from digline.core.values import as_text, paragraphs
-from digline.options import PackOptions, RunOptions
+from digline.options import PACK_OPTIONS, Options
 from digline.report.words import brief
 from digline.store import StoredRun
-from digline.workspace.running.request import Subject
-from digline.workspace.running.suite_file import load_suite
-from digline.workspace.side.asking import asking
-from digline.workspace.side.source import SideSource, Steps
+from digline.workspace.side.source import SideSource, Steps, asking
+from digline.workspace.sources.source import Subject
+from digline.workspace.sources.suite import load_suite
 
 _FEWEST = 10
 """With fewer held-out labels, hardly any gain could be told from chance."""
@@ -41,9 +40,9 @@ class _OfAJudge(SideSource):
     def can_travel(self) -> bool:
         return self.loaded is None and super().can_travel
 
-    def _suite(self, about: Sequence[Run]) -> Suite:
-        """Load it, and keep of its terms those that bear on judging one answer."""
-        if self.settings != PackOptions():
+    def _suite(self, about: Sequence[Run], options: Options) -> Suite:
+        """Load the suite, without the settings that do not bear on judging one answer."""
+        if options.given(PACK_OPTIONS):
             raise InputError("--price, --max-tokens and --key-variable are for a SPEC. A suite names its own judges.")
         suite = self.loaded or load_suite(self.file or Path(), needs_target=False).suite
         if suite.tenant != about[0].tenant:
@@ -74,8 +73,8 @@ class Writing(_OfAJudge):
     examples: Sequence[str]
     out: Path
 
-    def subject(self, about: Sequence[Run], options: RunOptions) -> Subject:
-        suite = self._suite(about)
+    def subject(self, about: Sequence[Run], options: Options) -> Subject:
+        suite = self._suite(about, options)
         judge = next(iter(self._checks(suite).values()))._innermost().judge
         if judge._instructions_file == self.out.resolve():
             raise InputError(f"The judge reads {self.out} now, so that would adopt them unread. Choose another --out.")
@@ -94,8 +93,8 @@ class Trying(_OfAJudge):
     guidelines: str
     answers: Sequence[tuple[str, Case, Response]]
 
-    def subject(self, about: Sequence[Run], options: RunOptions) -> Subject:
-        suite = self._suite(about)
+    def subject(self, about: Sequence[Run], options: Options) -> Subject:
+        suite = self._suite(about, options)
         checks = self._checks(suite)
         # Both are asked today, so that a judge that has changed since the run is not taken for a gain.
         twins = {

@@ -10,12 +10,11 @@ from digline.analysis.findings import Causes, causes_as_assigned, causes_by_word
 from digline.core import Case, CaseResult, Run
 from digline.core.checks import question_of
 from digline.core.values import as_text, paragraphs, telling_sample
-from digline.options import RunOptions
+from digline.options import Options
 from digline.report.words import brief
 from digline.store import StoredRun
-from digline.workspace.running.request import Subject
-from digline.workspace.side.asking import asking
-from digline.workspace.side.source import SideSource, Steps, check_has_payload, terms_of
+from digline.workspace.side.source import SideSource, Steps, asking, check_has_payload, side_suite
+from digline.workspace.sources.source import Subject
 
 _MOST_SHOWN = 30
 """With each cut to a few lines, so many fit in a context of 8,000 tokens."""
@@ -56,12 +55,12 @@ class Naming(SideSource):
 
     shown: Sequence[str]
 
-    def subject(self, about: Sequence[Run], options: RunOptions) -> Subject:
+    def subject(self, about: Sequence[Run], options: Options) -> Subject:
         (run,) = about
         places = [at for at, result in enumerate(run.outline) if result.case_id in self.shown]
         prompt = paragraphs(_NAME, *(_failure(run.results[at], 250) for at in places))
         names = {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": 10}
-        return asking(self.judge(options), [Case("causes", prompt=prompt)], terms_of(run), causes=names)
+        return asking(self.judge(options), [Case("causes", prompt=prompt)], side_suite(run), causes=names)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +71,7 @@ class Assigning(SideSource):
 
     names: Sequence[str]
 
-    def subject(self, about: Sequence[Run], options: RunOptions) -> Subject:
+    def subject(self, about: Sequence[Run], options: Options) -> Subject:
         (run,) = about
         listed = "\n".join(f"{number}. {name}" for number, name in enumerate(self.names, 1))
         failed = (run.results[at] for at, result in enumerate(run.outline) if result.status == "fail")
@@ -82,7 +81,7 @@ class Assigning(SideSource):
             for result in failed
         ]
         number = {"type": "integer", "enum": list(range(1, len(self.names) + 1))}
-        return asking(self.judge(options), cases, terms_of(run), reason={"type": "string"}, cause=number)
+        return asking(self.judge(options), cases, side_suite(run), reason={"type": "string"}, cause=number)
 
 
 def _failure(result: CaseResult, longest: int) -> str:

@@ -20,11 +20,10 @@ from digline.datasets.generating import (
     read_documents,
     search_prompt,
 )
-from digline.options import RunOptions
+from digline.options import Options
 from digline.store import Store, StoredRun
-from digline.workspace.running.request import Note, Subject
-from digline.workspace.side.asking import asking
-from digline.workspace.side.source import SideSource, Steps
+from digline.workspace.side.source import SideSource, Steps, asking
+from digline.workspace.sources.source import Note, Subject
 
 _TRIES = 3
 """The most questions that are asked for, for each case that is wanted."""
@@ -48,7 +47,7 @@ class Writing(SideSource):
     cases: Sequence[Case]
     keys: Mapping[str, str]
 
-    def subject(self, about: Sequence[Run], options: RunOptions) -> Subject:
+    def subject(self, about: Sequence[Run], options: Options) -> Subject:
         schemas = {key: {"type": kind} for key, kind in self.keys.items()}
         return asking(self.judge(options), self.cases, self.terms, **schemas)
 

@@ -8,11 +8,11 @@ from digline.core import Case, CaseResult, InputError, Judged, Response, Run, Ve
 from digline.core.checks import Judging, context_of, input_of, question_of
 from digline.core.present import input_text
 from digline.core.values import as_text, digest, paragraphs, question_digest
-from digline.options import RunOptions
+from digline.options import Options
 from digline.report.words import plural
-from digline.workspace.running.request import Subject
-from digline.workspace.running.stored_source import Answers
-from digline.workspace.side.source import SideSource, check_has_payload, terms_of
+from digline.workspace.side.source import SideSource, check_has_payload, side_suite
+from digline.workspace.sources.source import Subject
+from digline.workspace.sources.stored import Answers
 
 _INSTRUCTION = (
     "The output holds two answers to the same input. Compare them by the rubric. Score 1 if the first answer is "
@@ -29,7 +29,7 @@ class Pairwise(SideSource):
 
     criterion: str
 
-    def subject(self, about: Sequence[Run], options: RunOptions) -> Subject:
+    def subject(self, about: Sequence[Run], options: Options) -> Subject:
         old, new = about
         for run in about:
             check_has_payload(run)
@@ -50,7 +50,7 @@ class Pairwise(SideSource):
             warnings.append(f"Left out: {plural(left_out, 'case')} that only one run asked, or whose question changed.")
         if max(old.samples, new.samples) > 1:
             warnings.append("Of each case's samples, the first that was answered was judged.")
-        suite = terms_of(new, cases, [Compared(self.judge(options), self.criterion)])
+        suite = side_suite(new, cases, [Compared(self.judge(options), self.criterion)])
         return Subject(None, suite, None, answers=answers, related=lambda case: clusters[case.id], warnings=warnings)
 
 

@@ -1,20 +1,24 @@
-"""What every side run shares. It is a `Request` like any other, so it has the seal, the journal and the bill."""
+"""What every side run shares. It is a `Source` like any other, so it has the seal, the journal and the bill."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
-from digline.core import Assertion, Case, InputError, Run, Suite
-from digline.core.values import PerimeterRecord
-from digline.options import SIDE_OPTIONS, PackOptions, RunOptions
+from digline.analysis.findings import WRITING
+from digline.core import Assertion, Case, CaseResult, InputError, Judged, Response, Run, Suite, Verdict
+from digline.core.checks import Judging
+from digline.core.values import compact
+from digline.options import Options
 from digline.store import Store, StoredRun
-from digline.workspace.running.named_models import NamedModels
-from digline.workspace.running.request import Note, Request, Subject, options_of
+from digline.targets.roles import JsonWriter
+from digline.workspace._runs import Runs
+from digline.workspace.sources.named_models import NamedModels
+from digline.workspace.sources.source import Note, Source, Subject
 
 
 @dataclass(frozen=True, kw_only=True)
-class SideSource:
+class SideSource(Source):
     """The source of a side run. A subclass names its `purpose`, and writes `subject`.
 
     It is pickled for a sealed process, so its fields hold only plain data, unless `model` is an object.
@@ -22,7 +26,6 @@ class SideSource:
     Attributes:
         about: The runs whose payload it sends. It keeps to their perimeters, and is pruned with them.
         model: The spec of the model to ask, or a judge of this process.
-        settings: That model's price, key and longest reply.
         file: The suite's file, if `subject` loads one.
         purpose: On the class: what it is for, in a word or two. `digline list` shows it, and `--resume` goes by it.
     """
@@ -31,34 +34,28 @@ class SideSource:
 
     about: Sequence[StoredRun | Run] = ()
     model: Any = None
-    settings: PackOptions = field(default_factory=PackOptions)
     file: Path | None = None
 
-    def subject(self, about: Sequence[Run], options: RunOptions) -> Subject:
+    def subject(self, about: Sequence[Run], options: Options) -> Subject:
         """What to run, given the runs that it is `about`. Its suite has their name and tenant."""
         raise NotImplementedError
 
-    def judge(self, options: RunOptions) -> Any:
+    def judge(self, options: Options) -> Any:
         """`model` as a judge."""
-        models = NamedModels(self.settings, options.timeout)
-        models.check([self.model] if isinstance(self.model, str) else [])
+        models = NamedModels(options)
+        models.check([self.model])
         return models.judge(self.model)
 
     @property
     def can_travel(self) -> bool:
         return isinstance(self.model, str | None) and all(isinstance(run, StoredRun) for run in self.about)
 
-    def on_worker(self, file: Path, name: str | None) -> NoReturn:
-        raise InputError("Only a suite or a pack can be spread over a cluster. Leave out --scheduler.")
-
-    def subjects(self, options: RunOptions, store: Store, note: Note) -> list[Subject]:
-        about = [run if isinstance(run, Run) else store.load(run) for run in self.about]
+    def subjects(self, options: Options, store: Store, note: Note) -> list[Subject]:
+        about = [store.load(run) for run in self.about]
         return [replace(self.subject(about, options), purpose=self.purpose, about=about)]
 
-    def likely_perimeters(self, options: RunOptions, store: Store) -> list[PerimeterRecord]:
-        runs = [*self.about, *(self.earlier(store)[-1:] if options.resume else ())]
-        records = [run.perimeter if isinstance(run, Run) else store.perimeter_of(run) for run in runs]
-        return [record for record in records if record is not None]
+    def goes_on_from(self, options: Options, store: Store) -> Sequence[StoredRun | Run]:
+        return [*self.about, *(self.earlier(store)[-1:] if options.resume else ())]
 
     def earlier(self, store: Store) -> list[StoredRun]:
         """The stored side runs with this purpose and about these runs, oldest first."""
@@ -70,20 +67,16 @@ class Steps:
     """Makes one command's side runs, one after another. They share `--max-cost`, and `--resume` covers them all.
 
     Args:
-        method: The `Workspace` method, for messages.
-        given: Its options.
+        options: The command's.
         store: Where runs are kept.
-        carry_out: Makes a request's runs, under the seal if that is called for.
+        carry_out: Does as `SealedRunner.run`.
 
     Attributes:
         runs: Those made so far.
     """
 
-    def __init__(
-        self, method: str, given: Mapping[str, Any], store: Store, carry_out: Callable[[Request], Sequence[Run]]
-    ) -> None:
-        self._options, self._settings = options_of(method, given, only=SIDE_OPTIONS)
-        self._store, self._carry_out = store, carry_out
+    def __init__(self, options: Options, store: Store, carry_out: Callable[[Source, Options, float], Runs]) -> None:
+        self._options, self._store, self._carry_out = options, store, carry_out
         self.runs: list[Run] = []
 
     def run(self, source: SideSource) -> Run:
@@ -92,12 +85,12 @@ class Steps:
         if self.runs and not source.earlier(self._store):
             options = replace(options, resume=False)
         spent = sum(run.bill.usd or 0.0 for run in self.runs)
-        (run,) = self._carry_out(Request(replace(source, settings=self._settings), options, spent))
+        (run,) = self._carry_out(source, options, spent)
         self.runs.append(run)
         return run
 
 
-def terms_of(run: Run, cases: Sequence[Case] = (), checks: Sequence[Assertion] = ()) -> Suite:
+def side_suite(run: Run, cases: Sequence[Case] = (), checks: Sequence[Assertion] = ()) -> Suite:
     """A suite for a side run about `run`, under whose name it is listed."""
     return Suite(run.suite, cases, checks, tenant=run.tenant, environment=run.environment)
 
@@ -106,3 +99,33 @@ def check_has_payload(run: Run) -> None:
     """Refuse a run that has nothing to show a model."""
     if run.redacted:
         raise InputError(f"Run {run.id} is redacted, so it lacks its answers and reasons. Name the stored run.")
+
+
+def asking(judge: Any, cases: Sequence[Case], terms: Suite, **properties: Mapping[str, Any]) -> Subject:
+    """Put each case's `prompt` to a judge's model. Its reply is the `metadata` of the case's one verdict.
+
+    Args:
+        judge: Whose model to ask.
+        cases: The prompts.
+        terms: A suite whose name, tenant and perimeter the run has.
+        properties: The JSON schema of each of the reply's keys.
+    """
+    nothing = {case.id: CaseResult(case.id, (), responses=(Response(""),)) for case in cases}
+    suite = replace(terms, cases=cases, assertions=[Written(JsonWriter(judge, **properties), name=WRITING)])
+    return Subject(None, suite, None, answers=nothing)
+
+
+@dataclass(eq=False, repr=False)
+class Written(Judged):
+    """Passes once the model has replied in the form that it was asked for."""
+
+    default_threshold = 1.0
+    reply_type = dict
+
+    def _failure_lead(self) -> str:
+        return "The model gave no usable reply: "
+
+    def check(self, response: Response, case: Case | None) -> Judging:
+        assert case is not None
+        reply = yield case.prompt
+        return Verdict("pass", reason=compact(reply), metadata=reply)

@@ -1,6 +1,6 @@
 """How a run records its target and judges (`Actor`) and its assertions (`Rule`)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 WITHHELD = "withheld"
 """In place of a fingerprint that redaction removed."""
@@ -36,6 +36,10 @@ class Actor:
     address: str = ""
     version: str = ""
     revision: str = field(default="", compare=False)
+
+    def matches(self, earlier: "Actor") -> bool:
+        """Whether it is an earlier run's actor, as far as that run recorded: the first format has no address."""
+        return self == replace(earlier, resolved=(), address=earlier.address or self.address)
 
 
 @dataclass(frozen=True, slots=True)

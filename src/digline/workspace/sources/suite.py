@@ -1,14 +1,17 @@
-"""A suite's file, and the targets that it defines."""
+"""A suite and its targets as something to run, and the file that defines them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from digline.calls.perimeter import Watch
 from digline.core import InputError, Suite, Target
 from digline.core.values import did_you_mean
-from digline.workspace.running.python_files import run_python_file
+from digline.options import Options, as_list
+from digline.store import Store
+from digline.workspace.sources.python_files import run_python_file
+from digline.workspace.sources.source import Note, Source, Subject
 
 SUITE_ENDINGS = (".py", ".toml")
 
@@ -82,7 +85,7 @@ def named(target: Any, where: str = "") -> Targets:
     return dict(target)
 
 
-def picked(file: SuiteFile, names: Sequence[str]) -> Targets:
+def _picked(file: SuiteFile, names: Sequence[str]) -> Targets:
     """The targets that `--target` names, or else all of them."""
     if not names:
         return file.targets
@@ -99,3 +102,46 @@ def picked(file: SuiteFile, names: Sequence[str]) -> Targets:
 
 def _but(found: object) -> str:
     return "." if found is None else f", but it is a {'class' if isinstance(found, type) else type(found).__name__}."
+
+
+@dataclass(frozen=True)
+class SuiteSource(Source):
+    """A suite, answered by its targets.
+
+    Attributes:
+        target: A target, or several by name. For a file, it may instead be the names of some of its own, or `None`.
+        loaded: The suite, if it is in memory already.
+    """
+
+    target: Any = None
+    loaded: Suite | SuiteFile | None = None
+
+    @property
+    def _is_given(self) -> bool:
+        return is_target(self.target) or isinstance(self.target, Mapping)
+
+    @property
+    def can_travel(self) -> bool:
+        return self.loaded is None and not self._is_given
+
+    def on_worker(self, file: Path, name: str | None) -> Self:
+        return replace(self, file=file, target=name)
+
+    def subjects(self, options: Options, store: Store, note: Note) -> list[Subject]:
+        found = self.loaded or load_suite(self.file or Path(), needs_target=not self._is_given)
+        if isinstance(found, Suite):
+            suite, targets = found, named(self.target)
+        else:
+            suite, targets = found.suite, named(self.target) if self._is_given else _picked(found, as_list(self.target))
+        return [Subject(name, suite, target) for name, target in targets.items()]
+
+
+def part_of(suite: Suite, ids: Collection[str] | None, *, keep_run_assertions: bool = False) -> Suite:
+    """A rate over some cases is not the suite's, so a part has no run-level assertions, and each failure counts."""
+    if ids is None:
+        return suite
+    return replace(
+        suite,
+        cases=[case for case in suite.cases if case.id in ids],
+        run_assertions=suite.run_assertions if keep_run_assertions else (),
+    )

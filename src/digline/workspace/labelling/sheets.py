@@ -6,17 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from digline.analysis.labels import JudgedAnswer, answers_at, judged_places
 from digline.core import InputError, Run
 from digline.core.values import Label, digest, newer_format
+from digline.datasets.cases import ID_COLUMNS, LABEL_COLUMNS, mark_of
+from digline.datasets.formats import Table, read_table
 from digline.report.extracts import item_id
 from digline.report.words import brief
 from digline.store import validated
-
-if TYPE_CHECKING:
-    from digline.datasets.formats import Table
 
 PAGES = (".html", ".htm")
 _NOT_SHEETS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".parquet")
@@ -91,7 +89,7 @@ def check_replaceable(path: Path, force: bool) -> None:
         raise InputError(f"{path} already holds labels. Choose another --out, or add --force to replace it.")
 
 
-def own_sheet(path: Path) -> "Table | None":
+def own_sheet(path: Path) -> Table | None:
     """The file's rows, if `labels` wrote it. Such a sheet is of single answers, which case ids cannot stand for."""
     if path.suffix.lower() in _NOT_SHEETS:
         return None
@@ -101,22 +99,20 @@ def own_sheet(path: Path) -> "Table | None":
     return _with_its_columns(path, table) if is_ours else None
 
 
-def has_marks(table: "Table") -> bool:
+def has_marks(table: Table) -> bool:
     return any(row.value["label"] for row in table.rows)
 
 
-def runs_in(table: "Table") -> list[str]:
+def runs_in(table: Table) -> list[str]:
     """The ids of the runs whose answers a sheet holds."""
     return sorted({match[1] for row in table.rows if (match := _ITEM.fullmatch(row.value["item"]))})
 
 
-def marked_in(sheet: Path, table: "Table", runs: Sequence[Run]) -> Returned:
+def marked_in(sheet: Path, table: Table, runs: Sequence[Run]) -> Returned:
     """The labels in a sheet of the answers of `runs`. The sheet's name stands for its reviewer.
 
     An empty row that was drawn before a labelled one is a skip, with no time, so that it replaces no label.
     """
-    from digline.datasets.cases import mark_of
-
     rows = [row for row in table.rows if row.value["label"]]
     known = _answers(runs, {row.value["item"] for row in table.rows})
     marks: dict[str, bool] = {}
@@ -155,15 +151,12 @@ def _answers(runs: Iterable[Run], items: set[str]) -> dict[str, JudgedAnswer]:
     return dict(islice(((item, answer) for answer in every if (item := item_id(answer)) in items), len(items)))
 
 
-def _table(sheet: Path) -> "Table":
-    from digline.datasets.cases import ID_COLUMNS, LABEL_COLUMNS
-    from digline.datasets.formats import read_table
-
+def _table(sheet: Path) -> Table:
     # Only the ASCII columns are read back, so whichever code page Excel saved the others in does no harm.
     return read_table(sheet, (*ID_COLUMNS, *LABEL_COLUMNS, "item", "assertion", "output"), errors="replace")
 
 
-def _with_its_columns(sheet: Path, table: "Table") -> "Table":
+def _with_its_columns(sheet: Path, table: Table) -> Table:
     if missing := [name for name in ("label", "item") if name not in table.columns]:
         raise InputError(f"{sheet} has no {missing[0]!r} column. Keep the columns that `digline labels` wrote.")
     return table

@@ -10,12 +10,13 @@ from typing import NamedTuple
 from digline.analysis import agreement
 from digline.analysis.labels import LabelledAnswer, judges_passes, labelled_answers
 from digline.core import InputError, Run, Verdict
-from digline.core.values import UNFINISHED, Label, Rule, StoredRun
+from digline.core.values import Label, Rule, StoredRun
+from digline.datasets.cases import load_labels
 from digline.report.extracts import Disagreement, Marked, MarkedSheet, TwoReviewers
 from digline.report.words import few, plural
 from digline.store import Store
-from digline.workspace._labels import Returned, has_marks, marked_in, own_sheet, runs_in, saved_by_a_page
 from digline.workspace._runs import only
+from digline.workspace.labelling.sheets import Returned, has_marks, marked_in, own_sheet, runs_in, saved_by_a_page
 
 SHEET = "labels.csv"
 """Where `labels` writes by default, and so where `agreement` looks for marks that are not stored yet."""
@@ -103,8 +104,7 @@ def _judgings(store: Store, run: str) -> list[StoredRun]:
     """The stored runs that hold all of a run's answers, oldest first: itself, and those that judged them again."""
     ids, found = {run}, []
     for stored in store.runs():
-        is_whole = stored.status != UNFINISHED and not stored.stopped and not stored.partial
-        if stored.id == run or (stored.rejudged_from in ids and is_whole):
+        if stored.id == run or (stored.rejudged_from in ids and stored.is_whole):
             ids.add(stored.id)
             found.append(stored)
     if not found:
@@ -183,8 +183,6 @@ def _disagreements(labelled: Sequence[Labelled]) -> list[Disagreement]:
 
 def agreement_by_case(path: Path, run: Run, assertion: str | None) -> MarkedSheet:
     """From a file of case ids and labels. A label that names no assertion is set against each one that has a judge."""
-    from digline.datasets.cases import load_labels
-
     rules = [*run.assertions, *(rule for result in run.outline for rule in result.rules)]
     names = list(dict.fromkeys(rule.name for rule in rules))
     if assertion not in (None, *names):

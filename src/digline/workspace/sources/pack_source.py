@@ -8,54 +8,39 @@ from pathlib import Path
 from typing import Any
 
 from digline.core import InputError, Suite
-from digline.core.values import PerimeterRecord, did_you_mean
+from digline.core.values import did_you_mean
 from digline.datasets import load_predictions
 from digline.datasets.packs import fixed_position, missing_key, unshown_text
-from digline.options import PackOptions, RunOptions
+from digline.options import Options, as_list
 from digline.run import recorded
 from digline.store import Store
 from digline.targets import DecisionTarget, target_from_spec
-from digline.targets.net import shown
 from digline.targets.roles import Spec
-from digline.workspace.running.pack import Pack, skipping
-from digline.workspace.running.python_files import run_python_file
-from digline.workspace.running.request import Note, Subject, resumed_perimeters
-from digline.workspace.running.selection import as_list
-from digline.workspace.running.suite_file import is_target, named
+from digline.workspace.sources.pack import Pack, skipping
+from digline.workspace.sources.python_files import run_python_file
+from digline.workspace.sources.source import Note, Source, Subject
+from digline.workspace.sources.suite import is_target, named
 
 PYTHON, RECORDED = "python:", "recorded:"
 
 
 @dataclass(frozen=True)
-class PackSource:
+class PackSource(Source):
     """A pack, answered by each of `target`, as `Workspace.audit` describes."""
 
     file: Path
     target: Any
     tenant: str
-    settings: PackOptions
-
-    def _roles(self) -> list[Any]:
-        return [*_by_name(self.target).values(), self.settings.judge, self.settings.user]
 
     @property
     def can_travel(self) -> bool:
-        return all(role is None or isinstance(role, str) for role in self._roles())
+        return all(isinstance(target, str) for target in _by_name(self.target).values())
 
-    def on_worker(self, file: Path, name: str | None) -> "PackSource":
-        specs = [Spec.parse(role) for role in self._roles() if _names_a_model(role)]
-        if any(spec.url and shown(spec.url) != spec.url for spec in specs):
-            raise InputError("A SPEC's URL may hold a key, and keys are not sent to workers. Use --key-variable.")
-        return replace(self, file=file)
-
-    def likely_perimeters(self, options: RunOptions, store: Store) -> list[PerimeterRecord]:
-        return resumed_perimeters(self.file, options, store)
-
-    def subjects(self, options: RunOptions, store: Store, note: Note) -> list[Subject]:
-        _refuse_a_file("--system", self.settings.system)
-        _refuse_a_file("--template", self.settings.template)
-        pack = Pack(self.file, self.tenant, self.settings, options)
-        pack.models.check([role for role in self._roles() if _names_a_model(role)])
+    def subjects(self, options: Options, store: Store, note: Note) -> list[Subject]:
+        _refuse_a_file("--system", options.system)
+        _refuse_a_file("--template", options.template)
+        pack = Pack(self.file, self.tenant, options)
+        pack.models.check(filter(_names_a_model, [*_by_name(self.target).values(), options.judge, options.user]))
         cases = pack.cases()
         doubts = [*unshown_text(cases), *fixed_position(cases)]
         subjects = []
@@ -76,7 +61,7 @@ def _refuse_a_file(option: str, text: str | None) -> None:
 def _answered_by(target: Any, suite: Suite, pack: Pack, folder: Path) -> tuple[Suite, Any]:
     """The suite as this target is asked it, and the target. `target` is a spec, or a target itself."""
     if _names_a_model(target):
-        system, template = pack.settings.system, pack.settings.template
+        system, template = pack.options.system, pack.options.template
         target = target_from_spec(target, system=system, template=template, **pack.models.options(target))
     elif isinstance(target, str) and target.startswith(PYTHON):
         target = _function(target.removeprefix(PYTHON), folder)

@@ -7,16 +7,14 @@ from pathlib import Path
 
 from digline.calls import with_pictures
 from digline.core import Case, CaseResult, InputError, Run, Suite
-from digline.core.values import PerimeterRecord, comparable, first_few, question_digest
-from digline.options import PackOptions, RunOptions
+from digline.core.values import comparable, first_few, question_digest
+from digline.options import PACK_OPTIONS, Options
 from digline.run.planning import Plan
 from digline.store import Store, StoredRun
-from digline.workspace.running.least_accuracy import gated_errors_as_wrong
-from digline.workspace.running.pack import Pack, skipping, with_goals
-from digline.workspace.running.places import is_same_actor
-from digline.workspace.running.request import Note, Subject
-from digline.workspace.running.selection import part_of
-from digline.workspace.running.suite_file import SUITE_ENDINGS, SuiteFile, load_suite
+from digline.workspace.sources.least_accuracy import gated_errors_as_wrong
+from digline.workspace.sources.pack import Pack, skipping, with_goals
+from digline.workspace.sources.source import Note, Source, Subject
+from digline.workspace.sources.suite import SUITE_ENDINGS, SuiteFile, load_suite, part_of
 
 
 class Answers(Mapping[str, CaseResult]):
@@ -38,7 +36,7 @@ class Answers(Mapping[str, CaseResult]):
 
 
 @dataclass(frozen=True)
-class StoredSource:
+class StoredSource(Source):
     """Answers that are graded again.
 
     Attributes:
@@ -47,30 +45,25 @@ class StoredSource:
         tenant: Whose runs to look among, if that is not the suite's own.
     """
 
-    file: Path | None
     loaded: Suite | None
     runs: Sequence[StoredRun | Run]
     tenant: str | None
-    settings: PackOptions
 
     @property
     def can_travel(self) -> bool:
-        is_named = self.settings.judge is None or isinstance(self.settings.judge, str)
-        return self.loaded is None and is_named and all(isinstance(run, StoredRun) for run in self.runs)
+        return self.loaded is None and all(isinstance(run, StoredRun) for run in self.runs)
 
     def on_worker(self, file: Path, name: str | None) -> "StoredSource":
         return replace(self, file=file, runs=[run for run in self.runs if run.spec == name])
 
-    def likely_perimeters(self, options: RunOptions, store: Store) -> list[PerimeterRecord]:
-        runs = self.runs or (store.runs(self.tenant, str(self.file))[-1:] if self.file else [])
-        records = [run.perimeter if isinstance(run, Run) else store.perimeter_of(run) for run in runs]
-        return [record for record in records if record is not None]
+    def goes_on_from(self, options: Options, store: Store) -> Sequence[StoredRun | Run]:
+        return self.runs or (store.runs(self.tenant, str(self.file))[-1:] if self.file else [])
 
-    def subjects(self, options: RunOptions, store: Store, note: Note) -> list[Subject]:
+    def subjects(self, options: Options, store: Store, note: Note) -> list[Subject]:
         if self.file is not None and self.file.suffix.lower() not in SUITE_ENDINGS:
             earlier = self._earlier(self.file.stem, self.tenant, options, store)
-            subjects = _by_pack(earlier, Pack(self.file, "default", self.settings, options), store.root)
-        elif self.settings != PackOptions():
+            subjects = _by_pack(earlier, Pack(self.file, "default", options), store.root)
+        elif options.given(PACK_OPTIONS):
             raise InputError(
                 "--judge, --price, --max-tokens and --key-variable are for a pack. A suite names its own judges."
             )
@@ -83,12 +76,11 @@ class StoredSource:
         note(f"Judging the answers of run {earlier[0].experiment or earlier[0].id} by {self.file or 'the suite'}.")
         return subjects
 
-    def _earlier(self, suite: str, tenant: str | None, options: RunOptions, store: Store) -> list[Run]:
-        runs = self.runs or latest_answers(suite, tenant, options, store)
-        return [run if isinstance(run, Run) else store.load(run) for run in runs]
+    def _earlier(self, suite: str, tenant: str | None, options: Options, store: Store) -> list[Run]:
+        return [store.load(run) for run in self.runs or latest_answers(suite, tenant, options, store)]
 
 
-def latest_answers(suite: str | None, tenant: str | None, options: RunOptions, store: Store) -> list[StoredRun]:
+def latest_answers(suite: str | None, tenant: str | None, options: Options, store: Store) -> list[StoredRun]:
     """The latest runs. To resume, those are the rejudging itself, and the answers are in the ones that it came from."""
     latest = store.find(None, tenant, suite)
     origins = [run.rejudged_from for run in latest if run.rejudged_from and options.resume]
@@ -97,16 +89,15 @@ def latest_answers(suite: str | None, tenant: str | None, options: RunOptions, s
 
 def _by_pack(runs: Sequence[Run], pack: Pack, folder: Path) -> list[Subject]:
     """An audit's runs, each with the least accuracy and the skipped scenarios that it had."""
-    pack.models.check([pack.settings.judge] if isinstance(pack.settings.judge, str) else [])
+    pack.models.check([pack.options.judge])
     cases, subjects = pack.cases(), []
     has_open = any(case.decision is None and not case.suspended for case in cases)
     for run in runs:
         least = next((rule.threshold for rule in run.run_assertions), None)
-        options = replace(pack.options, samples=run.samples)
+        options = replace(pack.options, samples=run.samples, min_accuracy=least)
         if gated_errors_as_wrong(run):
             options = replace(options, errors="wrong")
-        as_run = Pack(pack.path, run.tenant, replace(pack.settings, min_accuracy=least), options)
-        today = as_run.suite(with_goals(cases) if run.user else cases)
+        today = Pack(pack.path, run.tenant, options).suite(with_goals(cases) if run.user else cases)
         if has_open and len(today.assertions) < len(run.assertions):
             raise InputError(f"Run {run.id} had a judge for its open scenarios. Name one with --judge SPEC.")
         skipped = {result.case_id: result.verdicts[0].reason for result in run.results if result.skipped}
@@ -145,7 +136,7 @@ def _target_has_changed(today: SuiteFile, run: Run) -> bool:
     actor = Plan(today.suite, target, is_kept=False).actor
     if not comparable(actor.prompt + actor.version, run.target.prompt + run.target.version):
         return False
-    return not is_same_actor(actor, run.target)
+    return not actor.matches(run.target)
 
 
 def _has_changed(case: Case, stored: CaseResult | None, folder: Path) -> bool:

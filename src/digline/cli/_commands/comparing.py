@@ -1,23 +1,14 @@
-"""`digline promote`, `compare` and `diff`."""
+"""`digline promote`, `compare`, `diff` and `thresholds`."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from digline.cli._commands.options import (
-    By,
-    ErrorHandling,
-    Errors,
-    FalseAlarmRate,
-    Json,
-    RunName,
-    SuiteName,
-    Tenant,
-    Unpaired,
-    Verbose,
-    side_run,
-)
-from digline.cli._exit_codes import BY_STATUS, FINE
+from digline.cli._client import after_side_runs, refuse_without_judge, workspace
+from digline.cli._commands.options import Json, RunName, SuiteName, Tenant, Verbose, taking
+from digline.cli._exit_codes import FINE, exit_code
+from digline.cli._output import present, say, show_json
+from digline.options import SIDE_OPTIONS
 
 if TYPE_CHECKING:
     from digline.core import Run
@@ -40,11 +31,8 @@ def promote(
     suite: SuiteName = None,
     tenant: Tenant = None,
     json: Json = False,
-) -> int:
+) -> None:
     """Make a run the baseline, or accept single cases of it."""
-    from digline.cli._client import workspace
-    from digline.cli._output import say, show_json
-
     space, cases = workspace(), case or []
     runs = space.load_all(run, suite=suite, tenant=tenant)
     accepted = [_accepted(space, item, cases) for item in runs]
@@ -52,7 +40,7 @@ def promote(
     promoted = list(zip(runs, paths, accepted, strict=True))
     if json:
         show_json({"baselines": [{"run": item.id, "path": str(path), **found} for item, path, found in promoted]})
-        return FINE
+        return
     for item, path, found in promoted:
         for kind, names in found.items():
             if names:
@@ -62,10 +50,8 @@ def promote(
             say(f"The baseline now has {', '.join(cases)} from run {item.id}, and all else as it was. Commit {path}")
             continue
         words = {"fail": "failed", "pass": "passed", "ungraded": "ungraded"}
-        counts = {str(status): number for status, number in item.counts.items()}
-        tally = ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts[status])
+        tally = ", ".join(f"{number:,} {words[status]}" for status, number in item.counts.items() if number)
         say(f"Run {item.id} ({tally}) is now the baseline. Commit {path}")
-    return FINE
 
 
 def _accepted(space: "Workspace", run: "Run", cases: list[str]) -> dict[str, list[str]]:
@@ -92,6 +78,7 @@ def _accepted(space: "Workspace", run: "Run", cases: list[str]) -> dict[str, lis
     }
 
 
+@taking(["false_alarm_rate", "unpaired"])
 def compare(
     run: RunName = None,
     other: Annotated[
@@ -99,31 +86,28 @@ def compare(
     ] = None,
     suite: SuiteName = None,
     tenant: Tenant = None,
-    false_alarm_rate: FalseAlarmRate = 0.05,
-    unpaired: Unpaired = False,
     json: Json = False,
     verbose: Verbose = False,
+    **options: Any,
 ) -> int:
     """Say whether a run is worse than its baseline."""
-    from digline.cli._client import workspace
-    from digline.cli._output import present, show_json
-    from digline.report import status_of, to_json
+    from digline.report import to_json
     from digline.workspace import Runs
 
     space = workspace()
     runs = space.load_all(run, suite=suite, tenant=tenant, current=True)
     others = None if other is None else space.load_all(other, tenant=tenant)
-    comparisons = space.compare_all(runs, others, false_alarm_rate=false_alarm_rate, unpaired=unpaired)
+    comparisons = space.compare_all(runs, others, **options)
     if json and runs[0].experiment:
         show_json({"targets": [to_json(comparison) for comparison in comparisons]})
     elif len(comparisons) > 1:
         present(Runs(item.run for item in comparisons).overview(), json, comparisons, verbose=verbose)
     else:
         present(comparisons[0], json, verbose=verbose)
-    return BY_STATUS[status_of(comparisons)]
+    return exit_code(comparisons)
 
 
-@side_run
+@taking([*SIDE_OPTIONS, "by", "errors"])
 def diff(
     runs: Annotated[
         list[str] | None,
@@ -131,8 +115,6 @@ def diff(
     ] = None,
     suite: SuiteName = None,
     tenant: Tenant = None,
-    by: By = None,
-    errors: Errors = ErrorHandling.exclude,
     judge: Annotated[
         str | None, Option(metavar="SPEC", help="Have this model say which of two runs, OLD and NEW, answers better.")
     ] = None,
@@ -142,18 +124,15 @@ def diff(
     **options: Any,
 ) -> int:
     """Set runs side by side, and say which differences are more than chance. It never gates."""
-    from digline.cli._client import after_side_runs, refuse_without_judge, workspace
-    from digline.cli._output import present, say, show_json
     from digline.core import InputError
     from digline.report import to_json
     from digline.workspace import Runs
 
-    space = workspace()
-    names: list[str | None] = [*runs] if runs else [None]
-    found = [run for name in names for run in space.load_all(name, suite=suite, tenant=tenant)]
+    space, by, errors = workspace(), options.pop("by"), options.pop("errors")
+    found = space.load_all(runs, suite=suite, tenant=tenant)
     if len(found) < 2:
         raise InputError("A diff needs two runs or more. Name another; see `digline list`.")
-    overview = Runs(found, by=by, errors=errors.value).overview()
+    overview = Runs(found, by=by, errors=errors).overview()
     if judge is None:
         refuse_without_judge(criterion=criterion, **options)
         present(overview, json, verbose=verbose or bool(by))
@@ -169,3 +148,23 @@ def diff(
             say("")
         present(preference, json, verbose=verbose)
     return after_side_runs(preference.runs, json)
+
+
+def thresholds(
+    runs: Annotated[
+        list[str] | None,
+        Argument(metavar="[RUN]...", help="Audits, or runs of one pack. Default: the latest."),
+    ] = None,
+    max_error: Annotated[
+        float, Option(metavar="SHARE", help="The share of the trusted answers that may be wrong.")
+    ] = 0.05,
+    confidence: Annotated[float, Option(metavar="SHARE", help="How sure the guarantee is.")] = 0.95,
+    suite: SuiteName = None,
+    tenant: Tenant = None,
+    json: Json = False,
+) -> None:
+    """Find the probability at which to trust each target, and what a cheap one saves before a dear one."""
+    from digline import analysis
+
+    found = workspace().load_all(runs, suite=suite, tenant=tenant)
+    present(analysis.thresholds(*found, max_error=max_error, confidence=confidence), json)

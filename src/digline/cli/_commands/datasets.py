@@ -1,13 +1,16 @@
-"""`digline import`."""
+"""`digline import` and `generate`, which make files of cases."""
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from digline.cli._commands.options import Json
-from digline.cli._exit_codes import FINE
+from digline.cli._client import after_side_runs, workspace
+from digline.cli._commands.options import Force, Json, taking
+from digline.cli._exit_codes import FINE, UNJUDGED
+from digline.cli._output import present, say, say_how_to_commit, show_json
+from digline.options import SIDE_OPTIONS
 
 _MAP_HELP = (
     "A column or JMESPath for name, question, document, options, accepted, expected, category, language, "
@@ -56,9 +59,8 @@ def import_benchmark(
     ] = False,
     force: Annotated[bool, Option("--force", help="Replace the pack if it holds something else.")] = False,
     json: Json = False,
-) -> int:
+) -> None:
     """Make a pack from a benchmark as it is published."""
-    from digline.cli._output import say, show_json
     from digline.datasets import import_pack
 
     pack = import_pack(
@@ -84,7 +86,7 @@ def import_benchmark(
     if json:
         found = {"cases": count, "layout": pack.layout, "preview": pack.preview, "notes": pack.notes}
         show_json({"status": "imported", "out": str(out) if out else None, **found})
-        return FINE
+        return
     say(f"The first question, {first.id}, as a model will see it:")
     say("")
     for line in _shortened(pack.preview).split("\n"):
@@ -102,7 +104,6 @@ def import_benchmark(
         say(f"Found {questions}{in_layout}. Nothing was written: add --out pack.jsonl.")
     else:
         say(f"Wrote {questions}{in_layout} to {out}. Next: digline audit {shlex.quote(str(out))} --target SPEC")
-    return FINE
 
 
 def _by_field(pairs: list[str]) -> dict[str, str]:
@@ -125,3 +126,49 @@ def _shortened(text: str) -> str:
         return text
     half = _PREVIEW_CHARACTERS // 2
     return f"{text[:half]}\n[{len(text) - 2 * half:,} characters are not printed here]\n{text[-half:]}"
+
+
+CASES = Path("cases.jsonl")
+
+
+@taking(SIDE_OPTIONS)
+def generate(
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="Text, Markdown, HTML, PDF or Word files, or folders of them.")
+    ],
+    model: Annotated[str, Option(metavar="SPEC", help="The chat model that writes, as PROVIDER:MODEL[@BASE_URL].")],
+    count: Annotated[int, Option(metavar="N", help="How many cases to write.")] = 50,
+    out: Annotated[Path, Option(metavar="FILE", help="The .jsonl file to write.")] = CASES,
+    kind: Annotated[
+        list[str] | None,
+        Option(
+            "--kind",
+            metavar="KIND",
+            help="plain (the default), two_passages or unanswerable. Repeatable: they share --count.",
+        ),
+    ] = None,
+    with_extension: Annotated[
+        bool, Option("--with-extension", help="Name a document returns.pdf in `relevant`, and not returns.")
+    ] = False,
+    tenant: Annotated[str, Option(metavar="NAME", help="Whose data this is.")] = "default",
+    force: Force = False,
+    json: Json = False,
+    **options: Any,
+) -> int:
+    """Have a model write test cases from documents."""
+    made = workspace().generate(
+        *paths,
+        model=model,
+        count=count,
+        out=out,
+        kind=kind or "plain",
+        with_extension=with_extension,
+        tenant=tenant,
+        force=force,
+        **options,
+    )
+    present(made, json)
+    say_how_to_commit(made.file, json)
+    if made.file and not any(run.stopped or run.breached for run in made.runs):
+        return FINE  # A reply that could not be used is one more dropped question.
+    return after_side_runs(made.runs, json) or UNJUDGED

@@ -1,0 +1,5 @@
+"""Gathering from the store what a report or an export is made of."""
+
+from digline.workspace.reporting.reports import report_on
+
+__all__ = ["report_on"]
