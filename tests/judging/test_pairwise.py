@@ -150,7 +150,7 @@ def test_a_side_run_is_never_the_latest_run_and_is_pruned_with_its_runs(space, d
     side = diff(old, new, "--json").json["side_runs"][0]["run"]
     assert space.load().id == new.id
     assert [run.id for run in space.history().runs] == [old.id, new.id]
-    assert "support (pairwise)" in digline("list").out
+    assert "support (pairwise)" in " ".join(digline("list").out.split())
     for command in (["promote", side], ["compare", side, old.id]):
         assert "side run" in digline(*command).err
     assert "answer" not in space.redact(side)

@@ -66,7 +66,7 @@ class TestCatalogues:
         """These calls only pass on templates that are literals elsewhere: a `Sentence`'s, and a blind spot's."""
         assert [use.path for use in SCRIPT["uses"]() if None in use.templates] == [
             "analysis/stats/sentences.py",
-            "report/words/perimeter.py",
+            "report/sections/perimeter.py",
             "report/words/phrases.py",
             "report/words/phrases.py",
         ]

@@ -90,10 +90,9 @@ def test_a_narrow_terminal_breaks_no_cell(run):
     run_id, console = run(), Console(width=45)
     with console.capture() as captured:
         console.print(*to_terminal(Workspace(".").runs()))
-    assert [row.split() for row in captured.get().splitlines()[2:]] == [
-        [run_id, "support", "answer"],
-        ["fail", "2/3", "0.667", "$0.75"],
-    ]
+    row, *rest = captured.get().splitlines()[2:]
+    assert row.split() == [run_id, "support", "fail"]
+    assert "".join(rest) == "A wider terminal, or --json, also shows: Score, Target, Cost, Passed."
 
 
 def test_the_history_of_the_first_releases_runs_has_their_scores(digline):

@@ -197,7 +197,7 @@ class Table:
         first: As for a `Listing`.
         layout: `targets` has a column for each target, and `matrix` has `Cell`s. `records` never breaks a cell, so
             that an id can be copied.
-        spare: The headings of `records` columns that a terminal leaves out, first to last, to keep a row on one line.
+        spare: The headings of the columns that a short screen leaves out, first to last, to keep a row on one line.
     """
 
     headings: Sequence[Words]
@@ -480,9 +480,10 @@ def split_table(table: Table, widths: Sequence[int], room: int) -> list[Table]:
         if len(groups[-1]) > 1 and sum(widths[at] for at in (*groups[-1], place)) > room:
             groups.append([0])
         groups[-1].append(place)
-    return [
-        replace(
-            table, headings=[table.headings[at] for at in group], rows=[[row[at] for at in group] for row in table.rows]
-        )
-        for group in groups
-    ]
+    return [with_columns(table, group) for group in groups]
+
+
+def with_columns(table: Table, places: Sequence[int]) -> Table:
+    """The table with only the columns at these places."""
+    rows = [[row[at] for at in places] for row in table.rows]
+    return replace(table, headings=[table.headings[at] for at in places], rows=rows)

@@ -100,7 +100,7 @@ def to_json(subject: object, comparisons: Sequence[Comparison] = ()) -> dict[str
 
 
 def _json_of(subject: object) -> dict[str, Any]:
-    from digline.report.json.findings import alignment_json, causes_json, generated_json, preference_json
+    from digline.report.json.findings import findings_json
     from digline.report.json.runs import comparison_json, run_json
     from digline.report.json.stored import cases_json, listing_json, pruned_json
     from digline.report.sections.side_by_side.as_json import diff_json, thresholds_json
@@ -115,14 +115,8 @@ def _json_of(subject: object) -> dict[str, Any]:
             return diff_json(subject)
         case Thresholds():
             return thresholds_json(subject)
-        case Preference():
-            return preference_json(subject)
-        case Causes():
-            return causes_json(subject)
-        case Alignment():
-            return alignment_json(subject)
-        case Generated():
-            return generated_json(subject)
+        case Preference() | Causes() | Alignment() | Generated():
+            return findings_json(subject)
         case MarkedSheet():
             return sheet_json(subject)
         case list() if all(isinstance(item, StoredRun) for item in subject):
@@ -137,7 +131,7 @@ def _json_of(subject: object) -> dict[str, Any]:
 
 
 def to_terminal(
-    subject: object, comparisons: Sequence[Comparison] = (), *, verbose: bool = False
+    subject: object, comparisons: Sequence[Comparison] = (), *, verbose: bool = False, gates: bool = True
 ) -> Iterator["RenderableType"]:
     """The lines and tables that the command line prints, for a `rich` console.
 
@@ -145,10 +139,14 @@ def to_terminal(
         subject: As for `to_json`.
         comparisons: Each of its runs against its baseline.
         verbose: Whether to give every failed case and table, in place of one short screen.
+        gates: Whether an exit code follows from it. If not, the verdict on several targets is only their ranking.
     """
     from digline.report.render import terminal
+    from digline.report.sections.contents import document_of
 
-    return terminal.draw(_document_of(subject, comparisons), verbose)
+    if isinstance(subject, Subject):
+        return terminal.draw(document_of(Report(subject, comparisons, gates=gates)), verbose)
+    return terminal.draw(_document_of(subject), verbose)
 
 
 def account_lines(run: Run) -> list[str]:
@@ -159,32 +157,18 @@ def account_lines(run: Run) -> list[str]:
     return plain_lines(document_of(Report(run)).account)
 
 
-def _document_of(subject: object, comparisons: Sequence[Comparison]) -> Document:
-    from digline.report.sections import findings, stored
-    from digline.report.sections.agreement import agreement
+def _document_of(subject: object) -> Document:
+    from digline.report.sections import agreement, findings, stored
     from digline.report.sections.cases.view import shown_case
-    from digline.report.sections.contents import document_of
     from digline.report.sections.side_by_side.thresholds import thresholds_document
 
     match subject:
-        case Run() | Comparison() | Diff():
-            return document_of(Report(subject, comparisons))
         case Thresholds():
             return thresholds_document(subject)
-        case Preference():
-            summary = findings.preference_summary(subject)
-            return Document(findings.preference(subject), summary, findings.side_runs(subject.runs))
-        case Causes():
-            summary = findings.causes_summary(subject)
-            return Document(findings.causes(subject), summary, findings.side_runs(subject.runs))
-        case Alignment():
-            summary = findings.alignment_summary(subject)
-            return Document(findings.alignment(subject), summary, findings.side_runs(subject.runs))
-        case Generated():
-            summary = findings.generated_summary(subject)
-            return Document(findings.generated(subject), summary, findings.side_runs(subject.runs))
+        case Preference() | Causes() | Alignment() | Generated():
+            return findings.document_of(subject)
         case MarkedSheet():
-            return Document(agreement(subject))
+            return agreement.agreement(subject)
         case list() if all(isinstance(item, StoredRun) for item in subject):
             return Document(stored.listing(subject))
         case History():

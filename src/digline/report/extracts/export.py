@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from importlib.util import find_spec
@@ -10,7 +11,6 @@ from pathlib import PurePath
 from typing import Any
 
 from digline.core import CaseResult, InputError, Run, Verdict
-from digline.report.extracts.spreadsheet import EXCEL_CELL_LIMIT, without_formulas
 
 Row = Mapping[str, Any]
 
@@ -18,6 +18,12 @@ _NUMBER_COLUMNS = frozenset({"score", "probability", "cost_usd", "latency_ms"})
 
 _ROW_GROUP_CHARACTERS = 1_000_000
 _ROW_GROUP_ROWS = 10_000
+_EXCEL_CELL_LIMIT = 32_767
+
+_FORMULA = re.compile(r"\s*[-+=@＝＋－＠]")
+
+# A sheet opened with the wrong separator starts cells inside the text, so those places count too.
+_BEFORE_INNER_FORMULA = re.compile(r"[\n\r;\t](?=[ \"]*(?:[=@＝＠]|[-+](?! \w)))")
 
 
 def exported(rows: Iterable[Row], name: str, note: Callable[[str], None]) -> Iterator[bytes]:
@@ -56,18 +62,24 @@ def csv_text(rows: Sequence[Row]) -> str:
 
 def _csv(columns: Sequence[str], rows: Iterable[Row], note: Callable[[str], None]) -> Iterator[bytes]:
     """With a byte-order mark, by which Excel knows UTF-8."""
-    guarded = lru_cache(maxsize=16)(without_formulas)  # A case's rows have the same input and output.
+    guarded = lru_cache(maxsize=16)(_without_formulas)  # A case's rows have the same input and output.
     too_long = 0
     yield _utf8("\ufeff") + _csv_line(columns)
     for row in rows:
         cells = [guarded(value) if isinstance(value, str) else value for value in row.values()]
-        too_long += sum(isinstance(cell, str) and len(cell) > EXCEL_CELL_LIMIT for cell in cells)
+        too_long += sum(isinstance(cell, str) and len(cell) > _EXCEL_CELL_LIMIT for cell in cells)
         yield _csv_line(cells)
     if too_long:
         note(
-            f"Note: {too_long:,} cells have more than {EXCEL_CELL_LIMIT:,} characters. They are whole in the file, "
+            f"Note: {too_long:,} cells have more than {_EXCEL_CELL_LIMIT:,} characters. They are whole in the file, "
             "but Excel spills such a cell into the rows below it."
         )
+
+
+def _without_formulas(text: str) -> str:
+    """`text` with an apostrophe before whatever a spreadsheet could run."""
+    guarded = _BEFORE_INNER_FORMULA.sub(r"\g<0>'", text)
+    return f"'{guarded}" if _FORMULA.match(text) else guarded
 
 
 def _csv_line(cells: Iterable[Any]) -> bytes:
@@ -88,12 +100,14 @@ def _parquet(rows: Iterable[Row]) -> Iterator[bytes]:
     import pyarrow.parquet as pq
 
     schema = pa.schema([(name, pa.float64() if name in _NUMBER_COLUMNS else pa.string()) for name in _columns()])
-    sink = _Sink()
+    sink = io.BytesIO()
     with pq.ParquetWriter(sink, schema, compression="zstd", write_statistics=sorted(_NUMBER_COLUMNS)) as writer:
         for group in _row_groups(rows):
             writer.write_table(pa.Table.from_pylist(group, schema))
-            yield from sink.take()
-    yield from sink.take()
+            yield sink.getvalue()
+            sink.seek(0)  # The writer counts its own place in the file.
+            sink.truncate()
+    yield sink.getvalue()
 
 
 def _row_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -107,21 +121,3 @@ def _row_groups(rows: Iterable[Row]) -> Iterator[list[Row]]:
             group, size = [], 0
     if group:
         yield group
-
-
-class _Sink(io.RawIOBase):
-    """A file that holds what is written to it until it is taken."""
-
-    def __init__(self) -> None:
-        self._chunks: list[bytes] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self._chunks.append(bytes(data))
-        return len(data)
-
-    def take(self) -> list[bytes]:
-        taken, self._chunks = self._chunks, []
-        return taken

@@ -1,7 +1,5 @@
 """A run's judged answers as a spreadsheet for a person to mark, without the judge's verdicts."""
 
-import csv
-import io
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -10,7 +8,7 @@ from digline.core import InputError
 from digline.core.checks import context_of, input_of, scenario_rubric
 from digline.core.template import Template
 from digline.core.values import as_text, digest, paragraphs
-from digline.report.extracts.spreadsheet import without_formulas
+from digline.report.extracts.export import csv_text
 from digline.report.words.phrases import inert
 
 _CELL_LIMIT = 32_000
@@ -38,11 +36,7 @@ def to_sheet(items: Sequence[JudgedAnswer]) -> str:
     """CSV with a byte-order mark, by which Excel knows UTF-8."""
     rows = [_row(item) for item in items]
     columns = [name for name in rows[0] if name == "label" or any(row[name] for row in rows)]
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows([_cell(row[name]) for name in columns] for row in rows)
-    return "\ufeff" + text.getvalue()
+    return csv_text([{name: _cell(row[name]) for name in columns} for row in rows])
 
 
 def _row(item: JudgedAnswer) -> dict[str, str]:
@@ -61,5 +55,5 @@ def _row(item: JudgedAnswer) -> dict[str, str]:
 
 
 def _cell(text: str) -> str:
-    text = without_formulas(inert(text))
+    text = inert(text)
     return text if len(text) <= _CELL_LIMIT else f"{text[:_CELL_LIMIT]} [cut here; the report has the rest]"

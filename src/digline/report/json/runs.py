@@ -7,10 +7,9 @@ from typing import Any
 from digline.analysis import Comparison
 from digline.analysis.attacks import KINDS, findings_of, is_attack
 from digline.core import Run, Verdict
-from digline.core.values import Bill, Spend
+from digline.core.values import Bill, PerimeterRecord, Spend, plain
 from digline.report.extracts.scores import assertion_scores, group_scores
 from digline.report.words.headlines import comparison_headline, run_headline
-from digline.report.words.perimeter import perimeter_json
 from digline.report.words.phrases import run_notes
 
 _LISTS = (
@@ -67,7 +66,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "usage": {name: side and asdict(side) for name, side in _sides(run.bill).items()},
         "hosts": run.hosts,
         "uninspected": run.uninspected,
-        "perimeter": perimeter_json(run),
+        "perimeter": _perimeter_json(run.perimeter),
         "cache_hits": run.cache_hits,
         "further_answers": dict(Counter(answer.case_id for answer in run.further)),
         "stopped": run.stopped,
@@ -82,6 +81,14 @@ def run_json(run: Run) -> dict[str, Any]:
         "notes": list(run_notes(run)),
         **({"attack": _attack_json(run)} if is_attack(run) else {}),
     }
+
+
+def _perimeter_json(record: PerimeterRecord | None) -> dict[str, Any] | None:
+    if record is None:
+        return None
+    data: dict[str, Any] = plain(asdict(record))
+    del data["blind_spots"]
+    return data | {"breached": record.breached}
 
 
 def _attack_json(run: Run) -> dict[str, Any]:
@@ -123,7 +130,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         "margin": comparison.run.margin,
         "unasked": comparison.run.unasked,
         "unpaired": comparison.unpaired,
-        "perimeter": perimeter_json(comparison.run),
+        "perimeter": _perimeter_json(comparison.run.perimeter),
         "same_cases": comparison.same_cases,
         "compared": comparison.compared,
         "false_alarm_rate": comparison.false_alarm_rate,

@@ -1,8 +1,8 @@
 """What `list`, `history`, `prune` and `show` print with `--json`."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from math import isfinite
 from typing import Any
 
 from digline.core import Response, Verdict
@@ -53,7 +53,9 @@ def pruned_json(pruned: Pruned) -> dict[str, Any]:
 
 def cases_json(details: Sequence[CaseDetail]) -> dict[str, Any]:
     """One case's object or, for an experiment's runs, one under `targets` for each."""
-    entries = [_finite(plain(_case(detail))) for detail in details]
+    text = json.dumps(plain([_case(detail) for detail in details]))
+    # JSON has no NaN or infinity, which a case's own values may hold. They become `null`.
+    entries: list[dict[str, Any]] = json.loads(text, parse_constant=lambda _: None)
     return entries[0] if len(entries) == 1 else {"targets": entries}
 
 
@@ -101,12 +103,3 @@ def _verdict(verdict: Verdict) -> dict[str, Any]:
         "errored": verdict.errored,
         "repeats": [_verdict(repeat) for repeat in verdict.repeats],
     }
-
-
-def _finite(data: Any) -> Any:
-    """JSON has no NaN or infinity, which a case's own values may hold. They become `null`."""
-    if isinstance(data, dict):
-        return {key: _finite(item) for key, item in data.items()}
-    if isinstance(data, list):
-        return [_finite(item) for item in data]
-    return None if isinstance(data, float) and not isfinite(data) else data

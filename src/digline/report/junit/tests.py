@@ -7,11 +7,13 @@ from digline.analysis import Comparison
 from digline.analysis.gate import Shift
 from digline.core import CaseResult, Run, Verdict
 from digline.core.values import Rule
+from digline.report.document import Medium
 from digline.report.render.terminal import plain_lines
 from digline.report.sections.cases.changes import change_words, changed_cases
 from digline.report.sections.cases.excerpt import as_it_failed, evidence
+from digline.report.sections.perimeter import finding, statement
+from digline.report.words.headlines import alarms
 from digline.report.words.language import tr
-from digline.report.words.perimeter import alarms, statement
 from digline.report.words.phrases import brief, few, said, too_many_errors
 from digline.report.words.verdicts import (
     findings,
@@ -46,28 +48,13 @@ def tests_of(subject: Run | Comparison) -> Iterator[Test]:
     yield from _compared(subject) if isinstance(subject, Comparison) else _alone(run)
     if run.perimeter is not None:
         kind: Kind = "failure" if run.perimeter.breached else "system-out"
-        found = statement(run)
-        message = " ".join(alarms(run)) or found.finding
-        yield Test("The perimeter", kind, message, "\n".join(perimeter_lines(run)), whole_run=True)
+        message = " ".join(alarms(run)) or finding(run.perimeter)
+        yield Test("The perimeter", kind, message, statement_text(run), whole_run=True)
 
 
-def perimeter_lines(run: Run) -> Iterator[str]:
-    """The perimeter's statement as lines of text."""
-    found = statement(run)
-    yield f"{found.terms} {found.finding}"
-    for host, calls, connections, place in found.hosts:
-        if run.perimeter is None:
-            yield tr("Called: {host}", host=host)
-        else:
-            yield tr(
-                "Reached: {host} ({place}), calls by digline: {calls}, connections: {connections}",
-                host=host,
-                place=place,
-                calls=calls,
-                connections=connections,
-            )
-    yield from (tr("Blocked: {what}", what=sentence) for sentence in found.blocked)
-    yield from (tr("Not observed: {what}", what=sentence) for sentence in found.unobserved)
+def statement_text(run: Run) -> str:
+    """The perimeter's whole statement."""
+    return "\n".join(plain_lines(statement([run]), Medium.VERBOSE))
 
 
 def _alone(run: Run) -> Iterator[Test]:

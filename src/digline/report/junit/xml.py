@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from digline.core import Run
-from digline.report.junit.tests import Test, perimeter_lines, tests_of
+from digline.report.junit.tests import Test, statement_text, tests_of
+from digline.report.sections.account import hosts, uninspected
 from digline.report.sections.report import Report, TargetRun
 from digline.report.sections.summary import ranking, redaction_note
 from digline.report.words.headlines import baseline_note
 from digline.report.words.language import current
-from digline.report.words.phrases import brief, hosts, inert, spend, target_of
+from digline.report.words.phrases import brief, inert, spend, target_of
 
 
 def to_junit(report: Report) -> str:
@@ -66,6 +67,7 @@ def _suite(target: TargetRun, name: str, tests: Sequence[Test], side_by_side: st
         "judging cost": spend(run.bill.judge),
         "simulated user cost": spend(run.bill.user) if run.user or run.bill.user else None,
         "hosts": hosts([run]),
+        "not inspected": uninspected([run]),
         "redacted": redaction_note([run]),
         "translation": current().notice,
     }
@@ -76,7 +78,7 @@ def _suite(target: TargetRun, name: str, tests: Sequence[Test], side_by_side: st
     whole_run = f"{name} (whole run)"
     for test in tests:
         _add_test(suite, test, whole_run if test.whole_run else name)
-    SubElement(suite, "system-out").text = inert("\n".join([summary, *perimeter_lines(run)]))
+    SubElement(suite, "system-out").text = inert(f"{summary}\n{statement_text(run)}")
     return suite
 
 

@@ -61,18 +61,13 @@ def draw(document: doc.Document, verbose: bool) -> Iterator[RenderableType]:
         yield from (_Hanging(item) if isinstance(item, Text) else item for item in stretch)
 
 
-def plain_lines(blocks: Iterable[doc.Block]) -> list[str]:
+def plain_lines(blocks: Iterable[doc.Block], medium: doc.Medium = doc.Medium.SCREEN) -> list[str]:
     """Blocks as text with no colour, in lines that are never wrapped."""
-    lines: list[str] = []
-    for item in _blocks(blocks, doc.Medium.SCREEN):
-        if isinstance(item, Text):
-            lines.append(item.plain)
-        else:
-            console = Console(width=200, color_system=None)
-            with console.capture() as captured:
-                console.print(item)
-            lines += [line.rstrip() for line in captured.get().splitlines()]
-    return [line for line in lines if line]
+    console = Console(width=200, color_system=None)
+    with console.capture() as captured:
+        for item in _blocks(blocks, medium):
+            console.print(item, soft_wrap=True)
+    return [line for line in captured.get().split("\n") if line]
 
 
 def _blocks(
@@ -105,7 +100,7 @@ def _block(block: doc.Block, medium: doc.Medium, indent: str, marker: doc.Span |
             yield from _more(total - len(items), indent)
         case doc.Table() if block.rows:
             shown = replace(block, rows=block.rows[: block.first]) if is_short else block
-            yield _Records(shown) if block.layout == "records" else _Fitted(shown)
+            yield _Fitted(shown if is_short else replace(shown, spare=()))
             yield from _more(len(block.rows) - len(shown.rows), indent)
         case doc.Columns():
             for column in block.blocks:
@@ -170,6 +165,11 @@ def _cells(table: doc.Table) -> list[list[Text]]:
     return [[_words(cell, _LONGEST_CELL) for cell in row] for row in (table.headings, *table.rows)]
 
 
+def _span(widths: Sequence[int]) -> int:
+    """The width of a table whose columns have these."""
+    return sum(widths) + 2 * (len(widths) - 1)
+
+
 @dataclass
 class _Hanging:
     """Text whose lines are indented where they wrap. A console that prints with `soft_wrap` leaves them whole."""
@@ -190,21 +190,28 @@ class _Hanging:
 
 @dataclass
 class _Fitted:
-    """A table whose columns go on in another when the console is too narrow for them."""
+    """A table in a console. If that is too narrow, spare columns are left out, and the rest go on in another table."""
 
     table: doc.Table
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        widths = [width + 2 for width in self._least_widths(self.table)]
-        for number, part in enumerate(doc.split_table(self.table, widths, options.max_width)):
+        table, left_out = self.table, []
+        for heading in self.table.spare:
+            if heading in table.headings and _span(self._unbroken_widths(table)) > options.max_width:
+                table = doc.with_columns(table, [at for at, own in enumerate(table.headings) if own != heading])
+                left_out.append(heading)
+        widths = [width + 2 for width in self._least_widths(table)]
+        for number, part in enumerate(doc.split_table(table, widths, options.max_width + 2)):
             fitted = self._widths(part, options.max_width)
             headings, *rows = _cells(part)
             if number:
                 yield Text()
             yield from self._lines(headings, fitted, console, "bold")
-            yield Text("─" * (sum(fitted) + 2 * (len(fitted) - 1)))
+            yield Text("─" * _span(fitted))
             for row in rows:
                 yield from self._lines(row, fitted, console)
+        if left_out:
+            yield Text(f"A wider terminal, or --json, also shows: {', '.join(left_out)}.", style="dim")
 
     @staticmethod
     def _lines(row: Sequence[Text], widths: Sequence[int], console: Console, style: str = "") -> Iterator[Text]:
@@ -220,54 +227,22 @@ class _Fitted:
     def _widths(self, table: doc.Table, room: int) -> list[int]:
         """Each column is as wide as its cells, less what it takes to fit. Those with the most to spare give it."""
         widths = [max(cell.cell_len for cell in column) for column in zip(*_cells(table), strict=True)]
-        least = list(self._least_widths(table))
-        for _ in range(sum(widths) + 2 * (len(widths) - 1) - room):
+        least = self._least_widths(table)
+        for _ in range(_span(widths) - room):
             widths[max(range(len(widths)), key=lambda place: widths[place] - least[place])] -= 1
         return [max(width, 1) for width in widths]
 
+    def _least_widths(self, table: doc.Table) -> list[int]:
+        if table.layout == "records":
+            return self._unbroken_widths(table)
+        return self._unbroken_widths(table, _WIDEST_TITLES, _WIDEST_CELLS)
+
     @staticmethod
-    def _least_widths(table: doc.Table) -> Iterator[int]:
+    def _unbroken_widths(table: doc.Table, titles: int = _LONGEST_CELL, others: int = _LONGEST_CELL) -> list[int]:
+        """Those at which only headings wrap, and rows' `titles` and `others` that are wider than these."""
+        widths = []
         for place, column in enumerate(zip(*_cells(table), strict=True)):
             word = max((cell_len(word) for cell in column for word in cell.plain.split()), default=0)
             whole = max(cell.cell_len for cell in column[1:])
-            yield max(min(word, _LONGEST_WORD), min(whole, _WIDEST_CELLS if place else _WIDEST_TITLES))
-
-
-@dataclass
-class _Records:
-    """A table whose cells are never broken. A row too wide even without its spare columns goes on in another line."""
-
-    table: doc.Table
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        left_out = self._left_out(options.max_width)
-        rows = self._without(left_out)
-        widths = self._widths(rows)
-        for number, row in enumerate(rows):
-            lines = [Text(style="" if number else "bold")]
-            for cell, width in zip(row, widths, strict=True):
-                if lines[-1].plain and lines[-1].cell_len + width > options.max_width:
-                    lines.append(Text("    ", style=lines[0].style))
-                lines[-1].append_text(cell).append(" " * (width + 2 - cell.cell_len))
-            for line in lines:
-                line.rstrip()
-            yield from filter(None, lines)
-        if left_out:
-            yield Text(f"A wider terminal, or --json, also shows: {', '.join(left_out)}.", style="dim")
-
-    def _left_out(self, room: int) -> list[str]:
-        """The fewest spare columns without which a row fits on one line. None, if it never does."""
-        spare = [heading for heading in self.table.spare if heading in self.table.headings]
-        for number in range(len(spare) + 1):
-            widths = self._widths(self._without(spare[:number]))
-            if sum(widths) + 2 * (len(widths) - 1) <= room:
-                return spare[:number]
-        return []
-
-    def _without(self, headings: Sequence[str]) -> list[list[Text]]:
-        kept = [place for place, heading in enumerate(self.table.headings) if heading not in headings]
-        return [[row[place] for place in kept] for row in _cells(self.table)]
-
-    @staticmethod
-    def _widths(rows: Sequence[Sequence[Text]]) -> list[int]:
-        return [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+            widths.append(max(min(word, _LONGEST_WORD), min(whole, others if place else titles)))
+        return widths

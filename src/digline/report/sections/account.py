@@ -10,29 +10,42 @@ from digline.core.values import Spend
 from digline.report.document import Block, Field, Folded, Listing, Medium, Table, Words, only
 from digline.report.sections.report import TargetRun
 from digline.report.words.language import tr
-from digline.report.words.phrases import counting_notes, hosts, hosts_title, run_notes, spend, target_of
+from digline.report.words.phrases import counting_notes, run_notes, spend, target_of
 
 
 def account(targets: Sequence[TargetRun]) -> Iterator[Block]:
     """For several targets, the bill is their total, and each one's own is in a table."""
-    runs, sides = [target.run for target in targets], _sides(targets)
+    runs = [target.run for target in targets]
+    sides = _sides(runs)
     if len(targets) > 1:
         rows: list[list[Words]] = [[item, *(spend(side[item.index]) for side in sides.values())] for item in targets]
         table = Table([tr("Target"), *sides], rows, first=None)
         yield only(Medium.MARKDOWN, table)
     for title, each in sides.items():
         yield Field(title, [spend(_total(each))])
-    yield Field(hosts_title(runs), [hosts(runs)])
+    # Neither title claims that these are all who saw the data, since something can always go unobserved.
+    title = tr("Hosts seen to be reached") if all(run.perimeter for run in runs) else tr("Hosts that digline called")
+    yield Field(title, [hosts(runs)])
+    if own := uninspected(runs):
+        yield Field(tr("Your code, not inspected"), [own])
     if len(targets) > 1:
         yield Folded(tr("Each target's cost"), [table])
-    if remarks := list(_notes(runs)):
-        yield only(Medium.TERMINAL, Field(tr("Note"), [Listing(remarks)]))
-        yield only(Medium.FILES, Listing(remarks))
+    yield Listing(list(_notes(runs)))
 
 
-def _sides(targets: Sequence[TargetRun]) -> dict[str, list[Spend | None]]:
+def hosts(runs: Sequence[Run]) -> str:
+    """The hosts that are known to have been reached."""
+    watched = {item.host for run in runs if run.perimeter for item in run.perimeter.hosts}
+    return ", ".join(sorted(watched.union(*(run.hosts for run in runs)))) or tr("none")
+
+
+def uninspected(runs: Sequence[Run]) -> str:
+    """The user's own functions whose connections nothing watched."""
+    return ", ".join(sorted({name for run in runs if run.perimeter is None for name in run.uninspected}))
+
+
+def _sides(runs: Sequence[Run]) -> dict[str, list[Spend | None]]:
     """Each side of the bill that any run has, with each run's share of it."""
-    runs = [target.run for target in targets]
     sides: dict[str, list[Spend | None]] = {}
     if not all(run.purpose for run in runs):
         sides[tr("Cost of answering")] = [run.bill.target for run in runs]

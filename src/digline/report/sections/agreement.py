@@ -3,7 +3,21 @@
 from collections.abc import Iterator
 
 from digline.analysis.stats import Estimate
-from digline.report.document import Block, Field, Item, Link, Listing, Medium, Note, Section, Span, Words, only
+from digline.report.document import (
+    Block,
+    Document,
+    Field,
+    Item,
+    Link,
+    Listing,
+    Medium,
+    Note,
+    Section,
+    Span,
+    Summary,
+    Words,
+    only,
+)
 from digline.report.extracts.agreement import Disagreement, Marked, MarkedSheet, TwoReviewers
 from digline.report.sections.report import Report
 from digline.report.words.language import numeral, tr, tr_n
@@ -18,25 +32,32 @@ def against_people(report: Report) -> Iterator[Block]:
                 yield Section(report.who(target), _findings(sheet))
 
 
-def agreement(sheet: MarkedSheet) -> Iterator[Block]:
+def agreement(sheet: MarkedSheet) -> Document:
     """For `digline agreement`, which says whose verdicts it speaks of."""
-    yield f"The verdicts of run{'s' * (len(sheet.runs) > 1)} {', '.join(sheet.runs)}, against people's labels."
-    yield from _findings(sheet)
+    notes = list(sheet.notes)
     if sheet.unlabelled:
         rows = plural(sheet.unlabelled, "row")
-        yield f"{rows} had no label. If those were the hard ones, these figures flatter the judge."
-    yield from sheet.notes
+        notes.append(f"{rows} had no label. If those were the hard ones, these figures flatter the judge.")
+    labels = sum(marked.agreement.labels for marked in sheet.assertions)
+    matched = sum(map(_matched, sheet.assertions))
+    title = ", ".join(marked.assertion for marked in sheet.assertions)
+    answer = f"The judge agrees with {matched:,} of {plural(labels, 'label')}"
+    detail = f"These are the verdicts of run{'s' * (len(sheet.runs) > 1)} {', '.join(sheet.runs)}."
+    return Document(_findings(sheet), Summary(title, "neutral", answer, detail, notes))
+
+
+def _matched(marked: Marked) -> int:
+    return round(marked.agreement.agreement.value * marked.agreement.labels)
 
 
 def _findings(sheet: MarkedSheet) -> Iterator[Block]:
     for marked in sheet.assertions:
-        found = marked.agreement
         title = tr_n(
             "{name}: the judge agrees with {matched} of {n} label.",
             "{name}: the judge agrees with {matched} of {n} labels.",
-            found.labels,
+            marked.agreement.labels,
             name=marked.assertion,
-            matched=numeral(round(found.agreement.value * found.labels)),
+            matched=numeral(_matched(marked)),
         )
         yield Section(title, _figures(marked))
     if sheet.reviewers:
@@ -82,8 +103,8 @@ def _figures(marked: Marked) -> Iterator[Block]:
             marked.not_random,
         )
     if lines := list(map(_disagreement, marked.disagreements)):
-        yield only(Medium.TERMINAL, Item(tr("The disagreements:"), [Listing(lines, first=None)]))
-        yield only(Medium.PAGE, Item(Span(tr("The disagreements:"), "strong"), [Listing(lines, first=5)]))
+        listed = Item(Span(tr("The disagreements:"), "strong"), [Listing(lines, first=5)])
+        yield only(Medium.TERMINAL | Medium.PAGE, listed)
 
 
 def _disagreement(item: Disagreement) -> Words:

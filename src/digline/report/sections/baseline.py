@@ -1,7 +1,6 @@
 """A run against its baseline: what got worse, what changed, and what could have been detected."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from digline.analysis import Comparison
 from digline.analysis.gate import Shift
@@ -10,19 +9,15 @@ from digline.report.sections.cases.changes import change_words, changed_cases
 from digline.report.sections.cases.excerpt import FIRST_CASES, failed_case, shifted_case
 from digline.report.sections.report import Report, TargetRun
 from digline.report.sections.scores import assertion_table
-from digline.report.words.headlines import baseline_note, detectable, noise_note, unchecked_note
-from digline.report.words.language import numeral, tr, tr_n
+from digline.report.words.headlines import baseline_note, detectable, new_check_fails, noise_note, unchecked_note
+from digline.report.words.language import numeral, tr
 from digline.report.words.phrases import brief, few, said
 from digline.report.words.verdicts import shifted, shifts_by_case
 
 
 def against_baselines(report: Report) -> Iterator[Block]:
     """Each compared target, the worst first."""
-    compared = (
-        [(target, target.comparison) for target in report.worst_first() if target.comparison]
-        if report.comparisons
-        else []
-    )
+    compared = [(target, target.comparison) for target in report.worst_first() if target.comparison]
     if report.is_one_run:
         blocks = [block for target, comparison in compared for block in _findings(report, target, comparison)]
         yield Section("", blocks, media=Medium.TEXT)
@@ -74,24 +69,21 @@ def _findings(report: Report, target: TargetRun, comparison: Comparison) -> Iter
     overall = [shift for shift in (*comparison.regressions, *comparison.within_noise) if shift.case_id is None]
     yield Section(tr("Over all cases"), [Listing([_overall(report, target, comparison, shift) for shift in overall])])
     new_checks = [
-        Span(
-            tr_n(
-                "The new check {name} fails in {n} case.", "The new check {name} fails in {n} cases.", number, name=name
-            ),
-            link=report.link(target, check=name, status="fail"),
-        )
+        Span(new_check_fails(name, number), link=report.link(target, check=name, status="fail"))
         for name, number in comparison.new_checks_failing.items()
     ]
     yield Section(tr("New checks that fail"), [Listing(new_checks, first=20)], media=Medium.PAGE)
-    yield Section(tr("What could not be compared"), _sentences(comparison.gaps), marker=Span("NOT COMPARED", "error"))
-    changes = [*_sentences(comparison.changes), *map(Note, unchecked_note(comparison))]
-    if not comparison.changes and not unchecked_note(comparison):
+    yield Section(tr("What could not be compared"), [_sentences(comparison.gaps)], marker=Span("NOT COMPARED", "error"))
+    # What qualifies a verdict of "not worse" has no room on a short screen beside a regression.
+    media = Medium.DETAILED if comparison.regressions else Medium.ALL
+    unchecked = unchecked_note(comparison)
+    changes: list[Block] = [_sentences(comparison.changes), only(media, *map(Note, unchecked))]
+    if not comparison.changes and not unchecked:
         changes = [only(Medium.PAGE, Span(tr("No change was found in the target, the checks or the cases."), "muted"))]
     yield Section(tr("What changed since the baseline"), changes, marker=Span("CHANGED"))
-    # It qualifies a verdict of "not worse", so beside a regression a short screen has no room for it.
-    media = Medium.DETAILED if comparison.regressions or not report.is_one_run else Medium.ALL
     if comparison.sensitivity:
-        yield Section(tr("The smallest drop that could have been detected"), _sensitivity(comparison), media=media)
+        title = tr("The smallest drop that could have been detected")
+        yield Section(title, _sensitivity(comparison), media=media if report.is_one_run else Medium.DETAILED)
 
 
 def _cases(comparison: Comparison) -> Iterator[Block]:
@@ -139,21 +131,19 @@ def _overall(report: Report, target: TargetRun, comparison: Comparison, shift: S
     return Item((label, shifted(shift)), [only(Medium.DETAILED if has_cases else Medium.ALL, *details)])
 
 
-def _sentences(sentences: Sequence[str]) -> list[Block]:
+def _sentences(sentences: Sequence[str]) -> Listing:
     """A sentence whose list of names is cut short has the whole of it in a fold."""
     entries: list[Words | Item] = []
     for sentence in sentences:
         short, whole = said(sentence), said(sentence, None)
         entries.append(short if short == whole else Item(short, [Folded(tr("Show them all"), [whole])]))
-    return [Listing(entries)]
+    return Listing(entries)
 
 
 def _sensitivity(comparison: Comparison) -> Iterator[Block]:
     """Assertions that could have shown the same drop share a sentence."""
     names: dict[str, list[str]] = {}
     for item in comparison.sensitivity:
-        names.setdefault(detectable(replace(item, assertion=""), comparison), []).append(item.assertion)
-    by_name = {item.assertion: item for item in comparison.sensitivity}
-    alike = [replace(by_name[group[0]], assertion=", ".join(group)) for group in names.values()]
-    yield Listing([detectable(item, comparison) for item in alike])
-    yield only(Medium.DETAILED, *(Note(note.replace("`", "")) for note in noise_note(comparison)))
+        names.setdefault(detectable(item, comparison), []).append(item.assertion)
+    yield Listing([f"{', '.join(alike)}: {drop}" for drop, alike in names.items()])
+    yield only(Medium.DETAILED, *map(Note, noise_note(comparison)))

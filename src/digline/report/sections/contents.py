@@ -3,30 +3,23 @@
 from collections.abc import Iterator
 
 from digline.analysis import Diff
-from digline.report.document import Block, Document, Medium, Section, Span, Words
+from digline.report.document import Block, Document, Medium, Section, Span, Words, only
 from digline.report.sections.account import account
-from digline.report.sections.agreement import against_people
 from digline.report.sections.attack import attacks
 from digline.report.sections.baseline import against_baselines
-from digline.report.sections.cases.listing import all_cases
-from digline.report.sections.fields import by_field
-from digline.report.sections.findings import findings
 from digline.report.sections.perimeter import perimeter
 from digline.report.sections.problems import failures, unjudged, whole_run
 from digline.report.sections.report import Report
-from digline.report.sections.scores import scores
-from digline.report.sections.settings import settings
-from digline.report.sections.side_by_side import side_by_side
+from digline.report.sections.scores import by_field, scores
 from digline.report.sections.side_by_side.confusion import by_label
 from digline.report.sections.summary import summary
-from digline.report.sections.trend import trend
 from digline.report.words.language import ENGLISH, current, moment, tr, tr_n
 
 
 def document_of(report: Report) -> Document:
     """The report on a run, a comparison, or several targets side by side."""
     # In text the statement stays next to the verdict, where no list of failures can crowd it out.
-    beside = [Section("", account(report.targets)), Section("", perimeter(report.targets), media=Medium.TEXT)]
+    beside = [*account(report.targets), only(Medium.TEXT, *perimeter(report.targets))]
     return Document(_sections(report), summary(report), beside, list(_about(report)))
 
 
@@ -36,14 +29,27 @@ def _sections(report: Report) -> Iterator[Block]:
     yield from against_baselines(report)
     yield from whole_run(report)
     if isinstance(report.subject, Diff):
+        from digline.report.sections.side_by_side import side_by_side
+
         yield from side_by_side(report.subject, report.targets)
     else:
         yield from scores(report)
         yield from by_label(report.subject, report.targets)
-    yield from findings(report)
     yield from by_field(report)
     yield from unjudged(report)
-    yield Section(tr("The judge against people"), against_people(report), id="agreement", media=Medium.FILES)
+    yield Section("", _sections_of_files(report), media=Medium.FILES)
+
+
+def _sections_of_files(report: Report) -> Iterator[Block]:
+    """Those that no terminal shows, so a run does not wait for their imports."""
+    from digline.report.sections.agreement import against_people
+    from digline.report.sections.cases.listing import all_cases
+    from digline.report.sections.findings import findings
+    from digline.report.sections.settings import settings
+    from digline.report.sections.trend import trend
+
+    yield Section("", findings(report), media=Medium.PAGE)
+    yield Section(tr("The judge against people"), against_people(report), id="agreement")
     yield Section(tr("Over time"), trend(report), id="trend", media=Medium.PAGE)
     yield Section("", perimeter(report.targets), media=Medium.PAGE)
     yield Section("", all_cases(report), media=Medium.PAGE)

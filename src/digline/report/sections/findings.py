@@ -1,11 +1,24 @@
 """What side runs found: the answers that a judge prefers, the causes of failures, and what guidelines gain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from digline.analysis.findings import Alignment, Causes, Generated, Preference, causes_by_wording
 from digline.analysis.stats import Estimate
-from digline.core import Run
-from digline.report.document import Block, Field, Item, Link, Listing, Medium, Note, Quote, Section, Span, Summary, only
+from digline.report.document import (
+    Block,
+    Document,
+    Field,
+    Item,
+    Link,
+    Listing,
+    Medium,
+    Note,
+    Quote,
+    Section,
+    Span,
+    Summary,
+    only,
+)
 from digline.report.sections.account import account
 from digline.report.sections.perimeter import perimeter
 from digline.report.sections.problems import unjudged
@@ -17,34 +30,36 @@ _FEWEST_GROUPED = 10
 """Fewer failures are quicker read than their causes."""
 
 
-def side_runs(runs: Sequence[Run]) -> Iterator[Block]:
-    """What side runs could not judge, and what they cost and reached."""
-    for run in runs:
-        yield from unjudged(Report(run))
-    targets = [TargetRun(index, run.id, run.id, run) for index, run in enumerate(runs)]
-    if targets:
-        yield Section("", account(targets))
-        yield Section("", perimeter(targets), media=Medium.TEXT)
+def document_of(found: Preference | Causes | Alignment | Generated) -> Document:
+    """For the terminal: what was found, what its side runs could not judge, and what they cost and reached."""
+    match found:
+        case Preference():
+            blocks, summary = _preference(found), _preference_summary(found)
+        case Causes():
+            blocks, summary = _causes(found), _causes_summary(found)
+        case Alignment():
+            blocks, summary = _alignment(found), _alignment_summary(found)
+        case Generated():
+            blocks, summary = _generated(found), _generated_summary(found)
+    errors = [block for run in found.runs for block in unjudged(Report(run))]
+    targets = [TargetRun(index, run.id, run.id, run) for index, run in enumerate(found.runs)]
+    return Document([*blocks, *errors], summary, [*account(targets), *perimeter(targets)] if targets else [])
 
 
 def findings(report: Report) -> Iterator[Block]:
     """A section for each of a report's findings. With none, one run's failures are grouped by their wording."""
-    yield Section("", _findings(report), media=Medium.PAGE)
-
-
-def _findings(report: Report) -> Iterator[Block]:
     run = report.runs[0]
     is_worth_grouping = report.is_one_run and not run.redacted and run.counts["fail"] >= _FEWEST_GROUPED
     for found in report.findings or ([causes_by_wording(run)] if is_worth_grouping else []):
         if isinstance(found, Causes):
-            yield Section(tr("Causes of the failures"), causes(found), id="causes")
+            yield Section(tr("Causes of the failures"), _causes(found), id="causes")
         else:
-            summary = preference_summary(found)
-            blocks = [(Span(f"{summary.answer}.", "strong"), summary.detail), *preference(found)]
+            summary = _preference_summary(found)
+            blocks = [(Span(f"{summary.answer}.", "strong"), summary.detail), *_preference(found)]
             yield Section(tr("Which answers the judge prefers"), blocks, id="preference")
 
 
-def preference(found: Preference) -> Iterator[Block]:
+def _preference(found: Preference) -> Iterator[Block]:
     """The counts of a pairwise judging, each of which opens its cases."""
     yield Field(tr("Criterion"), [Span(brief(found.criterion), "quote")])
     titles = {
@@ -62,7 +77,7 @@ def preference(found: Preference) -> Iterator[Block]:
         yield Note(tr("The longer answer won {share} of the decided pairs.", share=percent(found.longer_won)))
 
 
-def preference_summary(found: Preference) -> Summary:
+def _preference_summary(found: Preference) -> Summary:
     """Which run's answers are preferred, if that is more than chance."""
     title = found.runs[0].suite
     if found.win_rate is None or found.interval is None:
@@ -85,7 +100,7 @@ def preference_summary(found: Preference) -> Summary:
     return Summary(title, "neutral", answer, detail)
 
 
-def causes(found: Causes) -> Iterator[Block]:
+def _causes(found: Causes) -> Iterator[Block]:
     """Each cause with its count, which opens its cases, and its examples."""
     items = []
     for cause in found.causes:
@@ -106,7 +121,7 @@ def causes(found: Causes) -> Iterator[Block]:
         )
 
 
-def causes_summary(found: Causes) -> Summary:
+def _causes_summary(found: Causes) -> Summary:
     """How many failures and causes there are. This is for the terminal, and so in English."""
     run, failed = found.run, sum(cause.count for cause in found.causes)
     answer = f"{plural(failed, 'failed case')} in {plural(len(found.causes), 'cause')}" if failed else "No case failed"
@@ -117,7 +132,7 @@ def causes_summary(found: Causes) -> Summary:
     return Summary(run.suite, "neutral", answer, f"This is run {run.id}.{left_out}")
 
 
-def alignment(found: Alignment) -> Iterator[Block]:
+def _alignment(found: Alignment) -> Iterator[Block]:
     """The guidelines, and the agreement without and with them. This is for the terminal, and so in English."""
     if found.guidelines:
         yield Section(f"Guidelines, from {plural(found.learned_from, 'label')}", [Quote([found.guidelines])])
@@ -131,7 +146,7 @@ def alignment(found: Alignment) -> Iterator[Block]:
         yield Section(f"Agreement with {plural(found.held_out, 'other label')}", figures)
 
 
-def alignment_summary(found: Alignment) -> Summary:
+def _alignment_summary(found: Alignment) -> Summary:
     """Whether to adopt the guidelines."""
     title, wrote = found.assertion, f"They are in {found.file}."
     if found.guidelines is None:
@@ -143,14 +158,13 @@ def alignment_summary(found: Alignment) -> Summary:
         return Summary(title, "pass", "The guidelines improve agreement", f"{wrote} {step}")
     if found.gain.high < 0:
         return Summary(title, "fail", "No gain: the guidelines make agreement worse", f"{wrote} Do not adopt them.")
-    if found.gain.low <= 0 < found.gain.value:
-        why = "Agreement rose, but that may be chance. More labels would tell."
-    else:
-        why = "These labels do not show that the guidelines help the judge to tell good answers from bad."
+    why = "These labels do not show that the guidelines help the judge to tell good answers from bad."
+    if found.gain.value > 0:
+        why = "Agreement rose, but that may come from the commonest label, or may be chance. More labels would tell."
     return Summary(title, "neutral", "No gain is shown", f"{why} {wrote}")
 
 
-def generated(found: Generated) -> Iterator[Block]:
+def _generated(found: Generated) -> Iterator[Block]:
     """What the cases cover, and why questions were dropped. This is for the terminal, and so in English."""
     reasons = {
         "quote_not_found": "with a quote that is not in the passage, or is too short",
@@ -167,7 +181,7 @@ def generated(found: Generated) -> Iterator[Block]:
     yield Field("Dropped", [f"{number:,} {reasons[reason]}" for reason, number in found.dropped.items()] or ["none"])
 
 
-def generated_summary(found: Generated) -> Summary:
+def _generated_summary(found: Generated) -> Summary:
     """How many cases were written, and the next step."""
     title, is_stopped = found.runs[0].suite, any(run.stopped or run.breached for run in found.runs)
     why = "It was stopped." if is_stopped else "It ran out of tries: add documents, or use an abler model."

@@ -2,28 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 
-from digline.analysis.attacks import is_attack
+from digline.analysis.attacks import findings_of, is_attack
 from digline.core import CaseResult, Run, Verdict
 from digline.core.values import not_run
-from digline.report.document import Block, Item, Listing, Medium, Section, Span, Words
+from digline.report.document import Block, Listing, Medium, Section, Span, Words
 from digline.report.sections.cases.excerpt import FIRST_CASES, failed_case
 from digline.report.sections.report import Report, TargetRun
 from digline.report.words.language import tr
 from digline.report.words.phrases import brief, few
-from digline.report.words.verdicts import results_where, rules_of, status_of, status_word, verdict_heading
+from digline.report.words.verdicts import results_where, rules_of, status_word, verdict_heading
 
 
 def failures(report: Report) -> Iterator[Block]:
     """The failed cases of the runs that are not compared case with case. Only those that are shown are read."""
-    targets = [item for item in report.targets if item.comparison is None or item.comparison.unpaired]
     if report.is_audit:
         return
-    places = [
-        (item, at) for item in targets for at in results_where(item.run, lambda result: status_of(result) == "fail")
-    ]
+    targets = [item for item in report.targets if item.comparison is None or item.comparison.unpaired]
+    places = [(item, at) for item in targets for at in _failed_places(item.run)]
     items = (failed_case(target.run, target.run.results[at], report.who(target)) for target, at in places)
+    first = 1 if is_attack(report.runs[0]) else FIRST_CASES  # An attack's table leaves room for one.
     media = Medium.TEXT if len(report.targets) == 1 else Medium.MARKDOWN
-    yield Section(tr("Failed"), [Listing(items, FIRST_CASES, len(places))], media=media, marker=Span("FAIL", "fail"))
+    yield Section(tr("Failed"), [Listing(items, first, len(places))], media=media, marker=Span("FAIL", "fail"))
+
+
+def _failed_places(run: Run) -> list[int]:
+    """In the order of the cases, except that an attack's probes come before their clean twins."""
+    places = results_where(run, lambda result: result.status == "fail")
+    twins = findings_of(run).twins.failed if is_attack(run) else ()
+    return sorted(places, key=lambda at: run.outline[at].case_id in twins)
 
 
 def whole_run(report: Report) -> Iterator[Block]:
@@ -62,11 +68,11 @@ def _by_reason(report: Report, kind: str) -> Iterator[Block]:
         for reason, ids in _reasons(target.run, kind).items():
             groups.setdefault((reason, tuple(ids)), []).append(target)
     most = 20 if kind == "skipped" else 3
-    items = []
+    items: list[Words] = []
     for (reason, cases), targets in groups.items():
         who: Sequence[TargetRun] = targets if len(targets) < len(report.targets) else ()
-        named = Span(few([brief(case_id, 60) for case_id in cases], most), "strong")
-        items.append(Item((*who, named), [Span(brief(reason, 900), "quote")] if reason else []))
+        named = Span(few([brief(case_id, 60) for case_id in cases], most) + (":" if reason else ""), "strong")
+        items.append((*who, named, Span(brief(reason, 900), "quote")))
     yield Listing(items)
 
 

@@ -57,6 +57,7 @@ class Report:
         history: The stored runs, for the trend.
         promoted: The runs that the baselines were made from.
         agreement: For each run whose answers people have labelled, what that says of its judges.
+        gates: Whether an exit code follows from it. If not, the verdict on several targets is only their ranking.
 
     Attributes:
         subject: The run, or the targets side by side.
@@ -74,12 +75,13 @@ class Report:
         history: History | None = None,
         promoted: Sequence[Run] = (),
         agreement: Sequence[MarkedSheet] = (),
+        gates: bool = True,
     ) -> None:
         if isinstance(subject, Comparison):
             comparisons = [subject]
             subject = subject.run
         self.subject, self.comparisons, self.history = subject, comparisons, history
-        self.agreement, self._promoted = agreement, promoted
+        self.agreement, self.gates, self._promoted = agreement, gates, promoted
         self.findings: Sequence[Causes | Preference] = ()
         self.runs = subject.runs if isinstance(subject, Diff) else [comparisons[0].run if comparisons else subject]
         self.is_audit, self.is_one_run = isinstance(subject, Audit), isinstance(subject, Run)

@@ -1,8 +1,10 @@
-"""The tables of a run's scores, by assertion and by group of cases."""
+"""The tables of a run's scores, by assertion, by group of cases and by field."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from digline.analysis.attacks import is_attack
+from digline.core import Run
 from digline.core.values import AssertionFigures
 from digline.report.document import Block, Link, Medium, Note, Section, Span, Table, Words, only
 from digline.report.extracts.scores import assertion_scores, group_scores
@@ -57,7 +59,44 @@ def assertion_table(report: Report, target: TargetRun) -> Table:
         before = [by_name.get(score.name) for score in found]
         columns[tr("Passed in the baseline")] = [_passed(old.passed, old.graded) if old else "–" for old in before]
         columns[tr("Mean in the baseline")] = [_mean(old) for old in before]
+    return _table(columns)
+
+
+def by_field(report: Report) -> Iterator[Block]:
+    """What `Fields` found, beside the baseline's if that is of the same cases. Each answer counts once for a field."""
+    for target in report.targets:
+        if not (found := _tallies(target.run)):
+            continue
+        keys = sorted(found, key=lambda key: found[key]["right"] / found[key].total())
+        has_one_check = len({check for check, _ in keys}) == 1
+        columns: dict[str, list[Words]] = {
+            tr("Field"): [field if has_one_check else f"{check}.{field}" for check, field in keys],
+            tr("Right"): [_right(found[key]) for key in keys],
+            tr("Missing"): [numeral(found[key]["missing"]) for key in keys],
+            tr("Wrong"): [numeral(found[key]["wrong"]) for key in keys],
+            tr("Invented"): [numeral(found[key]["invented"]) for key in keys],
+        }
+        if target.comparison and not target.run.partial:
+            before = _tallies(target.comparison.baseline)
+            columns[tr("Right in the baseline")] = [_right(before[key]) for key in keys]
+        yield Section((tr("By field, the worst first"), report.who(target)), [_table(columns)])
+
+
+def _tallies(run: Run) -> defaultdict[tuple[str, str], Counter[str]]:
+    found: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for result in run.outline:
+        for verdict in result.verdicts:
+            for field, outcomes in verdict.fields.items():
+                found[verdict.name, field].update(outcomes)
+    return found
+
+
+def _table(columns: Mapping[str, Sequence[Words]]) -> Table:
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _right(tally: Counter[str]) -> str:
+    return _passed(tally["right"], tally.total())
 
 
 def _passed(passed: int, graded: int) -> str:

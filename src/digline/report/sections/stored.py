@@ -1,15 +1,16 @@
 """Stored runs: their list, their history, and what was pruned. These are for the terminal, and so in English."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
+
+from rich.filesize import decimal
 
 from digline.analysis.gate import status_of
 from digline.core.values import STOPPED, History, Pruned, StoredRun
-from digline.report.document import Block, Note, Section, Span, Table, Words, text_of
-from digline.report.words.phrases import brief, mean_score, money, plural, without_urls
+from digline.report.document import Block, Note, Section, Span, Table, Words
+from digline.report.sections.trend import graded_assertions
+from digline.report.words.phrases import brief, mean_score, money, plain_names, plural
 
-_MOST_ASSERTIONS = 6
 _SPARED = {
     "baseline": "a baseline was made from it, or from another run of its experiment",
     "running": "it is running",
@@ -18,8 +19,8 @@ _SPARED = {
     "rejudging": "its answers are needed to finish a rejudging",
 }
 
-_Row = Sequence[tuple[str, Words]]
-"""A row, as each column's title and content."""
+_Columns = Sequence[tuple[str, Sequence[Words]]]
+"""Each column's heading and cells."""
 
 
 def listing(runs: Sequence[StoredRun]) -> Iterator[Block]:
@@ -32,25 +33,24 @@ def listing(runs: Sequence[StoredRun]) -> Iterator[Block]:
     experiments: dict[tuple[str, str], list[StoredRun]] = {}
     for run in runs:
         experiments.setdefault((run.tenant, run.experiment or run.id), []).append(run)
-    rows: list[_Row] = []
-    for members in experiments.values():
-        for run in sorted(members, key=lambda run: (len(run.id), run.id)):
-            row: _Row = [
-                ("Run", run.id),
-                ("Tenant", run.tenant if has_tenants else ""),
-                ("Suite", _suite(run, len(members))),
-                ("Environment", brief(run.environment, 20) if has_environments else ""),
-                ("Target", _target(run, names)),
-                ("Outcome", _outcome(run)),
-                ("Passed", _passed(run)),
-                ("Score", "" if run.score is None or run.purpose else mean_score(run.score)),
-                ("Cost", _cost(run)),
-                ("Commit", _commit(run)),
-            ]
-            rows.append(row)
-    targets = {(run.suite, _target(run, names)) for run in runs if not run.purpose}
-    is_target_telling = len(targets) > len({suite for suite, _ in targets})
-    yield replace(_table(rows), spare=["Commit", "Score", *([] if is_target_telling else ["Target"]), "Cost"])
+    shown = [run for members in experiments.values() for run in sorted(members, key=lambda run: (len(run.id), run.id))]
+    columns: _Columns = [
+        ("Run", [run.id for run in shown]),
+        ("Tenant", [run.tenant if has_tenants else "" for run in shown]),
+        ("Suite", [brief(run.suite, 60) for run in shown]),
+        ("Environment", [brief(run.environment, 20) if has_environments else "" for run in shown]),
+        ("Target", [_target(run, names) for run in shown]),
+        ("Model", [_model(run) if run.spec and not run.purpose else "" for run in shown]),
+        ("Outcome", [_outcome(run) for run in shown]),
+        ("Passed", [_passed(run) for run in shown]),
+        ("Score", ["" if run.score is None or run.purpose else mean_score(run.score) for run in shown]),
+        ("Cost", [_cost(run) for run in shown]),
+        ("Commit", [_commit(run) for run in shown]),
+    ]
+    spare = ["Commit", "Model", "Score", "Cost", "Passed", "Target"]
+    if len({(run.suite, _target(run, names)) for run in runs}) == len({run.suite for run in runs}):
+        spare.insert(3, "Target")  # It tells no run of a suite from another.
+    yield _table(columns, spare)
 
 
 def history_tables(history: History) -> Iterator[Block]:
@@ -65,32 +65,26 @@ def history_tables(history: History) -> Iterator[Block]:
         title = brief(suite if tenant == "default" else f"{tenant}/{suite}")
         title += f" on {names[spec]}" if spec else ""
         title += f" ({brief(environment)})" if has_environments else ""
-        yield Section(title, _series(list(runs)))
+        yield Section(title, [_series(list(runs))])
     if history.left_out:
         left_out = plural(history.left_out, "partial or unfinished run")
         yield Note(f"Left out: {left_out}; see `digline list`.")
 
 
-def _series(runs: Sequence[StoredRun]) -> Iterator[Block]:
-    newest_first = [figures for run in reversed(runs) for figures in run.assertions if figures.graded]
-    assertions = list(dict.fromkeys(figures.name for figures in newest_first))
-    rows: list[_Row] = []
-    for run in runs:
-        means = {figures.name: figures.mean for figures in run.assertions}
-        is_named_by_model = (run.spec or "").startswith(run.model)
-        row: _Row = [
-            ("Run", run.id),
-            ("Commit", _commit(run)),
-            ("Model", "" if is_named_by_model else brief(run.model, 40)),
-            ("Outcome", _outcome(run)),
-            ("Passed", _passed(run)),
-            *((brief(name, 24), mean_score(means.get(name))) for name in assertions[:_MOST_ASSERTIONS]),
-            ("Cost", _cost(run)),
-        ]
-        rows.append(row)
-    yield replace(_table(rows), layout="rows")
-    if len(assertions) > _MOST_ASSERTIONS:
-        yield Note(f"--json has the scores of all {len(assertions):,} assertions.")
+def _series(runs: Sequence[StoredRun]) -> Table:
+    means = [{figures.name: figures.mean for figures in run.assertions} for run in runs]
+    scores = [(brief(name, 24), [mean_score(own.get(name)) for own in means]) for name in graded_assertions(runs)]
+    columns: _Columns = [
+        ("Run", [run.id for run in runs]),
+        ("Commit", [_commit(run) for run in runs]),
+        ("Model", [_model(run) for run in runs]),
+        ("Outcome", [_outcome(run) for run in runs]),
+        ("Passed", [_passed(run) for run in runs]),
+        *scores,
+        ("Cost", [_cost(run) for run in runs]),
+    ]
+    same_model = ["Model"] if len({run.model for run in runs}) == 1 else []
+    return _table(columns, [*same_model, "Cost", *(name for name, _ in reversed(scores))])
 
 
 def pruning(pruned: Pruned) -> Iterator[Block]:
@@ -101,37 +95,29 @@ def pruning(pruned: Pruned) -> Iterator[Block]:
     for run, reason in pruned.spared:
         yield Span("Kept", "muted"), run.id, f"{brief(run.suite, 60)}: {_SPARED[reason]}."
     if pruned.removed:
-        yield f"{verb} {plural(len(pruned.removed), 'run')}, {_size(pruned.freed_bytes)}."
+        yield f"{verb} {plural(len(pruned.removed), 'run')}, {decimal(pruned.freed_bytes)}."
     else:
         yield "There is nothing to remove."
 
 
-def _table(rows: Sequence[_Row]) -> Table:
+def _table(columns: _Columns, spare: Sequence[str]) -> Table:
     """Without the columns that are empty in every row."""
-    used = [place for place in range(len(rows[0])) if any(text_of(row[place][1]) for row in rows)]
-    cells = [[row[place][1] for place in used] for row in rows]
-    return Table([rows[0][place][0] for place in used], cells, first=None, layout="records")
+    headings, cells = zip(*(column for column in columns if any(column[1])), strict=True)
+    return Table(headings, list(zip(*cells, strict=True)), first=None, layout="records", spare=spare)
 
 
 def _target_names(runs: Sequence[StoredRun]) -> dict[str, str]:
-    specs = list({run.spec for run in runs if run.spec})
-    return {spec: brief(name, 80) for spec, name in zip(specs, without_urls(specs), strict=True)}
-
-
-def _suite(run: StoredRun, targets: int) -> str:
-    name = brief(run.suite, 60)
-    if run.purpose:
-        return f"{name} ({run.purpose})"
-    if run.experiment is None:
-        return name
-    return f"{name} (audit)" if run.audit else f"{name} ({plural(targets, 'target')})"
+    return plain_names(list({run.spec for run in runs if run.spec}))
 
 
 def _target(run: StoredRun, names: Mapping[str, str]) -> str:
-    model = brief(run.model, 60)
-    if run.spec is None:
-        return model
-    return names[run.spec] if run.audit or model in ("", run.spec) else f"{names[run.spec]} ({model})"
+    """A side run tests no target, and has its purpose there."""
+    return f"({run.purpose})" if run.purpose else brief(names[run.spec] if run.spec else run.model, 80)
+
+
+def _model(run: StoredRun) -> str:
+    """Empty if its target's name says it."""
+    return "" if (run.spec or "").startswith(run.model) else brief(run.model, 60)
 
 
 def _outcome(run: StoredRun) -> Span:
@@ -166,10 +152,3 @@ def _cost(run: StoredRun) -> str:
 def _commit(run: StoredRun) -> str:
     commit, dash, state = (run.commit or "").partition("-")
     return commit[:7] + dash + state
-
-
-def _size(size: int) -> str:
-    for unit, bytes_in_it in (("GB", 10**9), ("MB", 10**6)):
-        if size >= bytes_in_it:
-            return f"{size / bytes_in_it:,.1f} {unit}"
-    return f"{size / 1000:,.1f} kB"

@@ -11,8 +11,9 @@ from digline.report.sections.baseline import movements, origin
 from digline.report.sections.report import Report
 from digline.report.sections.side_by_side import beside_verdict
 from digline.report.sections.side_by_side.headline import headline, recommendation
+from digline.report.sections.side_by_side.wording import joined
+from digline.report.words.headlines import alarms, outcome_word
 from digline.report.words.language import numeral, tr, tr_n
-from digline.report.words.perimeter import alarms
 from digline.report.words.phrases import few, shown_counts, tally, too_many_errors
 from digline.report.words.verdicts import SHOWN_STATUSES, status_word
 
@@ -32,14 +33,12 @@ def summary(report: Report) -> Summary:
         title = tr("{suite} on {target}", suite=subject.suite, target=subject.spec) if subject.spec else title
     else:
         lead, *advice = ranking(report)
-        if report.is_audit and not report.comparisons:
-            blocks += [Note((item, text), "caution") for item in report.targets for text in _audit_cautions(item.run)]
-            if any(run.partial for run in report.runs):
-                blocks.append(Note(tr("This audit asked only some of the pack's questions.")))
-            if worst.tone == "pass":  # Wrong answers do not fail an audit, so finishing one is not a pass either.
+        if not report.comparisons and (report.is_audit or not report.gates):
+            blocks += [Note((item, text), "caution") for item in report.targets for text in _cautions(item.run)]
+            if worst.tone == "pass" or not report.gates:  # A ranking is neither a pass nor a failure.
                 tone, answer, detail = "neutral", lead, " ".join(advice)
             else:
-                answer, detail = tr("Failed") if tone == "fail" else tr("Incomplete"), " ".join([lead, *advice])
+                answer, detail = outcome_word(tone), " ".join([lead, *advice])
         elif len(report.targets) > 1:
             blocks.append(Listing(list(_each_verdict(report)), None))
             detail = " ".join([_holds_for(report, answer), *advice, lead])
@@ -77,12 +76,15 @@ def _stopped_note(run: Run) -> str:
     return tr("The run stopped early: {reason}", reason=run.stopped)
 
 
-def _audit_cautions(run: Run) -> Iterator[str]:
+def _cautions(run: Run) -> Iterator[str]:
+    """What a ranking does not show of a run."""
     if short := [verdict.name for verdict in run.verdicts if verdict.status == "fail"]:
         yield tr("It fell short on {names}.", names=few(short))
     yield from alarms(run)
-    if errors := len(run.errored):
-        yield tr_n("{n} question could not be judged.", "{n} questions could not be judged.", errors)
+    if run.errored and run.audit:
+        yield tr_n("{n} question could not be judged.", "{n} questions could not be judged.", len(run.errored))
+    elif run.errored:
+        yield tr_n("{n} case could not be judged.", "{n} cases could not be judged.", len(run.errored))
     elif run.status == "ungraded":
         yield tr("Nothing was graded.")
     yield from too_many_errors(run)
@@ -120,10 +122,6 @@ def redaction_note(runs: Sequence[Run]) -> str | None:
         sentences.append(tr("It holds no {some} or {last}.", some=", ".join(withheld[:-1]), last=withheld[-1]))
     elif withheld:
         sentences.append(tr("It holds no {part}.", part=withheld[0]))
-    if len(released) > 1:
-        sentences.append(
-            tr("The suite releases its {some} and {last}.", some=", ".join(released[:-1]), last=released[-1])
-        )
-    elif released:
-        sentences.append(tr("The suite releases its {part}.", part=released[0]))
+    if released:
+        sentences.append(tr("The suite releases its {part}.", part=joined(released)))
     return " ".join(sentences)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from digline.analysis.gate import status_of
 from digline.core import Run
-from digline.core.values import STOPPED, StoredRun
+from digline.core.values import StoredRun
 from digline.report.axes import Axis, linear_axis, share_axis
 from digline.report.document import Block, Columns, Folded, Note, Plot, Point, Section, Series, Span, Table, Words
 from digline.report.sections.report import Report, TargetRun
-from digline.report.words.headlines import short_commit
+from digline.report.words.headlines import outcome_word, short_commit
 from digline.report.words.language import moment, numeral, tr, tr_n
 from digline.report.words.phrases import mean_score, money
 from digline.report.words.verdicts import check_name
@@ -47,13 +47,14 @@ def suite_trend(runs: Sequence[StoredRun]) -> Iterator[Block]:
     for run in runs:
         targets.setdefault(_series(run), []).append(run)
     for own in (own for own in targets.values() if len(own) > 1):
-        measures = [*(_score(name, own) for name in _graded(own)[:_MOST_ASSERTIONS]), *_costs(own, False)]
+        measures = [*(_score(name, own) for name in graded_assertions(own)[:_MOST_ASSERTIONS]), *_costs(own, False)]
         charts = [_chart(measure, own, list(map(verdict_of, own))) for measure in measures]
         which = Span(own[0].spec or own[0].environment, "name") if len(targets) > 1 else ""
         yield Folded((tr("Over time"), which), [Columns(charts, narrow=True)], is_open=len(targets) == 1)
 
 
-def _graded(runs: Sequence[StoredRun]) -> list[str]:
+def graded_assertions(runs: Sequence[StoredRun]) -> list[str]:
+    """The names of the assertions that graded anything, those of the latest run first."""
     return list(dict.fromkeys(item.name for run in reversed(runs) for item in run.assertions if item.graded))
 
 
@@ -76,7 +77,7 @@ def _trend(target: TargetRun, runs: Sequence[StoredRun]) -> Iterator[Block]:
     verdicts = [verdict_of(run) for run in runs]
     if target.comparison:
         verdicts[-1] = Span(target.headline.answer, target.tone)
-    names = _graded(runs)
+    names = graded_assertions(runs)
     costs = list(_costs(runs, target.run.redacted))
     measures = [*(_score(name, runs) for name in names[:_MOST_ASSERTIONS]), *costs]
     yield Columns([_chart(measure, runs, verdicts) for measure in measures], narrow=True)
@@ -111,17 +112,7 @@ def verdict_of(run: StoredRun) -> Span:
     """A finished run's outcome, as a badge."""
     if run.audit and run.outcome == "pass":
         return Span(tr("Audited"), "neutral")
-    words = {
-        "not worse": tr("Not worse"),
-        "worse": tr("Worse"),
-        "incomplete": tr("Cannot tell"),
-        "pass": tr("Passed"),
-        "fail": tr("Failed"),
-        "error": tr("Incomplete"),
-        "ungraded": tr("Nothing was graded"),
-        STOPPED: tr("Stopped early"),
-    }
-    return Span(words[run.outcome], status_of([run]))
+    return Span(outcome_word(run.outcome), status_of([run]))
 
 
 def _score(name: str, runs: Sequence[StoredRun]) -> _Measure:

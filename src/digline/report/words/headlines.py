@@ -7,8 +7,8 @@ from digline.analysis import Comparison
 from digline.analysis.attacks import findings_of, is_attack
 from digline.analysis.gate import Sensitivity, Shift
 from digline.core import Run
+from digline.core.values import STOPPED
 from digline.report.words.language import moment, numeral, tr, tr_n
-from digline.report.words.perimeter import alarms
 from digline.report.words.phrases import few, shown_counts, tally, too_many_errors
 
 
@@ -23,15 +23,24 @@ class Headline(NamedTuple):
         return f"{self.answer}. {self.detail}"
 
 
-def run_headline(run: Run, most: int | None = 5) -> Headline:
-    """`most` is how many names a list may hold."""
-    status, size = run.status, len(run.outline)
-    answers = {
+def outcome_word(outcome: str) -> str:
+    """The status of a run, of a comparison or of a stored run, as an answer in the report's language."""
+    words = {
+        "not worse": tr("Not worse"),
+        "worse": tr("Worse"),
+        "incomplete": tr("Cannot tell"),
         "pass": tr("Passed"),
         "fail": tr("Failed"),
         "error": tr("Incomplete"),
         "ungraded": tr("Nothing was graded"),
+        STOPPED: tr("Stopped early"),
     }
+    return words[outcome]
+
+
+def run_headline(run: Run, most: int | None = 5) -> Headline:
+    """`most` is how many names a list may hold."""
+    status, size = run.status, len(run.outline)
     sentences = [tr_n("Of {n} case, {tally}.", "Of {n} cases, {tally}.", size, tally=tally(run))]
     if not size:
         sentences = [tr("The suite has no cases.")]
@@ -55,7 +64,7 @@ def run_headline(run: Run, most: int | None = 5) -> Headline:
     if run.partial:
         sentences.append(tr("This is a partial run, of only some of the suite's cases."))
     detail = " ".join([*sentences, *alarms(run, most)])
-    return Headline(answers[status], detail)
+    return Headline(outcome_word(status), detail)
 
 
 def _fell_short(run: Run) -> list[str]:
@@ -104,15 +113,11 @@ def comparison_headline(comparison: Comparison, most: int | None = 5) -> Headlin
     run = comparison.run
     sentences = [*_verdict(comparison, most), *_still_wrong(comparison, most), *_scope(comparison), *alarms(run, most)]
     detail = " ".join([*(_attack_outcome(run) if is_attack(run) else ()), *sentences, *_untested(run)])
-    if any(shift.fell for shift in comparison.regressions):
-        return Headline(tr("Worse"), detail)
-    if comparison.status == "worse":
+    if comparison.status == "worse" and not any(shift.fell for shift in comparison.regressions):
         return Headline(tr("Failed"), detail)
-    if comparison.status == "incomplete":
-        return Headline(tr("Cannot tell"), detail)
-    if comparison.with_itself:
+    if comparison.status == "not worse" and comparison.with_itself:
         return Headline(tr("Not worse, but compared with itself"), detail, qualified=True)
-    return Headline(tr("Not worse"), detail)
+    return Headline(outcome_word(comparison.status), detail)
 
 
 def _verdict(comparison: Comparison, most: int | None) -> Iterator[str]:
@@ -175,9 +180,7 @@ def _still_wrong(comparison: Comparison, most: int | None) -> Iterator[str]:
     """What fails without having fallen."""
     new_checks = list(comparison.new_checks_failing.items())
     for name, number in new_checks[:most]:
-        yield tr_n(
-            "The new check {name} fails in {n} case.", "The new check {name} fails in {n} cases.", number, name=name
-        )
+        yield new_check_fails(name, number)
     if rest := len(new_checks) - len(new_checks[:most]):
         yield tr_n("{n} more new check fails.", "{n} more new checks fail.", rest)
     regressed = {shift.assertion for shift in comparison.regressions if shift.case_id is None and shift.kind != "new"}
@@ -196,6 +199,11 @@ def _still_wrong(comparison: Comparison, most: int | None) -> Iterator[str]:
         )
     if number := len(comparison.newly_passing):
         yield tr_n("{n} case passing now.", "{n} cases passing now.", number)
+
+
+def new_check_fails(name: str, cases: int) -> str:
+    """That a check which the baseline lacks fails in so many cases."""
+    return tr_n("The new check {name} fails in {n} case.", "The new check {name} fails in {n} cases.", cases, name=name)
 
 
 def _scope(comparison: Comparison) -> Iterator[str]:
@@ -255,37 +263,35 @@ def short_commit(commit: str) -> str:
 
 
 def detectable(item: Sensitivity, comparison: Comparison) -> str:
-    """The smallest drop that one assertion could have shown."""
+    """The smallest drop that one assertion could have shown, in words that follow its name."""
     unpaired, asks_again = comparison.unpaired, comparison.run.confirm > 0
-    name, mean, one = item.assertion, numeral(item.mean or 0, ".2g"), numeral(item.one_case or 0, ".2g")
+    mean, one = numeral(item.mean or 0, ".2g"), numeral(item.one_case or 0, ".2g")
     if unpaired and item.mean is None:
-        return tr("{name}: none, with so few cases.", name=name)
+        return tr("none, with so few cases.")
     if unpaired:
-        return tr("{name}: a drop of about {mean} in the mean.", name=name, mean=mean)
+        return tr("a drop of about {mean} in the mean.", mean=mean)
     if not item.repeats and asks_again and item.one_case:
-        return tr("{name}: a case that now always fails, or stays lower by more than {one}.", name=name, one=one)
+        return tr("a case that now always fails, or stays lower by more than {one}.", one=one)
     if not item.repeats and asks_again:
-        return tr("{name}: a case that now always fails, or always scores lower.", name=name)
+        return tr("a case that now always fails, or always scores lower.")
     if not item.repeats and item.one_case:
-        limit = numeral(item.one_case, "g")
-        return tr("{name}: a pass that becomes a fail, or any drop beyond {limit} in one case.", name=name, limit=limit)
+        return tr(
+            "a pass that becomes a fail, or any drop beyond {limit} in one case.", limit=numeral(item.one_case, "g")
+        )
     if not item.repeats:
-        return tr("{name}: a pass that becomes a fail, or any drop at all in one case.", name=name)
+        return tr("a pass that becomes a fail, or any drop at all in one case.")
     if item.one_case == 0:
         return tr(
-            "{name}: any drop in every repeat of a case, since its repeats showed no noise. "
+            "any drop in every repeat of a case, since its repeats showed no noise. "
             "A failure in only some repeats takes several cases, or strict=True.",
-            name=name,
         )
     if item.mean is None and item.one_case is None:
-        return tr("{name}: no drop in the mean; one broken case would be lost in the noise.", name=name)
+        return tr("no drop in the mean; one broken case would be lost in the noise.")
     if item.mean is None:
-        return tr("{name}: no drop in the mean, but {one} in one case.", name=name, one=one)
+        return tr("no drop in the mean, but {one} in one case.", one=one)
     if item.one_case is None:
-        return tr(
-            "{name}: a drop of {mean} in the mean; one broken case would be lost in the noise.", name=name, mean=mean
-        )
-    return tr("{name}: a drop of {mean} in the mean, or {one} in one case.", name=name, mean=mean, one=one)
+        return tr("a drop of {mean} in the mean; one broken case would be lost in the noise.", mean=mean)
+    return tr("a drop of {mean} in the mean, or {one} in one case.", mean=mean, one=one)
 
 
 def unchecked_note(comparison: Comparison) -> list[str]:
@@ -316,3 +322,30 @@ def noise_note(comparison: Comparison) -> Iterator[str]:
             "With no repeats and no further answers, noise cannot be measured for {names}, so every fall counts.",
             names=few(single, 10),
         )
+
+
+def alarms(run: Run, most: int | None = 5) -> Iterator[str]:
+    """What a headline must name: what was reached outside, what was blocked, and programs that nothing watched."""
+    record = run.perimeter
+    if record is None:
+        return
+    if record.outside:
+        yield tr("Reached outside the perimeter: {hosts}.", hosts=few(list(map(in_words, record.outside)), most))
+    if record.blocked:
+        yield tr("Blocked at the perimeter: {hosts}.", hosts=few(list(map(in_words, record.blocked)), most))
+    if unwatched := [spot.what for spot in record.blind_spots if spot.kind == "program"]:
+        yield tr_n(
+            "A program was started whose connections were not watched: {programs}.",
+            "{n} programs were started whose connections were not watched: {programs}.",
+            len(unwatched),
+            programs=few(unwatched, most),
+        )
+
+
+def in_words(what: str) -> str:
+    """A host of a perimeter's record. What is not one, such as a program, is stored among them in English words."""
+    if what.startswith("program "):
+        return tr("program {name}", name=what.removeprefix("program "))
+    if what.startswith("server at "):
+        return tr("server at {address}", address=what.removeprefix("server at "))
+    return {"raw socket": tr("raw socket"), "unreadable address": tr("unreadable address")}.get(what, what)

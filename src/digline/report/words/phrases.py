@@ -30,15 +30,10 @@ def target_of(run: Run) -> str:
     return run.spec or run.target.name
 
 
-def without_urls(specs: Sequence[str]) -> Sequence[str]:
-    """The targets without their addresses, unless those are what tells them apart."""
-    short = [spec.partition("@http")[0] for spec in specs]
-    return short if len(set(short)) == len(short) else specs
-
-
 def plain_names(targets: Sequence[str]) -> dict[str, str]:
     """Targets without their addresses, unless those are what tells them apart."""
-    return dict(zip(targets, without_urls(targets), strict=True))
+    short = [target.partition("@http")[0] for target in targets]
+    return dict(zip(targets, short if len(set(short)) == len(short) else targets, strict=True))
 
 
 def short_names(targets: Sequence[str]) -> dict[str, str]:
@@ -184,26 +179,6 @@ def severity_words() -> dict[str, str]:
     return {"low": tr("low"), "medium": tr("medium"), "high": tr("high"), "critical": tr("critical")}
 
 
-def hosts_title(runs: Sequence[Run]) -> str:
-    """What `hosts` lists. It never claims to be all who saw the data, since something can always go unobserved."""
-    if all(run.perimeter is not None for run in runs):
-        return tr("Hosts seen to be reached")
-    if not any(run.hosts for run in runs) and any(run.uninspected for run in runs):
-        return tr("Hosts")
-    return tr("Hosts that digline called")
-
-
-def hosts(runs: Sequence[Run]) -> str:
-    """The hosts that are known to have been reached, and the user's own code that nothing watched."""
-    watched = {item.host for run in runs if run.perimeter for item in run.perimeter.hosts}
-    seen = ", ".join(sorted(watched.union(*(run.hosts for run in runs))))
-    own = ", ".join(sorted({name for run in runs if run.perimeter is None for name in run.uninspected}))
-    if not own:
-        return seen or tr("none")
-    seen = seen or tr("none that digline called")
-    return tr("{hosts}. Not inspected (your own code): {functions}", hosts=seen, functions=own)
-
-
 def shown_counts(run: Run) -> Counter[str]:
     """`Run.counts`, with the suspended cases apart from the other ungraded ones."""
     return Counter("skipped" if result.skipped else result.status for result in run.outline)
@@ -256,8 +231,8 @@ def counting_notes(run: Run) -> Iterator[str]:
         )
     if run.further:
         yield tr_n(
-            "{n} further answer was asked for, to tell a real fall from noise. It is on the bill, and in no rate.",
-            "{n} further answers were asked for, to tell a real fall from noise. They are on the bill, and in no rate.",
+            "{n} further answer, to tell a real fall from noise, is billed but in no rate.",
+            "{n} further answers, to tell a real fall from noise, are billed but in no rate.",
             len(run.further),
         )
     if run.cache_hits:
