@@ -116,19 +116,15 @@ class Draft:
                 case {"index": int(index), "args": str() | None as fragment}:
                     self.call(("index", index), id=item.get("id"), name=item.get("name"), fragment=fragment)
                 case {"id": str(key)} if key in self._by_key and "name" in self._by_key[key]:
-                    self.call(key, **self._read_again(item, self._by_key[key]["name"]))
+                    try:
+                        call = read_call(item)
+                    except UnknownShape:  # A later word of a call, such as its result, need not repeat its name.
+                        call = read_call({"name": self._by_key[key]["name"], **item})
+                    self.call(key, **call)
                 case _:
                     call = read_call(item)
                     self.begin_step()
                     self.call(call["id"], **call)
-
-    @staticmethod
-    def _read_again(item: dict[str, Any], name: str) -> dict[str, Any]:
-        """A later word of a call, such as its result, need not repeat its name."""
-        try:
-            return read_call(item)
-        except UnknownShape:
-            return read_call({"name": name, **item})
 
     def take_messages(self, given: Any) -> str | None:
         """Take the tool calls and the reasoning in a provider's reply or a conversation's last turn. Returns the

@@ -1,6 +1,5 @@
 """A reply that arrives as server-sent events: in a named protocol, or in the general form that `output` describes."""
 
-import json
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal
@@ -10,8 +9,9 @@ from digline.core.messages import UnknownShape
 from digline.core.values import did_you_mean, not_blank
 from digline.targets.http.draft import Draft, Parts
 from digline.targets.http.outcome import finish_reason_in, raise_for_failure, raise_for_no_success
+from digline.targets.http.paths import Paths, require_all
 from digline.targets.http.protocols import PROTOCOLS
-from digline.targets.http.reply import Paths, add_calls, checked, require_all
+from digline.targets.http.reply import parsed
 from digline.targets.net.failures import ModelError
 from digline.targets.net.transport import Event, Stream
 
@@ -112,7 +112,7 @@ class EventReader:
         """What can be told only from all the pieces: whether they are JSON strings, and whether they are snapshots."""
         draft = self._draft
         if "output" not in self._paths:
-            decoded = [_parsed(piece) for piece in draft.pieces if piece]
+            decoded = [parsed(piece) for piece in draft.pieces if piece]
             if decoded and all(isinstance(piece, str) for piece in decoded):
                 draft.pieces = decoded
         pieces = [piece for piece in draft.pieces if piece.strip()]
@@ -122,7 +122,7 @@ class EventReader:
             raise ValueError('Each event seems to have all the text so far. If so, set `stream` to "snapshots".')
 
     def _take(self, event: Event) -> None:
-        data = _parsed(event.data)
+        data = parsed(event.data)
         fields = data if isinstance(data, dict) else {}
         kinds = [event.name, *(fields[key] for key in ("event", "type") if isinstance(fields.get(key), str))]
         raise_for_failure(event.data if data is None else data, kinds)
@@ -218,15 +218,8 @@ class EventReader:
             if name == "output" or (value := path.find(data)) is None:
                 continue
             if name == "tool_calls":
-                add_calls(self._matched, path, value)
+                path.add_calls(value, self._matched)
                 continue
-            value, earlier = checked(path, value), self._found.get(name, [])
+            value, earlier = path.checked(value), self._found.get(name, [])
             adds_up = isinstance(value, list) and value[: len(earlier)] != earlier
             self._found[name] = earlier + value if adds_up else value
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None

@@ -10,7 +10,7 @@ from digline.calls import current_slot
 from digline.core import InputError
 from digline.core.messages import shape
 from digline.core.values import plain, read_arguments
-from digline.targets.model.completion import Completion, Request
+from digline.targets.http.paths import ReplyPath
 from digline.targets.model.model import Model, ModelOptions
 from digline.targets.net.failures import ModelError, diagnose
 from digline.targets.net.secrecy import secrecy_of
@@ -29,8 +29,6 @@ class Login(Model):
     asked_by = "text"
 
     def __init__(self, given: Mapping[str, Any], **options: Unpack[ModelOptions]) -> None:
-        from digline.targets.http.paths import ReplyPath
-
         if not isinstance(given, Mapping) or "url" not in given or given.keys() - _KEYS:
             raise InputError(f"login must be a mapping with a url. It takes only {', '.join(_KEYS)}.")
         options |= {"base_url": given["url"], "headers": given.get("headers")}
@@ -55,9 +53,6 @@ class Login(Model):
 
     def _reports_cost(self) -> bool:
         return True
-
-    async def _complete(self, request: Request) -> Completion:
-        raise NotImplementedError("A login is asked for its `token`.")
 
     async def token(self, refused: str | None = None) -> str:
         """The current token. A new one is fetched if there is none, or if it is the one that was `refused`."""

@@ -1,5 +1,6 @@
-"""JMESPath into a service's reply. It needs jmespath, so it is imported on first use."""
+"""JMESPaths into a service's reply, and what each must give."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import jmespath
@@ -7,7 +8,9 @@ from jmespath.exceptions import JMESPathError
 from jmespath.visitor import TreeInterpreter
 
 from digline.core import InputError
-from digline.core.messages import shape
+from digline.core.messages import UnknownShape, shape
+from digline.core.values import amount, is_whole
+from digline.targets.http.draft import Draft, Parts
 
 
 class ReplyPath:
@@ -47,6 +50,51 @@ class ReplyPath:
         if interpreter.left_out and found is not None and self.name in ("context", "sources", "cost"):
             raise ValueError(f"{self} matches only some items of the list. The reply's shape is {shape(data)}.")
         return found
+
+    def checked(self, value: Any) -> Any:
+        """What it matched, in the form that a response takes. Raises `ValueError` if it is of the wrong kind."""
+        items = value if isinstance(value, list) else [value]
+        match self.name:
+            case "context" if not all(isinstance(item, str) for item in items):
+                raise self._misfit("each passage's text, as 'passages[].text' does", value)
+            case "sources" if not all(isinstance(item, str) or is_whole(item) for item in items):
+                raise self._misfit("each source's id, as 'passages[].id' does", value)
+            case "session" if not isinstance(value, str) and not is_whole(value):
+                raise self._misfit("the conversation's id", value)
+            case "context" | "sources":
+                return items
+            case "cost":
+                try:  # Money is often sent as text, to keep it exact.
+                    return amount(float(value) if isinstance(value, str) else value, "cost")
+                except (ValueError, OverflowError):
+                    raise ValueError(f"{self} must give a number of dollars, 0 or more.") from None
+        return value
+
+    def add_calls(self, value: Any, draft: Draft) -> None:
+        """Add the tool calls that it matched to a draft."""
+        try:
+            draft.add_calls(value)
+        except UnknownShape:
+            wanted = "each call's name and arguments, as 'steps[].{name: action, arguments: with}' does"
+            raise self._misfit(wanted, value) from None
+
+    def _misfit(self, wanted: str, value: Any) -> ValueError:
+        return ValueError(f"{self} must give {wanted}, but it gives {shape(value)}.")
+
+
+Paths = Mapping[str, ReplyPath]
+
+
+def require_all(paths: Paths, found: Parts, seen: list[Any]) -> None:
+    """Raise `ValueError` if a path matched nothing in any of `seen`. A session's id need not come twice."""
+    missing = [path for name, path in paths.items() if name not in found and name != "session"]
+    if not missing:
+        return
+    advice = ""
+    if (path := missing[0]).name in ("context", "sources", "tool_calls"):
+        advice = f" If the service leaves out an empty list, write '{path.expression} || `[]`'."
+    shapes = " or ".join(list(dict.fromkeys(map(shape, seen)))[:3]) or "not JSON"
+    raise ValueError(f"Nothing in the reply matches {' or '.join(map(str, missing))}. Its shape is {shapes}.{advice}")
 
 
 class _Counting(TreeInterpreter):

@@ -1,22 +1,16 @@
-"""From a service's whole reply to the parts of a response, and what each path must give."""
+"""From a service's whole reply to the parts of a response."""
 
 import json
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from email.message import Message as Header
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from digline.core.messages import UnknownShape, is_reply, shape
-from digline.core.values import amount, is_whole
+from digline.core.messages import UnknownShape, is_reply
 from digline.targets.http.draft import Draft, Parts
 from digline.targets.http.outcome import finish_reason_in, raise_for_failure, raise_for_no_success, raise_for_silence
+from digline.targets.http.paths import Paths, require_all
 from digline.targets.net.transport import Reply
-
-if TYPE_CHECKING:
-    from digline.targets.http.paths import ReplyPath
-
-Paths = Mapping[str, "ReplyPath"]
 
 _WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 _EVENTS = re.compile(r"\s*(?:(?:event|id|retry|):.*\n\s*)*data:.*\n(?:data:.*\n)*\r?\n")
@@ -52,22 +46,27 @@ def read_refusal(reply: Reply, paths: Paths, found: Parts) -> None:
     """The same for one of `answer_statuses`. It seldom has an answer's form, so no path need match."""
     _, text = _text_of(reply)
     found |= {"output": text.strip() or f"HTTP {reply.status}", "status": reply.status}
+    if (data := parsed(text)) is not None:
+        found["output"] = data
+        _match(paths, data, found)
+
+
+def parsed(text: str) -> Any:
+    """The JSON data in a text, or `None` if it is not JSON."""
     try:
-        data = json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError):
-        return
-    found["output"] = data
-    _match(paths, data, found)
+        return None
 
 
 def _match(paths: Paths, data: Any, found: Parts) -> None:
     for name in sorted(paths, key=lambda name: name != "cost"):
         if (value := paths[name].find(data)) is not None:
             if name == "tool_calls":
-                add_calls(draft := Draft(), paths[name], value)
+                paths[name].add_calls(value, draft := Draft())
                 found |= draft.parts()
             else:
-                found[name] = checked(paths[name], value)
+                found[name] = paths[name].checked(value)
 
 
 def _look_into(data: Any, paths: Paths, found: Parts) -> None:
@@ -116,10 +115,7 @@ def _beside_the_answer(holders: list[Any]) -> Parts:
 
 def _is_an_envelope(text: str) -> bool:
     """Whether text is the JSON of messages or of an error. Go and Flask label JSON as text unless they are told."""
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        return False
+    data = parsed(text)
     return isinstance(data, dict) and (bool(data.get("error")) or data.get("success") is False or is_reply(data))
 
 
@@ -147,7 +143,11 @@ def _text_of(reply: Reply) -> tuple[str, str]:
     """The reply's media type and its text."""
     header = Header()
     header["content-type"] = reply.headers.get("content-type", "text/plain")
-    text = _decoded(reply.body, header.get_content_charset("utf-8"))
+    charset = header.get_content_charset("utf-8")
+    try:
+        text = reply.body.decode(charset).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise ValueError(f"The reply is not text in {charset[:20]}. Check the service's Content-Type.") from None
     if header.get_content_type() == "text/event-stream" or _EVENTS.match(text):
         raise ValueError("The reply is a stream of server-sent events. Set `stream` to true, or to its protocol.")
     if _is_a_stream_of_lines(text):
@@ -155,58 +155,3 @@ def _text_of(reply: Reply) -> tuple[str, str]:
     if _WEB_PAGE.match(text):
         raise ValueError("The reply is a web page, not an answer. Check the url, and whether it needs a login.")
     return header.get_content_type(), text
-
-
-def _decoded(body: bytes, charset: str) -> str:
-    try:
-        return body.decode(charset).removeprefix("\ufeff")
-    except (UnicodeError, LookupError):
-        raise ValueError(f"The reply is not text in {charset[:20]}. Check the service's Content-Type.") from None
-
-
-def require_all(paths: Paths, found: Parts, seen: list[Any]) -> None:
-    """Raise `ValueError` if a path matched nothing in any of `seen`. A session's id need not come twice."""
-    missing = [path for name, path in paths.items() if name not in found and name != "session"]
-    if not missing:
-        return
-    advice = ""
-    if (path := missing[0]).name in ("context", "sources", "tool_calls"):
-        advice = f" If the service leaves out an empty list, write '{path.expression} || `[]`'."
-    shapes = " or ".join(list(dict.fromkeys(map(shape, seen)))[:3]) or "not JSON"
-    raise ValueError(f"Nothing in the reply matches {' or '.join(map(str, missing))}. Its shape is {shapes}.{advice}")
-
-
-def checked(path: "ReplyPath", value: Any) -> Any:
-    """What a path matched, in the form that a response takes. Raises `ValueError` if it is of the wrong kind."""
-    items = value if isinstance(value, list) else [value]
-    match path.name:
-        case "context" if not all(isinstance(item, str) for item in items):
-            wanted = "each passage's text, as 'passages[].text' does"
-        case "sources" if not all(isinstance(item, str) or is_whole(item) for item in items):
-            wanted = "each source's id, as 'passages[].id' does"
-        case "session" if not isinstance(value, str) and not is_whole(value):
-            wanted = "the conversation's id"
-        case "context" | "sources":
-            return items
-        case "cost":
-            return _dollars(path, value)
-        case _:
-            return value
-    raise ValueError(f"{path} must give {wanted}, but it gives {shape(value)}.")
-
-
-def _dollars(path: "ReplyPath", value: Any) -> float:
-    """Money is often sent as text, to keep it exact."""
-    try:
-        return amount(float(value) if isinstance(value, str) else value, "cost")
-    except (ValueError, OverflowError):
-        raise ValueError(f"{path} must give a number of dollars, 0 or more.") from None
-
-
-def add_calls(draft: Draft, path: "ReplyPath", value: Any) -> None:
-    """Add the tool calls that `path` has matched to a draft."""
-    try:
-        draft.add_calls(value)
-    except UnknownShape:
-        wanted = "each call's name and arguments, as 'steps[].{name: action, arguments: with}' does"
-        raise ValueError(f"{path} must give {wanted}, but it gives {shape(value)}.") from None

@@ -43,19 +43,18 @@ class RequestTemplate:
         self._path: list[Template] = []
         self._query: list[tuple[str, Any]] = []
         self.base_url = self._split(url)
-        templates = {name: Template(value, f"header {name}") for name, value in headers.items() if _has_slot(value)}
-        self._headers = templates
-        self.fixed_headers = {name: value for name, value in headers.items() if name not in templates}
+        self._headers = {name: Template(value, f"header {name}") for name, value in headers.items() if _has_slot(value)}
+        self.fixed_headers = {name: value for name, value in headers.items() if name not in self._headers}
         content_type = next((str(value) for name, value in headers.items() if name.lower() == "content-type"), "json")
         self._content_type = content_type.lower()
+        self._is_form = "x-www-form-urlencoded" in self._content_type
         self._body = self._take(plain(body))
-        self.wording = [self.method, _texts(self._path), _texts(self._query), _texts(templates), _texts(self._body)]
-        every = _templates([self._path, self._query, templates, self._body])
+        parts = [self._path, self._query, self._headers, self._body]
+        self.wording = [self.method, *_changed(parts, Template, lambda template: template.text)]
+        every: list[Template] = []
+        _changed(parts, Template, every.append)
+        self.url_has_slots = bool(self._path or self._query)
         self.slots = list(dict.fromkeys(name for template in every for name in _slot_names(template)))
-
-    @property
-    def url_has_slots(self) -> bool:
-        return bool(self._path or self._query)
 
     def _split(self, url: str) -> str:
         """Keep the parts of `url` that have slots, and return the rest."""
@@ -92,10 +91,6 @@ class RequestTemplate:
             self._query += templates.items()
             return None
         return templates
-
-    @property
-    def _is_form(self) -> bool:
-        return "x-www-form-urlencoded" in self._content_type
 
     def filled(self, fill: Fill, session: Any) -> ServiceRequest:
         """The request for one turn. Raises `InputError` if a slot cannot be filled, or its value cannot be sent."""
@@ -149,16 +144,6 @@ def _changed(data: Any, kind: type, change: Callable[[Any], Any]) -> Any:
     if isinstance(data, list | tuple):
         return [_changed(value, kind, change) for value in data]
     return data
-
-
-def _texts(data: Any) -> Any:
-    return _changed(data, Template, lambda template: template.text)
-
-
-def _templates(data: Any) -> list[Template]:
-    found: list[Template] = []
-    _changed(data, Template, found.append)
-    return found
 
 
 def _segment(template: Template, fill: Fill) -> str:

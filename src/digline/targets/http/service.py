@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Unpack
 from uuid import uuid4
 
@@ -12,7 +12,8 @@ from digline.core.values import as_text, paragraphs
 from digline.targets.http.draft import Parts
 from digline.targets.http.events import EventReader, StreamForm
 from digline.targets.http.login import Login
-from digline.targets.http.reply import Paths, read_refusal, read_reply
+from digline.targets.http.paths import Paths
+from digline.targets.http.reply import read_refusal, read_reply
 from digline.targets.http.request import ServiceRequest
 from digline.targets.model.completion import Completion, Request
 from digline.targets.model.model import Model, ModelOptions
@@ -38,12 +39,12 @@ class ServiceApi:
     """How a service is asked and read. The fields are `HttpTarget`'s arguments."""
 
     method: str
-    paths: Paths = field(default_factory=dict)
-    fixed_cost: float | None = None
-    stream: StreamForm | None = None
-    answer_statuses: tuple[int, ...] = ()
-    key_header: str | None = None
-    url_has_slots: bool = False
+    paths: Paths
+    fixed_cost: float | None
+    stream: StreamForm | None
+    answer_statuses: tuple[int, ...]
+    key_header: str | None
+    url_has_slots: bool
 
 
 class Service(Model):

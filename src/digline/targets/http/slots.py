@@ -8,6 +8,7 @@ from digline.core import Case, InputError
 from digline.core.present import asked_in, input_text, opening
 from digline.core.template import Template
 from digline.core.values import Message, as_text, document_texts, paragraphs, pictures_in, text_in, transcript_text
+from digline.targets.http.request import Fill
 
 _QUESTION_NAMES = ("question", "prompt", "query", "q", "message", "input", "text")
 REPORTED_CALL = "reported-"
@@ -94,8 +95,8 @@ class Slots:
         lines = [f"{name}: {as_text(case.vars[name])}" for name in beside]
         return paragraphs("\n".join(lines), transcript_text(messages)) or input_text(case)
 
-    def turn(self, messages: Sequence[Message], session: Any) -> "Turn":
-        """The values for the request that asks for an answer to `messages`."""
+    def filler(self, messages: Sequence[Message], session: Any) -> Fill:
+        """What fills the templates of the request that asks for an answer to `messages`."""
         case = self._case
         messages = [message for message in messages if not _is_reported(message)]
         sent = [{key: value for key, value in message.items() if key != "session"} for message in messages]
@@ -104,7 +105,14 @@ class Slots:
             values |= {"prompt": text_in(asked), "question": text_in(asked), "history": sent[:-1]}
             if self._variable_says(messages[:-1]):
                 case = replace(case, vars={**case.vars, str(self._variable): text_in(asked)})
-        return Turn(case, {**values, "session": session})
+        lists = {"context": case.context, "documents": document_texts(case)}
+
+        def fill(template: Template) -> Any:
+            """Passages and documents are a list where they stand alone, and paragraphs inside a text."""
+            alone = {name: list(texts) for name, texts in lists.items() if texts and template.text == f"{{{name}}}"}
+            return template.fill_as_value(case, **values, **alone, session=session)
+
+        return fill
 
 
 def _is_reported(message: Message) -> bool:
@@ -112,18 +120,3 @@ def _is_reported(message: Message) -> bool:
         return True
     calls = message.get("tool_calls")
     return str(calls[0].get("id") if calls else message.get("tool_call_id")).startswith(REPORTED_CALL)
-
-
-class Turn:
-    """Fills templates for one request."""
-
-    def __init__(self, case: Case, values: dict[str, Any]) -> None:
-        self._case = case
-        self._values = values
-
-    def fill(self, template: Template) -> Any:
-        """Passages and documents are a list where they stand alone, and paragraphs inside a text."""
-        case = self._case
-        lists = {"context": case.context, "documents": document_texts(case)}
-        alone = {name: list(texts) for name, texts in lists.items() if texts and template.text == f"{{{name}}}"}
-        return template.fill_as_value(case, **self._values, **alone)

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from itertools import groupby
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from digline.calls import TargetRole
 from digline.core import Case, InputError, Response, ToolCall
@@ -23,7 +23,7 @@ from digline.core.values import (
 )
 from digline.targets.http.events import StreamForm
 from digline.targets.http.login import Login
-from digline.targets.http.reply import Paths
+from digline.targets.http.paths import ReplyPath
 from digline.targets.http.request import RequestTemplate, ServiceRequest
 from digline.targets.http.service import NEW_SESSION, Service, ServiceApi
 from digline.targets.http.slots import ASIDE, REPORTED_CALL, Slots
@@ -115,33 +115,33 @@ class HttpTarget(TargetRole):
         if session is not None and not self._keeps_sessions:
             raise InputError("`session` reads a conversation's id, but no {session} slot sends it back. Add one.")
         fixed_cost = None if cost is None or isinstance(cost, str) else amount(cost, "cost")
-        paths = _compiled(
-            output=output,
-            context=context,
-            sources=sources,
-            tool_calls=tool_calls,
-            cost=cost if isinstance(cost, str) else None,
-            session=session,
-        )
-        options = {
+        expressions = {
+            "output": output,
+            "context": context,
+            "sources": sources,
+            "tool_calls": tool_calls,
+            "cost": cost if isinstance(cost, str) else None,
+            "session": session,
+        }
+        paths = {name: ReplyPath(name, text) for name, text in expressions.items() if text is not None}
+        form, statuses = StreamForm.of(stream, last_event, text_events, output), _statuses(answer_statuses)
+        shared: ModelOptions = {"timeout": timeout}
+        if verify not in (True, None):
+            shared["verify"] = verify
+        options: ModelOptions = {
             "base_url": request.base_url,
             "headers": request.fixed_headers or None,
             "api_key": api_key if login is None else NO_KEY,
-            "verify": None if verify is True else verify,
-            "timeout": timeout,
             "max_reply_bytes": max_reply_bytes,
             "requests_per_minute": requests_per_minute,
             "tokens_per_minute": tokens_per_minute,
         }
-        form, statuses = StreamForm.of(stream, last_event, text_events, output), _statuses(answer_statuses)
         api = ServiceApi(request.method, paths, fixed_cost, form, statuses, key_header, request.url_has_slots)
-        given = {name: value for name, value in options.items() if value is not None}
-        self._service = Service(api, idempotent, **cast(ModelOptions, given))
+        self._service = Service(api, idempotent, **options | shared)
         for _, key in credentials_in(body):
             self._service._secrets.add(key)
         if login is not None:
-            shared = {name: given[name] for name in ("verify", "timeout") if name in given}
-            self._service.login = Login(login, **cast(ModelOptions, shared))
+            self._service.login = Login(login, **shared)
             for password in self._service.login.passwords:
                 self._service._secrets.add(password)
         self._caller = Caller(self._service, is_service=True)
@@ -177,7 +177,7 @@ class HttpTarget(TargetRole):
 
     def _filled(self, case: Case, messages: Sequence[Message]) -> ServiceRequest:
         session = self._session(messages)
-        return self._request.filled(Slots(self._request.slots, case).turn(messages, session).fill, session)
+        return self._request.filled(Slots(self._request.slots, case).filler(messages, session), session)
 
     def _session(self, messages: Sequence[Message]) -> Any:
         """A session's id travels on the assistant's messages, so that nothing is shared between conversations."""
@@ -257,9 +257,3 @@ def _statuses(given: Sequence[int]) -> tuple[int, ...]:
             f"answer_statuses must list statuses from 400 to 499, but not 401, 407, 408 or 429: {given!r}."
         )
     return tuple(sorted(given))
-
-
-def _compiled(**expressions: str | None) -> Paths:
-    from digline.targets.http.paths import ReplyPath
-
-    return {name: ReplyPath(name, text) for name, text in expressions.items() if text is not None}

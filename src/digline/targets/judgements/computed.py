@@ -11,7 +11,7 @@ from digline.core.values import JudgePrompt, paragraphs
 from digline.targets.model.caller import Caller
 from digline.targets.model.completion import Completion, Question, Request
 from digline.targets.net.failures import ModelError
-from digline.targets.questions.answers import answer_to
+from digline.targets.questions.answers import YES_NO, answer_to
 
 LEVELS = ("not at all", "slightly", "partly", "mostly", "fully")
 COMPUTED = "Computed from the model's probabilities, not written by it"
@@ -75,8 +75,7 @@ async def _only_declines(caller: Caller, sentence: str) -> bool:
 
 
 async def _chances_of_yes(caller: Caller, about: Request, asked: Sequence[str]) -> list[float]:
-    options = {"yes": None, "no": None}
-    questions = [Question(f"claim_{number}", "yes_no", text, options) for number, text in enumerate(asked, 1)]
+    questions = [Question(f"claim_{number}", "yes_no", text, YES_NO) for number, text in enumerate(asked, 1)]
     chances: list[float] = []
     for start in range(0, len(questions), caller.model.max_questions):
         batch = questions[start : start + caller.model.max_questions]

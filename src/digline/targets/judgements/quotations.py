@@ -2,7 +2,6 @@
 
 import html
 import re
-from functools import cached_property
 
 from digline.core.reading import without_disguise
 from digline.core.values import JudgePrompt
@@ -16,27 +15,16 @@ class GradedText:
     """The parts of a judge's `prompt` that others wrote: the output, the context and the input."""
 
     def __init__(self, prompt: str) -> None:
-        self._parts = (
-            [prompt.output, *prompt.context, prompt.input or ""] if isinstance(prompt, JudgePrompt) else [prompt]
-        )
+        parts = [prompt.output, *prompt.context, prompt.input or ""] if isinstance(prompt, JudgePrompt) else [prompt]
+        text = _plain("\n".join(parts))
+        self._numbers = {(name, float(number)) for name, number in _NUMBER.findall(" ".join(text.split()))}
+        self._letters = _letters(text) if self._numbers else ""  # Most texts state no verdict's numbers.
 
     def has(self, numbers: set[tuple[str, float]], reasons: list[object]) -> bool:
         """Whether the material states these named `numbers` and `reasons`, in any order, spacing or quoting."""
         if not numbers or not numbers <= self._numbers:
             return False
         return all(f"reason{_letters(_plain(str(reason)))}" in self._letters for reason in reasons)
-
-    @cached_property
-    def _text(self) -> str:
-        return _plain("\n".join(self._parts))
-
-    @cached_property
-    def _numbers(self) -> set[tuple[str, float]]:
-        return {(name, float(number)) for name, number in _NUMBER.findall(" ".join(self._text.split()))}
-
-    @cached_property
-    def _letters(self) -> str:
-        return _letters(self._text)
 
 
 def _plain(text: str) -> str:

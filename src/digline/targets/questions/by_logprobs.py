@@ -12,7 +12,7 @@ from digline.targets.model.completion import Completion, Request
 from digline.targets.model.responses import reasoning_in
 from digline.targets.net.failures import ModelError
 from digline.targets.questions.answers import YES_NO, about_each_option, added_up, chosen, selection
-from digline.targets.questions.frames import Frame, letters_for
+from digline.targets.questions.frames import Frame, lettered
 
 _FAILURES_BEFORE_A_TRIAL = 3
 _TRIAL = Decision("Which of these is a colour?", {"A": "Blue", "B": "Seven"})
@@ -32,7 +32,7 @@ _NOT_AN_OPTION = NoProbabilities("its first token is mostly not an option's lett
 
 
 @dataclass(frozen=True, slots=True)
-class _Asking:
+class _TokenRequest:
     """A request for one token. `tokens` has the option that each stands for, in capitals, and `choices` the replies
     that the model can be held to."""
 
@@ -40,10 +40,10 @@ class _Asking:
     tokens: Mapping[str, str]
     choices: Sequence[str]
 
-    def held(self) -> "_Asking":
+    def held(self) -> "_TokenRequest":
         """The same, as a structured choice. A token that begins a choice can then lead only to that one."""
         tokens = {word[:end].upper(): self.tokens[word.upper()] for word in self.choices for end in (1, 2, None)}
-        return _Asking(replace(self.request, choices=self.choices), tokens, self.choices)
+        return _TokenRequest(replace(self.request, choices=self.choices), tokens, self.choices)
 
 
 _Outcome = tuple[Answer, list[Completion]] | NoProbabilities
@@ -69,14 +69,14 @@ class Logprobs:
 
     def remembers(self, frame: Frame) -> bool:
         """Whether the journal or the cache has a reply to the first request for this question."""
-        return any(self._caller.remembers(asking.request) for asking in _askings(frame)[:1])
+        return any(self._caller.remembers(one_token.request) for one_token in _token_requests(frame)[:1])
 
     async def check_support(self) -> None:
         """After several failures and no success, ask the trial question, so that the rest are not all paid twice."""
         if self._failures < _FAILURES_BEFORE_A_TRIAL or self._have_worked or self.given_up:
             return
         self._failures = 0
-        (trial,) = _askings(Frame(Case("trial", decision=_TRIAL), _TRIAL, None, None))
+        (trial,) = _token_requests(Frame(Case("trial", decision=_TRIAL), _TRIAL, None, None))
         try:
             outcome = await self._ask(trial, may_hold=False)
         except ModelError:
@@ -88,12 +88,12 @@ class Logprobs:
 
     async def answer(self, frame: Frame, *, may_hold: bool) -> Response | NoProbabilities:
         """The answer with its probabilities, or why there are none. `may_hold` allows a structured choice."""
-        decision, askings = frame.decision, _askings(frame)
-        if not askings:
+        decision, requests = frame.decision, _token_requests(frame)
+        if not requests:
             return NoProbabilities("a question has more options than there are letters")
         answers, completions = [], []
-        for asking in askings:
-            outcome = await self._ask(asking, may_hold=may_hold)
+        for one_token in requests:
+            outcome = await self._ask(one_token, may_hold=may_hold)
             if isinstance(outcome, NoProbabilities):
                 self._failures += outcome.may_be_general
                 return outcome
@@ -101,18 +101,18 @@ class Logprobs:
             answers.append(outcome[0])
             completions += outcome[1]
         if decision.type != "multi":
-            return chosen(added_up(completions), decision, answers[0], askings[0].request.text, asked_by="logprobs")
+            return chosen(added_up(completions), decision, answers[0], requests[0].request.text, asked_by="logprobs")
         asked = Request(system=frame.system, messages=frame.by_key()).text
         return chosen(added_up(completions), decision, selection(decision, answers), asked, asked_by="logprobs")
 
-    async def _ask(self, asking: _Asking, *, may_hold: bool) -> _Outcome:
+    async def _ask(self, one_token: _TokenRequest, *, may_hold: bool) -> _Outcome:
         def read(completion: Completion) -> tuple[Answer | NoProbabilities, Completion]:
-            outcome = _read(completion, asking.tokens)
-            can_go_on = outcome is _NOT_AN_OPTION and may_hold and self._can_hold(asking)
+            outcome = _read(completion, one_token.tokens)
+            can_go_on = outcome is _NOT_AN_OPTION and may_hold and self._can_hold(one_token)
             return (outcome if can_go_on else self._as_required(outcome)), completion
 
         try:
-            outcome, completion = await self._caller.ask(asking.request, read)
+            outcome, completion = await self._caller.ask(one_token.request, read)
         except ModelError as error:
             if error.kind != "rejected" or self._insist:
                 raise
@@ -122,16 +122,16 @@ class Logprobs:
             return rejection
         if isinstance(outcome, Answer):
             return outcome, [completion]
-        if outcome is _NOT_AN_OPTION and may_hold and self._can_hold(asking):
-            return await self._ask_held(asking.held(), completion)
+        if outcome is _NOT_AN_OPTION and may_hold and self._can_hold(one_token):
+            return await self._ask_held(one_token.held(), completion)
         return outcome
 
-    def _can_hold(self, asking: _Asking) -> bool:
+    def _can_hold(self, one_token: _TokenRequest) -> bool:
         if self._keeps_to_choices is False:
-            return self._caller.remembers(asking.held().request)
+            return self._caller.remembers(one_token.held().request)
         return self._caller.model.takes_choices
 
-    async def _ask_held(self, held: _Asking, first: Completion) -> _Outcome:
+    async def _ask_held(self, held: _TokenRequest, first: Completion) -> _Outcome:
         def read(completion: Completion) -> _Outcome:
             outcome = _read(completion, held.tokens)
             self._keeps_to_choices = self._keeps_to_choices or isinstance(outcome, Answer)
@@ -166,16 +166,15 @@ def _required(lack: NoProbabilities) -> str:
     return f"It gave no probabilities, which are required: {lack.why}."
 
 
-def _askings(frame: Frame) -> list[_Asking]:
+def _token_requests(frame: Frame) -> list[_TokenRequest]:
     """What is asked for a question: one token, or for a `multi` one about each option."""
     decision = frame.decision
     if decision.type == "multi":
         tokens = {key.upper(): key for key in YES_NO}
         requests = [_one_token(frame, frame.by_yes_or_no(text)) for text in about_each_option(decision)]
-        return [_Asking(request, tokens, ["yes", "no", "Yes", "No"]) for request in requests]
-    keys = list(decision.criteria)
-    letters = letters_for(keys)
-    if letters is None:
+        return [_TokenRequest(request, tokens, ["yes", "no", "Yes", "No"]) for request in requests]
+    keys, letters = list(decision.criteria), list(lettered(decision) or ())
+    if not letters:
         return []
     tokens = dict(zip(letters, keys, strict=True))
     if decision.type != "choice":
@@ -183,7 +182,7 @@ def _askings(frame: Frame) -> list[_Asking]:
         for key in keys:
             if sum(other.upper().startswith(key.upper()) for other in keys) == 1:
                 tokens.setdefault(key.upper(), key)
-    return [_Asking(_one_token(frame, frame.by_letter()), tokens, letters)]
+    return [_TokenRequest(_one_token(frame, frame.by_letter()), tokens, letters)]
 
 
 def _one_token(frame: Frame, messages: Sequence[Message]) -> Request:

@@ -25,22 +25,16 @@ def check_template(template: Template) -> None:
         )
 
 
-def letters_for(keys: Sequence[str]) -> list[str] | None:
-    """A, B, C…, or `None` if there are too few. Keys that are letters already keep their own, since
-    "A. B: the tenant" would invite the wrong one."""
-    if len(keys) > len(ascii_uppercase):
-        return None
-    own = [key.upper() for key in keys]
-    if len(set(own)) == len(own) and set(own) <= set(ascii_uppercase):
-        return own
-    return list(ascii_uppercase[: len(keys)])
-
-
 def lettered(decision: Decision) -> dict[str, str] | None:
-    """Each option's letter and its text, in order, or `None` if there are more options than letters."""
-    letters = letters_for(list(decision.criteria))
-    if letters is None:
+    """Each option's letter and its text, in order, or `None` if there are more options than letters.
+
+    Keys that are letters already keep their own, since "A. B: the tenant" would invite the wrong one.
+    """
+    letters = [key.upper() for key in decision.criteria]
+    if len(letters) > len(ascii_uppercase):
         return None
+    if len(set(letters)) < len(letters) or not set(letters) <= set(ascii_uppercase):
+        letters = list(ascii_uppercase[: len(letters)])
     return {
         letter: (description or key) if key.upper() == letter else option_text(key, description)
         for letter, (key, description) in zip(letters, decision.criteria.items(), strict=True)
