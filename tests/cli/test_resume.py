@@ -73,6 +73,13 @@ def test_list_tells_cases_that_were_never_asked_from_errors(digline, write_suite
     (listed,) = digline("list", "--json").json["runs"]
     assert (made["counts"]["error"], made["not_run"]) == (listed["counts"]["error"], listed["not_run"]) == (4, 3)
     assert "2/2, 1 error, 3 not run" in digline("list").out
+    assert "1 could not be judged, 2 passed, 3 not run" in digline("report", "--redacted", "--format", "markdown").out
+
+
+def test_a_check_whose_judge_was_never_asked_is_not_run(digline, write_suite, server):
+    write_suite(size=1)
+    result = digline("run", "suite.py", "--max-cost", 0.01)
+    assert len(server.received) == 1 and "Of 1 case, 1 not run." in result.out and "ERROR" not in result.out
 
 
 def test_ctrl_c_says_how_to_resume_and_a_second_run_does_not_collide(digline, server, stalled):
@@ -183,7 +190,7 @@ def test_a_reply_that_a_function_choked_on_is_asked_for_again(digline, write_sui
     assert digline("run", "suite.py").code == 2
     assert digline("run", "suite.py", "--resume").code == 0
     again = digline("run", "suite.py", "--resume")
-    assert len(server.received) == 2 and "changed" not in again.err and "your own code): target" in again.out
+    assert len(server.received) == 2 and "changed" not in again.err and "not inspected   target" in again.out
 
 
 def test_another_environments_run_is_not_resumed(digline, write_suite):

@@ -62,6 +62,13 @@ def test_each_has_its_own_baseline(digline, targets, server):
     assert digline("run", "suite.py", "--compare", "--target", "one").code == 0
 
 
+def test_diff_ends_with_the_ranking_since_it_never_gates(digline, targets):
+    targets(good=1, bad=1)
+    assert "Failed" in digline("run", "suite.py").out
+    result = digline("diff")
+    assert result.code == 0 and "Failed" not in result.out and ": good is better than" in result.out.splitlines()[-1]
+
+
 def test_target_picks_some_and_runs_of_different_days_can_be_set_side_by_side(digline, targets, server):
     targets(good=1, bad=1)
     assert "Did you mean 'good'" in digline("run", "suite.py", "--target", "god").err and not server.received

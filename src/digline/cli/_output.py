@@ -49,14 +49,14 @@ class FileOutput:
         write(text)
 
 
-def present(subject: object, as_json: bool, comparisons: Sequence["Comparison"] = (), *, verbose: bool = False) -> None:
-    """Print any result, in words or as JSON."""
+def present(subject: object, as_json: bool, comparisons: Sequence["Comparison"] = (), **screen: bool) -> None:
+    """Print any result, in words or as JSON. `screen` has the options of `to_terminal`."""
     from digline.report import to_json, to_terminal
 
     if as_json:
         show_json(to_json(subject, comparisons))
     else:
-        show(to_terminal(subject, comparisons, verbose=verbose))
+        show(to_terminal(subject, comparisons, **screen))
 
 
 def show(lines: Iterable[Any]) -> None:

@@ -190,7 +190,7 @@ class Outliner:
     def _bare(self, verdicts: tuple[Verdict, ...]) -> tuple[Verdict, ...]:
         key = tuple(
             [
-                (item.name, item.status, item.score, item.errored, *item.samples, *item.fields.items())
+                (item.name, item.status, item.score, item.errored, item.not_run, *item.samples, *item.fields.items())
                 for item in verdicts
             ]
         )

@@ -135,7 +135,7 @@ def diff(
     overview = Runs(found, by=by, errors=errors).overview()
     if judge is None:
         refuse_without_judge(criterion=criterion, **options)
-        present(overview, json, verbose=verbose or bool(by))
+        present(overview, json, verbose=verbose or bool(by), gates=False)
         return FINE
     if len(found) > 2 or criterion is None:
         raise InputError("Pairwise judging is: digline diff OLD NEW --judge SPEC --criterion TEXT")
@@ -144,7 +144,7 @@ def diff(
         show_json(to_json(overview) | to_json(preference))
     else:
         if verbose or by:
-            present(overview, json, verbose=True)
+            present(overview, json, verbose=True, gates=False)
             say("")
         present(preference, json, verbose=verbose)
     return after_side_runs(preference.runs, json)

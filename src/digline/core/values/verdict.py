@@ -28,6 +28,7 @@ class Verdict:
         errored: How many repeats were errors, and so were left out.
         repeats: Each repeat's own verdict.
         fields: From `Fields`, whether each field was `right`, `missing`, `wrong` or `invented`, in each repeat.
+        not_run: Whether it is an error only because the run stopped before it got this far.
     """
 
     status: Status
@@ -40,6 +41,7 @@ class Verdict:
     errored: int = 0
     repeats: "tuple[Verdict, ...]" = ()
     fields: Mapping[str, tuple[FieldOutcome, ...]] = field(default_factory=dict)
+    not_run: bool = False
 
     def __post_init__(self) -> None:
         if self.status in ("pass", "fail"):
@@ -113,6 +115,7 @@ def fold(
             errored=each * len(errors) + sum(verdict.errored for verdict in repeats if verdict.status != "error"),
             repeats=tuple(repeats),
             fields={} if score is None else fields,
+            not_run=status == "error" and bool(errors) and all(verdict.not_run for verdict in errors),
         )
 
     if strict and tally["fail"]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from digline.analysis.attacks import findings_of, is_attack
 from digline.core import CaseResult, Run, Verdict
-from digline.core.values import not_run
 from digline.report.document import Block, Listing, Medium, Section, Span, Words
 from digline.report.sections.cases.excerpt import FIRST_CASES, failed_case
 from digline.report.sections.report import Report, TargetRun
@@ -77,21 +76,23 @@ def _by_reason(report: Report, kind: str) -> Iterator[Block]:
 
 
 def _reasons(run: Run, kind: str) -> dict[str, dict[str, None]]:
-    """The ids of the cases, by reason. Why a run stopped is said once, with its verdict."""
+    """The ids of the cases, by reason."""
     found: dict[str, dict[str, None]] = {}
     if kind == "skipped" and is_attack(run):  # Its table counts them, and its notes give the reasons.
         return found
     for place in results_where(run, lambda result: any(own == kind for own, _ in _missing_verdicts(result))):
         result = run.results[place]
         for own, reason in _missing_verdicts(result):
-            is_told = (kind == "ungraded" and not reason) or (run.stopped and reason.endswith(not_run(run.stopped)))
-            if own == kind and not is_told:
+            if own == kind and (reason or kind != "ungraded"):
                 found.setdefault(reason, {})[result.case_id] = None
     return found
 
 
 def _missing_verdicts(result: CaseResult) -> Iterator[tuple[str, str]]:
-    """A kind and a reason for each error, or for the case if nothing of it was graded."""
+    """A kind and a reason for each error, or for the case if nothing of it was graded.
+
+    What was not run has none, since why a run stopped is said once, with its verdict.
+    """
     if result.status == "ungraded":
         reasons = [verdict.reason for verdict in result.verdicts if verdict.reason]
         yield "skipped" if result.skipped else "ungraded", reasons[-1] if reasons else ""
@@ -99,18 +100,18 @@ def _missing_verdicts(result: CaseResult) -> Iterator[tuple[str, str]]:
     # Where the target gave no answer, every assertion has the same reason, and it is said once.
     is_unanswered = bool(result.responses) and not any(result.responses)
     for verdict in result.verdicts:
-        if verdict.status == "error":
-            yield (
-                "error",
-                verdict.reason if is_unanswered or not verdict.reason else f"{verdict.name}: {verdict.reason}",
-            )
-        elif verdict.errored:
-            yield from (("repeat", reason) for reason in list(_errors_within(verdict)) or [verdict.name])
+        if verdict.status == "error" and not verdict.not_run:
+            name = "" if is_unanswered or not verdict.reason else f"{verdict.name}: "
+            yield "error", name + verdict.reason
+        elif verdict.status != "error" and verdict.errored:
+            errors = list(_errors_within(verdict))
+            reasons = [error.reason for error in errors if not error.not_run] if errors else [verdict.name]
+            yield from (("repeat", reason) for reason in reasons)
 
 
-def _errors_within(verdict: Verdict) -> Iterator[str]:
+def _errors_within(verdict: Verdict) -> Iterator[Verdict]:
     for repeat in verdict.repeats:
         if repeat.status == "error":
-            yield repeat.reason
+            yield repeat
         else:
             yield from _errors_within(repeat)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from digline.calls import Functions, Ledger, sharing_the_interpreter, take_turns
 from digline.core import Case, CaseResult, Response, Verdict
-from digline.core.values import digest, fold
+from digline.core.values import NotRun, digest, fold
 from digline.run.driving.answering import Answering, why_unanswered
 from digline.run.driving.budget import Pacer
 from digline.run.driving.grading import Grader
@@ -147,7 +147,7 @@ class Driver:
         if isinstance(answer, Exception):
             reason = why_unanswered(answer)
             names = [rule.name for _, rule in checks] or ["target"]
-            return [Verdict("error", reason=reason, name=name) for name in names]
+            return [Verdict("error", reason=reason, name=name, not_run=isinstance(answer, NotRun)) for name in names]
         return await self._grader.grade(checks, answer, case, sample)
 
     def _result(

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from digline.calls import SLOT, JudgeRole, Ledger, Slot, Threads, is_role
 from digline.core import Assertion, Case, Response, Verdict
 from digline.core.checks import Ask, Compute, Grading, taken_as_whole, why_failed, why_unfinished
-from digline.core.values import Rule
+from digline.core.values import NotRun, Rule
 from digline.run.driving.own_functions import OwnFunctions
 from digline.run.driving.probe_reading import unless_unread
 
@@ -48,6 +49,7 @@ class Grader:
     async def _follow(self, grading: Grading, rule: Rule, case: Case, draw: tuple[int, ...]) -> Verdict:
         """`draw` numbers the sample and the repeats, which keeps their calls apart in the journal and the cache."""
         answered: list[Slot] = []
+        was_stopped = False
         try:
             step = next(grading)
             while True:
@@ -64,11 +66,14 @@ class Grader:
                         )
                 except Exception as error:
                     answered.clear()  # The replies that did come are not what went wrong.
+                    was_stopped = isinstance(error, NotRun)
                     step = grading.throw(error)
                 else:
                     step = grading.send(result)
         except StopIteration as end:
             verdict: Verdict = end.value
+        if verdict.status == "error" and was_stopped:
+            return replace(verdict, not_run=True)
         if verdict.status == "error":
             # Replaying these replies would only lead to the same error.
             for slot in answered:

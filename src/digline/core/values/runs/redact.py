@@ -157,6 +157,7 @@ def _verdict(verdict: Verdict, allowed: Disclosure, named: Set[tuple[str, str]] 
         errored=verdict.errored,
         repeats=tuple(_verdict(item, allowed) for item in verdict.repeats) if allowed.reasons else (),
         fields={name: outcomes for name, outcomes in verdict.fields.items() if (verdict.name, name) in named},
+        not_run=verdict.not_run,
     )
 
 

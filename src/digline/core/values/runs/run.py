@@ -8,7 +8,6 @@ from functools import lru_cache
 from hashlib import scrypt
 from typing import Any
 
-from digline.core.values.errors import not_run
 from digline.core.values.json_data import digest
 from digline.core.values.runs.bill import Bill
 from digline.core.values.runs.further import FurtherAnswer
@@ -154,14 +153,8 @@ class Run:
     @property
     def not_run(self) -> int:
         """How many of the `error` cases lack a verdict only because the run stopped before it got to them."""
-        if not self.stopped:
-            return 0
-        unjudged = (self.results[place] for place, result in enumerate(self.outline) if result.status == "error")
-        reason = not_run(self.stopped)
-        return sum(
-            all(item.reason.endswith(reason) for item in result.verdicts if item.status == "error")
-            for result in unjudged
-        )
+        unjudged = (result for result in self.outline if result.status == "error")
+        return sum(all(item.not_run for item in result.verdicts if item.status == "error") for result in unjudged)
 
     @property
     def status(self) -> Status:
