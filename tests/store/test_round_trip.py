@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from digline.calls._record import Call
+from digline.calls.journal.record import Call
 from digline.core import Answer, Case, CaseResult, Decision, Disclosure, Response, ToolCall, Verdict, redact
 from digline.core.values import Actor, Rule, digest, plain
 from digline.store import run_chunks

@@ -13,8 +13,8 @@ import pytest
 
 from digline.calls import Lost, json_line
 from digline.calls._ledger import Ledger
-from digline.calls._lines import LineFile
-from digline.calls._record import Call, Contact, Void
+from digline.calls.journal.lines import LineFile
+from digline.calls.journal.record import Call, Contact, Void
 from digline.core import Case, CaseResult, InputError, Response, Run, Verdict
 from digline.core.values import WITHHELD, PerimeterRecord, Rule
 from digline.store import Store

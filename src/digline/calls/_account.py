@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import isfinite
 
-from digline.calls._record import Call, Sent
+from digline.calls.journal.record import Call, Sent
 from digline.core.values import Spend
 
 

@@ -15,12 +15,12 @@ from digline.calls._functions import Functions
 from digline.calls._hosts import Host, Perimeter
 from digline.calls._limiter import Limiter
 from digline.calls._planted import Planted
-from digline.calls._record import Call, Contact, Entry, Lost, Seen, Sent, Side, Unserved, Void
-from digline.calls._saved import SavedCalls
+from digline.calls.journal.record import Call, Contact, Entry, Lost, Seen, Sent, Side, Unserved, Void
+from digline.calls.journal.saved import SavedCalls
 from digline.core.values import Bill, NotRun, PerimeterRecord
 
 if TYPE_CHECKING:
-    from digline.calls._cache import Cache
+    from digline.calls.journal.cache import Cache
 
 
 Keys = tuple[str, str]

@@ -6,12 +6,11 @@ import re
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 from zlib import crc32
 
-from digline.calls import json_line, open_privately
+from digline.calls import adapter_for, json_line, open_privately
 from digline.core import InputError
 from digline.core.values import newer_format
 from digline.store import upgrade
@@ -77,16 +76,9 @@ class Stamp:
     format: int
 
 
-@cache
-def _adapter(shape: Any) -> Any:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(shape)
-
-
 def validated(shape: type[T], data: Any) -> T:
     """JSON data as a value of this type. Raises `ValueError` or `TypeError` if it is not one."""
-    return _adapter(shape).validate_python(data)  # type: ignore[no-any-return, arg-type]
+    return adapter_for(shape).validate_python(data)  # type: ignore[no-any-return, arg-type]
 
 
 def read(path: Path, shape: type[T], *kinds: str, content: bytes | None = None) -> T:

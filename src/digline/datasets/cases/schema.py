@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Annotated, Any, NotRequired, Required
 
 from pydantic import (
@@ -16,13 +16,13 @@ from pydantic import (
     ConfigDict,
     Discriminator,
     Tag,
-    TypeAdapter,
     ValidationError,
     ValidationInfo,
     with_config,
 )
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from digline.calls import adapter_for
 from digline.core.values import SEVERITIES, checked_messages, did_you_mean
 from digline.datasets.cases import decisions as decision_rules
 from digline.datasets.formats.cells import flag
@@ -211,15 +211,10 @@ class CaseFields(TypedDict, total=False):
     images: Texts
 
 
-@cache
-def _adapter(schema: type) -> TypeAdapter[Any]:
-    return TypeAdapter(schema)
-
-
 def validated(schema: type, fields: dict[str, Any], entry: Entry, records: Records) -> dict[str, Any]:
     """The checked fields. If any is wrong, the problems are reported and nothing is returned."""
     try:
-        checked: dict[str, Any] = _adapter(schema).validator.validate_python(fields)
+        checked: dict[str, Any] = adapter_for(schema).validator.validate_python(fields)
     except ValidationError as error:
         for finding in error.errors(include_url=False):
             location: Location = tuple(part for part in finding["loc"] if part not in _TAGS)

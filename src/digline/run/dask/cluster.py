@@ -10,9 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from pydantic import TypeAdapter
-
-from digline.calls import Call, Contact, Entry, Host, Ledger, Sent, Side, Stopped, Void, block
+from digline.calls import Call, Contact, Entry, Host, Ledger, Sent, Side, Stopped, Void, adapter_for, block
 from digline.calls.perimeter import own_need
 from digline.core import InputError
 from digline.core.values import explain
@@ -107,8 +105,8 @@ class _Dispatch:
         self._queue = partial(dask.Queue, client=self._client)
         self._news = self._queue(self._token)
         self._stop = dask.Event(self._token, client=self._client)
-        self._read = TypeAdapter(News).validate_json
-        self._outcome = TypeAdapter(WorkerResult).validate_json
+        self._read = adapter_for(News).validate_json
+        self._outcome = adapter_for(WorkerResult).validate_json
         self._saved: defaultdict[str, dict[str, Call | None]] = defaultdict(dict)
         for call in ledger.saved.values():
             self._saved[call.case][call.key] = None  # It stays in the journal until its batch is sent.

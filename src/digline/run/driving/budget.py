@@ -10,7 +10,7 @@ from digline.calls import Ledger
 class Pacer:
     """Keeps no more samples in flight than the money that is left would pay for, judging by those that have ended.
 
-    A call's cost is known only once it is answered, so without this a limit is overshot by all the calls in flight.
+    The ledger admits single requests. Without this, the money could all go on answers, and leave none to judge them.
     """
 
     def __init__(self, ledger: Ledger) -> None:

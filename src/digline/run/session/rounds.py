@@ -131,12 +131,8 @@ class Rounds:
         def keep(index: int, result: CaseResult) -> None:
             (response,) = result.responses
             if not (self._ledger.stopped and result.has_error):
-                found.append(
-                    (
-                        index,
-                        FurtherAnswer(result.case_id, result.verdicts, as_text(response.output) if response else None),
-                    )
-                )
+                output = as_text(response.output) if response else None
+                found.append((index, FurtherAnswer(result.case_id, result.verdicts, output)))
 
         self._drive(groups, keep)
         return [answer for _, answer in sorted(found, key=lambda item: item[0])]

@@ -89,7 +89,8 @@ class Session(ExitStack):
         self._cache: Cache | None = None
         self._limiters: dict[object, Limiter] = {}
         self._abandoned = False
-        self._asked = False
+        self.has_asked = False
+        """Whether any call was made, as opposed to replayed from a journal or the cache."""
         self.is_recorded = True
         """Whether every run's recording took it."""
         self._work: concurrent.futures.Future[None] | None = None
@@ -130,11 +131,6 @@ class Session(ExitStack):
             self._finish(attempt, self._allowance(attempt, attempts))
         self._share_what_is_left(attempts)
         return [attempt.run for attempt in attempts if attempt.run is not None]
-
-    @property
-    def has_asked(self) -> bool:
-        """Whether any call was made, as opposed to replayed from a journal or the cache."""
-        return self._asked
 
     def abandon(self) -> None:
         """From any thread: cancel the calls in flight, and start no more."""
@@ -185,7 +181,7 @@ class Session(ExitStack):
             before = ledger.answered
             with journalling(self._watch, ledger):
                 unasked, further = self._ask(attempt, started)
-            self._asked |= ledger.answered > before
+            self.has_asked |= ledger.answered > before
             if was_begun:
                 self._note(_resumed(attempt))
             run = assemble(job, attempt.place, ledger, attempt.recording.results(), started, unasked)
@@ -205,6 +201,7 @@ class Session(ExitStack):
         with self._progress(job.name or job.purpose or plan.suite.name, len(plan.suite.cases)) as advance:
 
             def sink(index: int, result: CaseResult) -> None:
+                result = attempt.errors.get(index, result)  # The rest of its batch may have been asked again.
                 attempt.recording.add(index, result)
                 costs = (response.cost_usd for response in result.responses if response is not None)
                 attempt.costs.extend(nan if cost is None else cost for cost in costs)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from digline.calls import SLOT, TOOL_STARTED, Call, CallFailed, FunctionFailed, Slot, Void
+from digline.calls import SLOT, TOOL_STARTED, Call, CallFailed, FunctionFailed, Slot, Void, adapter_for
 from digline.core import ToolCall
 from digline.core.values import as_text, did_you_mean, digest, explain, plain, private_copy, total
 from digline.targets.agents.tools import Tool
@@ -116,9 +116,8 @@ def _restored(saved: Call | None) -> ToolResult | None:
     """The outcome in a journal's entry, or `None` if there is none that can be read."""
     if saved is None:
         return None
-    from pydantic import TypeAdapter
-
     try:
-        return TypeAdapter(dict[str, ToolResult]).validate_python(saved.reply)["tool"]
-    except (ValueError, KeyError):
+        reply: dict[str, ToolResult] = adapter_for(dict[str, ToolResult]).validate_python(saved.reply)
+    except ValueError:
         return None
+    return reply.get("tool")

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, Self, TypeVar, Unpack, cast
 
-from digline.calls import SLOT, Host, Ledger, close_with, current_slot
+from digline.calls import SLOT, Host, Ledger, adapter_for, close_with, current_slot
 from digline.core import InputError
 from digline.core.values import count, did_you_mean, not_blank
 from digline.targets.model import ollama, vllm
@@ -176,7 +176,7 @@ class Model(ModelHooks):
     @staticmethod
     def _parsed(body: bytes, shape: type[T]) -> T:
         """A reply's JSON as `shape`, a type that pydantic can check. Anything else raises its `ModelError`."""
-        read: Callable[[bytes], T] = _reader(cast(Any, shape))
+        read: Callable[[bytes], T] = adapter_for(cast(Any, shape)).validate_json
         with suppress(ValueError):
             return read(body)
         text = body.decode(errors="replace")
@@ -383,13 +383,6 @@ class Model(ModelHooks):
         state = {name: value for name, value in vars(self).items() if isinstance(value, simple)}
         state |= {name: getattr(self, name) for name in self._pickled_attributes}
         return _unpickle, (type(self), state | {"_options": options, "_withheld": self._withheld or bool(withheld)})
-
-
-@cache
-def _reader(shape: Any) -> Any:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(shape).validate_json
 
 
 def _unpickle(kind: type[Model], state: dict[str, Any]) -> Model:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, MutableMapping
 from dataclasses import fields
 from typing import Protocol
 
-from digline.calls._record import Call
+from digline.calls.journal.record import Call
 
 _FIELDS = [field.name for field in fields(Call)]
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
-from digline.calls._lines import LineFile, read_line
+from digline.calls.journal.lines import LineFile, read_line
 from digline.core.values import as_bytes, plain
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from digline.calls._checksums import has_checksum, is_intact, with_checksum
-from digline.calls._packing import json_line
+from digline.calls.journal.checksums import has_checksum, is_intact, with_checksum
+from digline.calls.journal.packing import json_line
 from digline.core import InputError
 
 
