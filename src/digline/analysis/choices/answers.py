@@ -21,7 +21,7 @@ class Key(NamedTuple):
 
     type: DecisionType
     options: tuple[str, ...]
-    accepted: tuple[str, ...] | None
+    accepted: Sequence[str] | None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -142,7 +142,7 @@ class Answers:
                 severity=result.severity,
                 right=sum(passes),
                 judged=len(passes),
-                key=_key(decision) if decision else None,
+                key=Key(*key) if key else None,
                 is_open=is_open,
                 rights=tuple(is_right for is_right, _, _, _ in attempts),
                 choices=tuple(choice for _, choice, is_known, _ in attempts if is_known),
@@ -163,10 +163,6 @@ class Answers:
         if self.assertion == OPEN:
             return decision is not None
         return not grade_of(result.case) if decision is None else decision.accepted is None
-
-
-def _key(decision: Decision) -> Key:
-    return Key(decision.type, tuple(decision.criteria), None if decision.accepted is None else tuple(decision.accepted))
 
 
 def _choice(response: Response, verdict: Verdict | None, decision: Decision | None) -> tuple[str | None, bool]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from digline.analysis.choices.answers import Answered, Answers
 from digline.core.values import probability_of_choice
@@ -60,18 +61,16 @@ def likely_wrong_labels(answers: Sequence[Answers]) -> list[LikelyWrongLabel]:
     """The surest first. All that were asked must agree, and two be believed, or three if they give no probabilities."""
     if len(answers) < 2:
         return []
-    found, records = [], [_Record(own) for own in answers]
+    found, record_of = [], cache(_Record)  # Most packs have no such question, and then need no record.
     for case_id, first in answers[0].questions.items():
         if first.right:
             continue
-        asked = [
-            (own, record) for own, record in zip(answers, records, strict=True) if not own.questions[case_id].skipped
-        ]
-        choice = _shared_wrong_choice([own.questions[case_id] for own, _ in asked])
+        asked = [own for own in answers if not own.questions[case_id].skipped]
+        choice = _shared_wrong_choice([own.questions[case_id] for own in asked])
         lowest = min((own.least_sure[case_id] for own in answers if case_id in own.least_sure), default=None)
         if choice is None or not _is_sure(lowest):
             continue
-        believed = [own for own, record in asked if record.is_believed(case_id)]
+        believed = [own for own in asked if record_of(own).is_believed(case_id)]
         has_probabilities = any(case_id in own.least_sure for own in believed)
         if len(believed) >= (2 if has_probabilities else _ENOUGH_WITHOUT_PROBABILITIES):
             found.append(LikelyWrongLabel(case_id, _accepted(first), choice, lowest))

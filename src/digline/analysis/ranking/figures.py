@@ -112,7 +112,8 @@ class Payload:
         latencies = sorted([latency for latency in compress(self._latencies, is_kept) if latency is not None])
         if costs and len(known) == len(costs):
             return fmean(known), latencies
-        if any(result.case_id not in cases and result.status != "ungraded" for result in self.run.outline):
+        others = self.run.outline if len(cases) < len(self.run.outline) else ()
+        if any(result.case_id not in cases and result.status != "ungraded" for result in others):
             return None, latencies  # The run's own figures cover other cases too, which may be far dearer.
         recorded = self.run.cost_per_answer_usd
         return (_billed_per_answer(self.run) if recorded is None else recorded), latencies

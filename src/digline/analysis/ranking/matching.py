@@ -62,7 +62,8 @@ def match(runs: Sequence[Run], *, allow_edits: bool = False) -> Match:
     linked = [{result.case_id: result.cluster for result in run.outline} for run in runs]
     unusual = [[result for result in run.outline if result.skipped or result.rules] for run in runs]
     cases, every = set(linked[0]).intersection(*linked[1:]), set().union(*linked)
-    missing, edited = every - cases, [case_id for case_id in _edited(runs) if case_id in cases]
+    differing = {case_id: place for case_id, place in _edited(runs).items() if case_id in cases}
+    missing, edited = every - cases, list(differing)
     if not allow_edits:
         edited = _reworded(runs, edited) if all(run.audit for run in runs) else []
     cases.difference_update(edited)
@@ -70,22 +71,21 @@ def match(runs: Sequence[Run], *, allow_edits: bool = False) -> Match:
         raise InputError(
             "The runs have no case in common, so they cannot be set side by side. Run each target on the same cases."
         )
-    unchecked = check_same_cases(runs, but={*missing, *edited})
+    unchecked = _check_keys(runs, {case_id: place for case_id, place in differing.items() if case_id in cases})
     skipped = Counter(result.case_id for results in unusual for result in results if result.skipped)
     own_rules = [{result.case_id: result.rules for result in results if result.rules} for results in unusual]
     rules = [rule for run in runs for rule in run.assertions]
     rules += [rule for own in own_rules for of_case in own.values() for rule in of_case]
     alike, unlike = _assertions(runs, own_rules, cases)
-    left_out: dict[CaveatKind, list[str]] = {}
-    if missing:
-        left_out["cases_left_out"] = sorted(missing)
-    if edited:
-        left_out["cases_edited"] = edited
-    if by_some := [case_id for case_id, times in skipped.items() if case_id in cases and times < len(runs)]:
-        left_out["skipped_by_some"] = by_some
+    left_out: dict[CaveatKind, list[str]] = {
+        "cases_left_out": sorted(missing),
+        "cases_edited": edited,
+        "skipped_by_some": [case_id for case_id, times in skipped.items() if case_id in cases and times < len(runs)],
+    }
     for name, why in unlike.items():
         left_out.setdefault(why.kind, []).append(name)
-    caveats = [*(Caveat(kind, about) for kind, about in left_out.items()), *unchecked, *_doubts(runs, rules, alike)]
+    caveats = [Caveat(kind, about) for kind, about in left_out.items() if about]
+    caveats += [*unchecked, *_doubts(runs, rules, alike)]
     return Match(names, _clusters(linked, cases), rules, alike, unlike, caveats)
 
 
@@ -151,13 +151,15 @@ def _reworded(runs: Sequence[Run], edited: Sequence[str]) -> list[str]:
     return [case_id for case_id, asked in versions.items() if len(asked) > 1]
 
 
-def check_same_cases(runs: Sequence[Run], but: Container[str] = ()) -> list[Caveat]:
-    """Refuse runs that differ in a question or an answer key, `but` for the cases that are left out.
+def check_same_cases(runs: Sequence[Run]) -> None:
+    """Refuse runs that differ in a question or an answer key."""
+    _check_keys(runs, _edited(runs))
 
-    Where redaction hides whether they do, a caveat says so.
-    """
+
+def _check_keys(runs: Sequence[Run], places: Mapping[str, int]) -> list[Caveat]:
+    """Refuse runs that have edited cases: those in `places`, or others. If redaction hides that, give a caveat."""
     names = target_names(runs)
-    if places := {case_id: place for case_id, place in _edited(runs).items() if case_id not in but}:
+    if places:
         edited, name = list(places), names[min(places.values())]
         if len(edited) > _MOST_NAMED:
             raise _other_key(name, f"{len(edited):,} cases, such as {', '.join(edited[:_MOST_NAMED])}")

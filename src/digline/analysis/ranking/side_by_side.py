@@ -178,7 +178,7 @@ def _side_by_side(
         contrasts=tested,
         caveats=caveats,
         marks=table,
-        **standing(runs, targets, table.overall, tested)._asdict(),
+        **standing(runs, targets, table.overall, tested),
     )
 
 

@@ -1,7 +1,7 @@
 """The order of the targets, which of them may be the best, and the cheapest that is shown to be good enough."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 from digline.analysis.ranking.contrasts import ALL_ASSERTIONS, SIGNIFICANT, Contrast
 from digline.analysis.ranking.figures import Figures
@@ -13,20 +13,10 @@ MARGIN = 0.1
 """A target is recommended only if its pass rate is shown to be at most this far below that of every other."""
 
 
-class Standing(NamedTuple):
-    """The fields of `Diff` that have these names."""
-
-    ranking: list[str]
-    contenders: list[str]
-    unreliable: list[str]
-    worse_by_at_most: dict[str, float]
-    cheapest: str | None
-
-
 def standing(
     runs: Sequence[Run], targets: Sequence[Figures], marks: Sequence[Marks], contrasts: Sequence[Contrast]
-) -> Standing:
-    """Rank the `targets`, and recommend one. Their `runs` and overall `marks` are in the same order."""
+) -> dict[str, Any]:
+    """The fields of `Diff` that rank the `targets` and recommend one. `runs` and `marks` are in their order."""
     ranked = sorted(targets, key=_merit, reverse=True)
     # Errors leave fewer cases to show that a target is worse, so it could otherwise win by making them.
     unreliable = [
@@ -46,9 +36,13 @@ def standing(
         name: max(_shortfall(rows[name], rival, shared, risk) for other, rival in rows.items() if other != name)
         for name in candidates
     }
-    cheapest = next((name for name in candidates if bounds[name] <= MARGIN), None)
-    names = [item.target for item in ranked], [item.target for item in contenders]
-    return Standing(*names, unreliable, bounds, cheapest)
+    return {
+        "ranking": [item.target for item in ranked],
+        "contenders": [item.target for item in contenders],
+        "unreliable": unreliable,
+        "worse_by_at_most": bounds,
+        "cheapest": next((name for name in candidates if bounds[name] <= MARGIN), None),
+    }
 
 
 def _merit(item: Figures) -> tuple[float, ...]:

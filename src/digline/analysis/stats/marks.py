@@ -122,14 +122,15 @@ def read_marks(
     verdicts: dict[str, list[dict[str, _Graded]]] = {name: [{} for _ in runs] for name in assertions}
     ungraded = {name: set((no_key or {}).get(name, ())) for name in assertions}
     for place, run in enumerate(runs):
+        row = {name: columns[place] for name, columns in verdicts.items()}
         for result in run.outline:
             for verdict in result.verdicts:
-                if verdict.name not in verdicts or result.skipped:
+                if verdict.name not in row or result.skipped:
                     continue
                 if verdict.status == "ungraded":
                     ungraded[verdict.name].add(result.case_id)
                 elif result.case_id in clusters:
-                    verdicts[verdict.name][place][result.case_id] = answers_passing(run, result, verdict), verdict.score
+                    row[verdict.name][result.case_id] = answers_passing(run, result, verdict), verdict.score
     for name, columns in verdicts.items():
         for case_id in ungraded[name]:
             if not any(own[case_id][0] for own in columns if case_id in own):
