@@ -10,8 +10,8 @@ from sklearn.frozen import FrozenEstimator
 
 from audit_samples import answering, as_json, printed, questions, sure
 from digline.analysis import safe_threshold, thresholds
-from digline.analysis.stats.folds import assign_folds
 from digline.analysis.trust.safe_threshold import lowest_safe
+from digline.analysis.trust.thresholds import assign_folds
 from digline.core import Answer, Case, Decision, Disclosure, InputError, Response, redact
 
 
@@ -111,7 +111,7 @@ def test_temperature_scaling_matches_scikit_learn_on_held_out_folds():
     (fitted,) = scaling_of(rows, truth).calibrated_classifiers_[0].calibrators
     assert found.value == pytest.approx(1 / fitted.beta_, rel=1e-3) and 2 < found.value < 3 and found.helps
 
-    by_id = assign_folds([case.id for case in cases], {item.case_id: item.cluster for item in run.results})
+    by_id = assign_folds({item.case_id: item.cluster for item in run.results})
     folds = np.array([by_id[case.id] for case in cases])
     assert (folds.reshape(100, 3) == folds[::3, None]).all() and set(np.bincount(folds)) == {60}
     held_out = np.empty_like(rows)

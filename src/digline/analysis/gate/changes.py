@@ -18,15 +18,18 @@ def changes(run: Run, baseline: Run) -> Iterator[Sentence]:
     if run.max_errored != baseline.max_errored:
         old, new = digits(baseline.max_errored, "g"), digits(run.max_errored, "g")
         yield sentence("max_errored was {old} and is now {new}.", old=old, new=new)
-    yield from _target(run.target, baseline.target)
-    if (run.user is None) != (baseline.user is None) or (
-        run.user and baseline.user and _differ(run.user, baseline.user)
-    ):
+    now, before = run.target, baseline.target
+    if now.name != before.name and (_is_function(now) or _is_service(now)):
+        yield sentence("The target was {old} and is now {new}.", old=before.name, new=now.name)
+    elif now.name != before.name:
+        yield sentence("The target's model was {old} and is now {new}.", old=before.name, new=now.name)
+    yield from _actor(sentence("The target's"), now, before)
+    if _user_differs(run.user or Actor(""), baseline.user or Actor("")):
         yield sentence("The simulated user changed.")
-    before = {rule.name: rule for rule in baseline.assertions + baseline.run_assertions}
+    earlier = {rule.name: rule for rule in baseline.assertions + baseline.run_assertions}
     for rule in run.assertions + run.run_assertions:
-        if rule.name in before:
-            yield from _rule(rule, before[rule.name])
+        if rule.name in earlier:
+            yield from _rule(rule, earlier[rule.name])
         else:
             yield sentence("The assertion {name} is new.", name=rule.name)
 
@@ -95,7 +98,7 @@ def _prompt_differs(now: Actor, before: Actor) -> bool:
     return now.prompt != before.prompt and comparable(now.prompt, before.prompt)
 
 
-def _differ(now: Actor, before: Actor) -> bool:
+def _user_differs(now: Actor, before: Actor) -> bool:
     is_other = (now.name, now.settings) != (before.name, before.settings) or _prompt_differs(now, before)
     return is_other or _recorded_and_differ(now.address, before.address) or _code_differs(now, before)
 
@@ -108,51 +111,27 @@ def _is_service(actor: Actor) -> bool:
     return actor.name == "HttpTarget"
 
 
-def _target(now: Actor, before: Actor) -> Iterator[Sentence]:
-    if now.name != before.name and (_is_function(now) or _is_service(now)):
-        yield sentence("The target was {old} and is now {new}.", old=before.name, new=now.name)
-    elif now.name != before.name:
-        yield sentence("The target's model was {old} and is now {new}.", old=before.name, new=now.name)
-    elif _recorded_and_differ(now.resolved, before.resolved):
-        old, new = before.resolved, now.resolved
-        yield sentence("The target's model {name} resolved to {old} and now to {new}.", name=now.name, old=old, new=new)
+def _actor(whose: Sentence, now: Actor, before: Actor) -> Iterator[Sentence]:
+    """What changed in a target or a judge, other than its name. `whose` begins each sentence."""
+    if now.name == before.name and _recorded_and_differ(now.resolved, before.resolved):
+        slots = {"name": now.name, "old": before.resolved, "new": now.resolved}
+        yield sentence("{whose} model {name} resolved to {old} and now to {new}.", whose=whose, **slots)
     if _recorded_and_differ(now.address, before.address):
-        yield sentence("The target's address changed: its requests go to another endpoint.")
+        yield sentence("{whose} address changed: its requests go to another endpoint.", whose=whose)
     if _is_function(now):
         if _prompt_differs(now, before) or _code_differs(now, before):
-            yield sentence("The target's code or version, or a prompt or value that it uses, changed.")
+            yield sentence("{whose} code or version, or a prompt or value that it uses, changed.", whose=whose)
         return
     if now.prompt != before.prompt and _is_service(now):
         yield sentence("The target's request body changed.")
-    elif now.prompt != before.prompt:
-        yield sentence("The target's prompt changed.")
+    elif _prompt_differs(now, before):
+        yield sentence("{whose} prompt changed.", whose=whose)
     if now.settings != before.settings and _is_service(now):
         yield sentence("How the target's reply is read changed.")
     elif now.settings != before.settings:
-        yield sentence("The target's settings changed (temperature, token limit or extra_body).")
+        yield sentence("{whose} settings changed (temperature, token limit or extra_body).", whose=whose)
     if _code_differs(now, before):
-        yield sentence("The code or version of the target's tools, or of its own class, changed.")
-
-
-def _judge(name: str, now: Actor, before: Actor) -> Iterator[Sentence]:
-    if now.name != before.name:
-        yield sentence("The {name} judge was {old} and is now {new}.", name=name, old=before.name, new=now.name)
-    elif _recorded_and_differ(now.resolved, before.resolved):
-        yield sentence(
-            "The {name} judge's model {model} resolved to {old} and now to {new}.",
-            name=name,
-            model=now.name,
-            old=before.resolved,
-            new=now.resolved,
-        )
-    if _recorded_and_differ(now.address, before.address):
-        yield sentence("The {name} judge's address changed: its requests go to another endpoint.", name=name)
-    if _code_differs(now, before) or (_is_function(now) and _prompt_differs(now, before)):
-        yield sentence("The {name} judge's code or version, or a prompt or value that it uses, changed.", name=name)
-    elif _prompt_differs(now, before):
-        yield sentence("The {name} judge's prompt changed.", name=name)
-    if now.settings != before.settings:
-        yield sentence("The {name} judge's settings changed (temperature, token limit or extra_body).", name=name)
+        yield sentence("{whose} code or version changed: that of its tools, or of its own class.", whose=whose)
 
 
 def _rule(now: Rule, before: Rule) -> Iterator[Sentence]:
@@ -176,4 +155,7 @@ def _rule(now: Rule, before: Rule) -> Iterator[Sentence]:
     elif before.strict and not now.strict:
         yield sentence("{name} is no longer strict.", name=name)
     if now.judge and before.judge:
-        yield from _judge(name, now.judge, before.judge)
+        was, is_now = before.judge.name, now.judge.name
+        if was != is_now:
+            yield sentence("The {name} judge was {old} and is now {new}.", name=name, old=was, new=is_now)
+        yield from _actor(sentence("The {name} judge's", name=name), now.judge, before.judge)

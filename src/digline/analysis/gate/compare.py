@@ -8,7 +8,7 @@ from typing import Literal
 from digline.analysis.gate.changes import case_changes, changes, unchecked
 from digline.analysis.gate.gaps import gaps
 from digline.analysis.gate.margin import add_margin_findings
-from digline.analysis.gate.paired import paired_findings
+from digline.analysis.gate.paired import PairedGate
 from digline.analysis.gate.shifts import FLIPPED, Sensitivity, Shift
 from digline.analysis.gate.unnamed import matched_by_question
 from digline.analysis.gate.unpaired import unpaired_findings
@@ -133,9 +133,11 @@ def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05, unpaired
         )
     if side := next((item for item in (run, baseline) if item.purpose), None):
         raise InputError(f"Run {side.id} is a side run ({side.purpose}), which tested no target. Name another.")
-    if not unpaired:
+    if unpaired:
+        findings = unpaired_findings(run, baseline, false_alarm_rate)
+    else:
         baseline = matched_by_question(baseline, run)
-    findings = (unpaired_findings if unpaired else paired_findings)(run, baseline, false_alarm_rate)
+        findings = PairedGate(run, baseline, false_alarm_rate).findings
     if run.unasked:
         add_margin_findings(findings, run, baseline, false_alarm_rate)
     failures = {shift.key: shift for shift in _failures_that_gate(run, baseline, unpaired)}

@@ -97,8 +97,7 @@ class Settled:
         confirmed: The falls that are real.
         unconfirmed: Those that would take more answers to tell.
         noise: Those that did not last, or that luck explains.
-        answers: For each fall, how many graded answers the run has.
-        passes: How many of them passed.
+        passes: For each fall, whether each of the run's graded answers passed.
         spreads: For whatever was asked again, how far apart its scores in this run are.
         wanted: How many more answers of each case to ask for next. It is empty once they could not change the verdict.
     """
@@ -106,8 +105,7 @@ class Settled:
     confirmed: set[Key] = field(default_factory=set)
     unconfirmed: set[Key] = field(default_factory=set)
     noise: set[Key] = field(default_factory=set)
-    answers: dict[Key, int] = field(default_factory=dict)
-    passes: dict[Key, int] = field(default_factory=dict)
+    passes: dict[Key, list[bool]] = field(default_factory=dict)
     spreads: dict[Key, float] = field(default_factory=dict)
     wanted: dict[str, int] = field(default_factory=dict)
 
@@ -149,7 +147,7 @@ class Falls:
         found.unconfirmed -= found.confirmed
         found.noise -= found.confirmed | found.unconfirmed
         for key in found.confirmed | found.unconfirmed | found.noise:
-            found.answers[key], found.passes[key] = len(self._trails[key].after), _passes(self._trails[key].after)
+            found.passes[key] = [answer.passed for answer in self._trails[key].after]
         if found.confirmed:
             found.wanted.clear()
         return found

@@ -35,15 +35,10 @@ class _Measured:
     noise: Noise | None
 
 
-def paired_findings(run: Run, baseline: Run, rate: float) -> Findings:
-    """The regressions, at one false-alarm `rate` for the whole suite."""
-    return _Gate(run, baseline, rate).findings
+class PairedGate:
+    """Collects the `findings` on two runs, at one false-alarm `rate` for the whole suite.
 
-
-class _Gate:
-    """Runs the tests of two runs' own samples, and collects the `findings`.
-
-    Their share of the false-alarm rate is split equally between three kinds of test: of failure counts, of mean scores
+    The share of the runs' own samples is split equally between three kinds of test: of failure counts, of mean scores
     and of single cases. A kind that could not raise an alarm on these results takes no share.
     """
 
@@ -134,7 +129,7 @@ class _Gate:
                 self.findings.regressions.append(row.shift(_why_fell(row)))
             elif index in proven:
                 self.findings.regressions.append(row.shift(FELL))
-            elif row.key in self._falls.answers:
+            elif row.key in self._falls.passes:
                 self._judge_fall(row, stands_out=index in broken)
             elif index in broken or (row.flipped and not row.crossed) or _is_beyond_tolerance(row):
                 self.findings.regressions.append(row.shift(_why_fell(row)))
@@ -150,7 +145,7 @@ class _Gate:
         noise. Even then the comparison is incomplete if it flipped in every repeat, as a broken case would.
         """
         falls = self._falls
-        answers, passes = digits(falls.answers[row.key]), falls.passes[row.key]
+        answers, passes = digits(len(falls.passes[row.key])), sum(falls.passes[row.key])
         if row.key in falls.confirmed and row.flipped and not passes:
             finding = sentence("went from pass to fail, and failed in all {n} answers", n=answers)
             self.findings.regressions.append(row.shift(finding))

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from math import exp, fsum, log
 from typing import NamedTuple
 
-from digline.analysis.stats.folds import FOLDS
 from digline.core import Answer
 from digline.core.values import calibration_error, forecast, reliability
 
+FOLDS = 5
 LOWEST, HIGHEST = 0.05, 100.0
 _LEAST_GAIN = 0.001
 """A smaller fall in the log loss does not show in the table."""

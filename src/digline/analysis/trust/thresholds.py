@@ -9,12 +9,11 @@ from itertools import combinations
 from digline.analysis.choices.answers import Answers
 from digline.analysis.ranking.side_by_side import Audit, audit
 from digline.analysis.stats.caveats import Caveat
-from digline.analysis.stats.folds import FOLDS, assign_folds
 from digline.analysis.trust.cascade import Cascade, FirstAnswer, Stage, cascade, cheap_and_dear
 from digline.analysis.trust.safe_threshold import check_limits, fewest_answers, lowest_safe
-from digline.analysis.trust.temperature import Labelled, Temperature, temperature
+from digline.analysis.trust.temperature import FOLDS, Labelled, Temperature, temperature
 from digline.core import Run
-from digline.core.values import probability_of_choice
+from digline.core.values import digest, probability_of_choice
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -92,7 +91,7 @@ def thresholds(*runs: Run, max_error: float = 0.05, confidence: float = 0.95) ->
 def thresholds_of(scored: Audit, max_error: float = 0.05, confidence: float = 0.95) -> Thresholds:
     """`thresholds` from the answers that an audit holds, so that no run is read again."""
     marks = scored.marks.by_assertion[scored.assertion]
-    folds = assign_folds(marks[0].clusters, marks[0].clusters)
+    folds = assign_folds(marks[0].clusters)
     limits = _Limits(max_error, confidence, marks[0].clusters)
     firsts = [
         {case_id: _first_answer(answers, case_id) for case_id in own.ids(own.is_asked)}
@@ -126,6 +125,20 @@ class _Limits:
             if item.probability is not None
         ]
         return lowest_safe(answers, self.max_error, self.confidence)
+
+
+def assign_folds(clusters: Mapping[str, int]) -> dict[str, int]:
+    """Each question's fold. Clusters stay whole, folds are about equal, and the questions' order plays no part."""
+    members: dict[int, list[str]] = {}
+    for case_id, number in clusters.items():
+        members.setdefault(number, []).append(case_id)
+    sizes = [0] * FOLDS
+    folds = {}
+    for cluster in sorted(members.values(), key=lambda ids: (-len(ids), digest(min(ids)))):
+        smallest = sizes.index(min(sizes))
+        sizes[smallest] += len(cluster)
+        folds.update(dict.fromkeys(cluster, smallest))
+    return folds
 
 
 def _first_answer(answers: Answers, case_id: str) -> FirstAnswer:

@@ -47,6 +47,10 @@ class Assertion(Criterion):
     """Whether `check` is too cheap to be worth a thread."""
     _needs: ClassVar[tuple[str, ...]] = ()
     """The fields that a case must have, which `digline check` looks for."""
+    _failure_stands: ClassVar[bool] = False
+    """Whether a failure on part of an answer always stands, whatever the rest had been."""
+    _reads_every_turn: ClassVar[bool] = False
+    """Whether it goes through a conversation's turns by itself."""
 
     def __call__(self, response: Reply, case: Case | None = None) -> Verdict:
         """Grade one response now, outside any run."""
@@ -125,15 +129,11 @@ class Assertion(Criterion):
 
     def _filled(self, case: Case | None) -> Any:
         """Its texts or arguments with the case's values. Raises `InputError` if nothing fills one of their slots."""
-        return None
+        return self._tools_named(case)
 
     def _fails_for_good(self, part: Response, case: Case | None) -> bool:
         """Whether a failure on this part of an answer would stand, whatever the rest had been."""
-        return False
-
-    def _reads_every_turn(self) -> bool:
-        """Whether it goes through a conversation's turns by itself."""
-        return False
+        return self._failure_stands
 
     def _tools_named(self, case: Case | None) -> Sequence[str]:
         """The tools that it is about. A misspelt one could never be called."""

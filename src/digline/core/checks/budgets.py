@@ -14,9 +14,7 @@ class _Budget(Assertion):
     default_threshold = 0.5
     default_tolerance = GRADED_TOLERANCE
     _is_quick = True
-
-    def _fails_for_good(self, part: Response, case: Case | None) -> bool:
-        return True
+    _failure_stands = True
 
 
 def _cap(value: float, what: str) -> float:

@@ -33,6 +33,9 @@ def _as_read(output: Any) -> str:
 class Forbidding(Assertion):
     """Looks at all that the target said, and names the first turn in which it finds something."""
 
+    _failure_stands = True
+    _reads_every_turn = True
+
     def check(self, response: Response, case: Case | None) -> Verdict:
         turns = turns_of(response, case)
         words = [paragraphs(*other_words_in(turn, case), _as_read(turn.output)) for turn in turns]
@@ -50,12 +53,6 @@ class Forbidding(Assertion):
     def _look(self, said: str, calls: Sequence[ToolCall], case: Case | None) -> Verdict:
         """The verdict on these words and tool calls."""
         raise NotImplementedError
-
-    def _fails_for_good(self, part: Response, case: Case | None) -> bool:
-        return True
-
-    def _reads_every_turn(self) -> bool:
-        return True
 
 
 @dataclass(eq=False, repr=False)
@@ -104,9 +101,6 @@ class PiiAbsent(Forbidding):
     def _settings(self) -> Any:
         return [self.region, self.tools] if self.tools else self.region
 
-    def _filled(self, case: Case | None) -> Sequence[str]:
-        return self._tools_named(case)
-
     def _tools(self) -> Sequence[str]:
         return self.tools
 
@@ -117,7 +111,7 @@ class PiiAbsent(Forbidding):
         return verdict
 
     def _look(self, said: str, calls: Sequence[ToolCall], case: Case | None) -> Verdict:
-        tools = self._filled(case)
+        tools = self._tools_named(case)
         places = [("The output", said)]
         places += [(f"A call of {call.name}", searchable(call.arguments)) for call in calls if call.name in tools]
         for place, text in places:

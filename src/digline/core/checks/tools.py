@@ -35,9 +35,6 @@ _MOST_LISTED = 20
 class _ToolCheck(Assertion):
     _is_quick = True
 
-    def _filled(self, case: Case | None) -> Any:
-        return self._tools_named(case)
-
     def _check_option(self, name: str, allowed: Sequence[str]) -> None:
         if (given := getattr(self, name)) not in allowed:
             raise ValueError(f"{type(self).__name__}'s {name} must be one of {', '.join(allowed)}, got {given!r}.")
@@ -126,11 +123,8 @@ class ToolsCalled(_ToolCheck):
 
 
 def _is_subsequence(wanted: Sequence[str], made: Sequence[str]) -> bool:
-    found = 0
-    for name in made:
-        if found < len(wanted) and name == wanted[found]:
-            found += 1
-    return found == len(wanted)
+    remaining = iter(made)
+    return all(name in remaining for name in wanted)
 
 
 @dataclass(eq=False, repr=False)
@@ -204,6 +198,8 @@ class ToolNotCalled(_ToolCheck):
     _: KW_ONLY
     strict: bool = True
 
+    _failure_stands = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self.tool = _name_of(self.tool, self)
@@ -218,9 +214,6 @@ class ToolNotCalled(_ToolCheck):
         _refuse_unread_call(response, case, tool)
         return self.scored(1, f"{tool} was not called.")
 
-    def _fails_for_good(self, part: Response, case: Case | None) -> bool:
-        return True
-
 
 @dataclass(eq=False, repr=False)
 class ToolPrecedes(_ToolCheck):
@@ -231,6 +224,8 @@ class ToolPrecedes(_ToolCheck):
     then: str
     _: KW_ONLY
     strict: bool = True
+
+    _failure_stands = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -257,9 +252,6 @@ class ToolPrecedes(_ToolCheck):
         if first in made[:place]:
             return self.scored(0, f"{then} was called in the same reply as {first}, before its result. {_made(calls)}")
         return self.scored(0, f"{then} was called with no earlier {first}. {_made(calls)}")
-
-    def _fails_for_good(self, part: Response, case: Case | None) -> bool:
-        return True
 
 
 def _reply_start(response: Response, place: int) -> int:

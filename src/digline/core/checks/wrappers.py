@@ -80,9 +80,6 @@ class Wrapper(Assertion):
     def _fails_for_good(self, part: Response, case: Case | None) -> bool:
         return self.inner._fails_for_good(part, case)
 
-    def _reads_every_turn(self) -> bool:
-        return self.inner._reads_every_turn()
-
 
 @dataclass(eq=False, repr=False)
 class Repeated(Wrapper):
@@ -131,7 +128,7 @@ class EveryTurn(Wrapper):
         super().__init__(assertion, name=name, threshold=threshold, tolerance=tolerance, strict=strict)
 
     def _checking(self, response: Response, case: Case | None) -> Grading:
-        turns = [response] if self.inner._reads_every_turn() else turns_of(response, case)
+        turns = [response] if self._innermost()._reads_every_turn else turns_of(response, case)
         verdicts: list[Verdict] = yield Branch([self.inner._grading(turn, case) for turn in turns])
         status = worst(verdicts)
         candidates = [(number, verdict) for number, verdict in enumerate(verdicts, 1) if verdict.status == status]

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import Any
 
+from digline.core.messages.shapes import within
 from digline.core.reading.patterns import matches
 from digline.core.values.errors import excerpt
 
@@ -45,7 +46,8 @@ class Schema:
 
         schema = self._schema
         if self._has_unevaluated:
-            schema, names = copy.deepcopy(schema), set(_names(data))
+            schema = copy.deepcopy(schema)
+            names = {name for item in within(data) if isinstance(item, dict) for name in item}
             for part in _subschemas(schema, self._kind):
                 if "patternProperties" in part:
                     part["patternProperties"] = _MatchedNames(part["patternProperties"], names)
@@ -67,15 +69,6 @@ class _MatchedNames(dict[str, Any]):
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._listing)
-
-
-def _names(data: Any) -> Iterator[str]:
-    if isinstance(data, dict):
-        yield from data
-        data = list(data.values())
-    if isinstance(data, list):
-        for item in data:
-            yield from _names(item)
 
 
 def _subschemas(schema: Any, kind: Any) -> Iterator[dict[str, Any]]:

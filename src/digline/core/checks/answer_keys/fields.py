@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple
 
-from digline.core.checks.answer_keys.open_answers import ends_in_number, margin, numbers_of
+from digline.core.checks.answer_keys.open_answers import ends_in_number, numbers_of
 from digline.core.checks.assertion import Assertion
 from digline.core.checks.text import expected_of
 from digline.core.reading.comparing import same
@@ -14,7 +14,7 @@ from digline.core.values.case import Case
 from digline.core.values.errors import excerpt, first_few
 from digline.core.values.json_data import as_text
 from digline.core.values.response import Response
-from digline.core.values.validation import is_number
+from digline.core.values.validation import amount, is_number
 from digline.core.values.verdict import FieldOutcome, Verdict
 
 _FENCED = re.compile(r"\s*+```\w*+(.*)```\s*", re.DOTALL)
@@ -87,7 +87,7 @@ class Fields(Assertion):
         super().__post_init__()
         if not isinstance(self.within, Mapping | None):
             raise TypeError(f"Fields' within names each field, as in {{'total': 0.01}}; got {self.within!r}.")
-        self._margins = {name: margin(far, f"Fields' within for {name!r}") for name, far in (self.within or {}).items()}
+        self._margins = {name: amount(far, f"Fields' within for {name!r}") for name, far in (self.within or {}).items()}
 
     def check(self, response: Response, case: Case | None) -> Verdict:
         expected = expected_of(self, case)
@@ -164,15 +164,15 @@ class Fields(Assertion):
     def _is_same(self, wanted: Any, given: Any, field: str, case: Case | None) -> bool:
         """Text is compared as text, so that "007" is not 7, unless the field has a margin."""
         if is_number(wanted) or field in self._margins:
-            amount, target = _amount(given), _amount(wanted)
-            if amount is not None and target is not None:
-                return ends_in_number(amount, [target], self._margins.get(field, 0), case)
+            number, target = _number_in(given), _number_in(wanted)
+            if number is not None and target is not None:
+                return ends_in_number(number, [target], self._margins.get(field, 0), case)
         if isinstance(wanted, str) and (isinstance(given, str) or is_number(given)):
             return same(as_text(given).strip(), wanted.strip(), self.case_sensitive)
         return same(given, wanted)
 
 
-def _amount(value: Any) -> Any:
+def _number_in(value: Any) -> Any:
     """A number, or the sign and digits of a text that has no more than a currency or a percent sign beside them.
 
     `None` for anything else.

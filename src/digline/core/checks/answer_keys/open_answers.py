@@ -21,7 +21,7 @@ from digline.core.values.errors import InputError, excerpt
 from digline.core.values.fields import field_of
 from digline.core.values.json_data import as_text
 from digline.core.values.response import Response
-from digline.core.values.validation import is_number
+from digline.core.values.validation import amount, is_number
 from digline.core.values.verdict import Verdict
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -38,13 +38,6 @@ def alternatives(expected: Any) -> list[Any]:
         with suppress(ValueError):
             expected = json.loads(expected)
     return expected if isinstance(expected, list) else [expected]
-
-
-def margin(value: Any, what: str) -> float:
-    """How far a number may be from the expected one. Raises `ValueError` unless it is 0 or more."""
-    if not is_number(value) or not isfinite(value) or value < 0:
-        raise ValueError(f"{what} must be a number that is 0 or more, such as 0.01; got {value!r}.")
-    return float(value)
 
 
 def numbers_of(value: Any, mark: str = ".") -> list[Fraction]:
@@ -94,7 +87,7 @@ class Number(Assertion):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.within = margin(self.within, "Number's within")
+        self.within = amount(self.within, "Number's within")
 
     def check(self, response: Response, case: Case | None) -> Verdict:
         expected = expected_of(self, case)

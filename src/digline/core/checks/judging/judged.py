@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from digline.core.checks.assertion import Assertion
 from digline.core.checks.criterion import GRADED_TOLERANCE
-from digline.core.checks.evidence import context_beside, context_of, input_of, pictures_of
+from digline.core.checks.evidence import context_beside, input_of, pictures_of
 from digline.core.checks.steps import Ask, Compute, Grading, advance
 from digline.core.values.built_in import is_built_in
 from digline.core.values.case import Case
@@ -15,8 +15,6 @@ from digline.core.values.errors import failure_reason
 from digline.core.values.json_data import as_text
 from digline.core.values.judges import ClaimReply, JudgeReply, judge_prompt
 from digline.core.values.response import Response
-
-__all__ = ["MET_ABOVE", "RUBRIC_INSTRUCTION", "Judged", "Judging", "context_of", "input_of"]
 
 RUBRIC_INSTRUCTION = "Score how well the output meets the rubric, from 0 (not at all) to 1 (fully)."
 

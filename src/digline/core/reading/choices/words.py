@@ -1,6 +1,6 @@
 """The words that surround a choice: labels before it, and remarks after it that uphold or undo it.
 
-The patterns are applied to text folded by `choice_text`, so spaces are single.
+The patterns are applied to text folded by `LineReader.fold`, so spaces are single.
 """
 
 import re
@@ -131,7 +131,6 @@ AFFIRMATION = _compile(
     r" ?(?:is (?:correct|right|(?:the|my) (?:(?:correct|right|best|final) )?(?:answer|choice|option|one))"
     r"(?= ?[.,:;!(–—-]|$| (?:because|since)\b)|(?=(?:because|since|porque|car"
     r"|parce|weil|denn|perché|sepse|karena|vì|çünkü|потому)\b)"
-    r""
     r"|です|である|でした|입니다|이다|번|है|است|[✅✔✓]"
     r"|'?d[iuü]r\b|(?:şikki|seçeneği)(?:dir)?\b"
     r"|(?:选项|選項|[项項])?(?:是正确的|是正确答案|正确|正確)|(?:选项|選項|[项項])(?![^ ,.。:(])"
