@@ -122,6 +122,20 @@ def test_an_answer_that_cannot_be_used_costs_only_itself_and_is_asked_again(serv
     assert [len(got.json["questions"]) for got in server.received] == [15, 1]
 
 
+def test_an_error_in_a_batch_stands_when_another_target_leaves_money(serve, tmp_path):
+    def answer(got):
+        reply = oracle(got)
+        if len(server.received) == 1:
+            reply["answers"]["q1"] = None
+        return reply
+
+    server = serve(answer)
+    (tmp_path / "pack.json").write_text(json.dumps(scenarios(5)))
+    targets = {"dear": HOSTS["systemone"](server.url), "free": lambda case: "a"}
+    dear, _ = Workspace(tmp_path).audit("pack.json", targets, batch=True, max_cost=7, concurrency=1)
+    assert (failures(dear), dear.stopped) == (["d0q0"], None)
+
+
 def test_answers_out_of_order_are_never_given_to_other_questions(serve, run):
     def answer(got):
         reply = oracle(got)
