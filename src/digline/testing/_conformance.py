@@ -29,8 +29,7 @@ from digline.core import (
 from digline.core.values import as_text
 from digline.run import execute
 from digline.targets import ClaimCountJudge, DecisionTarget, ModelError, ModelPrice, Pricing, ProviderTarget, ScoreJudge
-from digline.testing._provider import FakeProvider
-from digline.testing._server import Sent, Server
+from digline.testing._server import FakeProvider, Sent, Server
 
 KEY = "sk-planted-4f9a1c7e2b8d4406"
 SCORE = '{"reason": "It is polite.", "score": 0.75}'

@@ -1,4 +1,4 @@
-"""A loopback HTTP server that answers by a function and keeps what it received."""
+"""The provider that the conformance suite plays for a plugin, and the loopback HTTP server that it answers on."""
 
 import json
 import socket
@@ -9,6 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+
+from digline.core.values import as_text
+from digline.targets import Completion, Model, ModelError, Request
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    """`answer` takes a `Received` and gives a `Sent`, or JSON data to send with 200."""
+    """Keeps what it received. `answer` takes a `Received` and gives a `Sent`, or JSON data to send with 200."""
 
     request_queue_size = 512
 
@@ -97,3 +100,46 @@ class Server(ThreadingHTTPServer):
         for connection in list(self.connections):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
+
+
+@dataclass
+class FakeProvider:
+    """Plays the provider: `failures` are given first, one to a request, and then `text` for ever.
+
+    `calling` gives the reply to a request's body in place of `text`, once.
+
+    `seen` has each request as text, as it went on the wire or, in process, as it reached `_complete`.
+    """
+
+    respond: Callable[[Any, str, bool], Any]
+    text: str = "yes"
+    cut_off: bool = False
+    torn: bool = False
+    calling: Callable[[Any], Any] | None = None
+    failures: list[Sent] = field(default_factory=list)
+    seen: list[str] = field(default_factory=list)
+
+    def answer(self, received: Received) -> Sent:
+        self.seen.append(f"{received.path} {received.headers} {json.dumps(received.json, ensure_ascii=False)}")
+        if self.failures:
+            return self.failures.pop(0)
+        if self.calling is not None:
+            calling, self.calling = self.calling, None
+            return Sent(200, calling(received.json))
+        body = json.dumps(self.respond(received.json, self.text, self.cut_off)).encode()
+        return Sent(200, body[: len(body) * 2 // 3] if self.torn else body)
+
+    def wrap(self, model: Model) -> None:
+        """For a model in this process, which has no wire."""
+        complete = model._complete
+
+        async def watched(request: Request) -> Completion:
+            self.seen.append(as_text(request))
+            if not self.failures:
+                return await complete(request)
+            sent = self.failures.pop(0)
+            if not sent.status:
+                raise ConnectionResetError
+            raise ModelError.from_http(sent.status, json.dumps(sent.body), sent.headers)
+
+        model._complete = watched  # type: ignore[method-assign]

@@ -84,9 +84,7 @@ def _calling(message: Mapping[str, Any]) -> list[Block]:
 
 
 def _result(message: Mapping[str, Any]) -> Block:
-    content = message.get("content") or ""
-    block: Block = {"type": "tool_result", "tool_use_id": _call_id(message["tool_call_id"])}
-    block["content"] = content if isinstance(content, str) else _blocks(content)
+    block = {"type": "tool_result", "tool_use_id": _call_id(message["tool_call_id"]), "content": message["content"]}
     return {**block, "is_error": True} if message.get("is_error") else block
 
 

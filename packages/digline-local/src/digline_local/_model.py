@@ -11,7 +11,7 @@ from digline.targets import Completion, Model, ModelError, ModelOptions, Request
 from digline_local._cache import stamp
 from digline_local._engine import Engine, load
 from digline_local._prompts import LAYOUT, conversation
-from digline_local._questions import Posed
+from digline_local._questions import PosedQuestion
 
 MAX_TOKENS = 512
 
@@ -75,7 +75,7 @@ class LocalModel(Model):
 
     def _answer(self, request: Request, deadline: float) -> Completion:
         state = request.state_text
-        questions = [Posed(self._engine, state, question) for question in request.questions]
+        questions = [PosedQuestion(self._engine, state, question) for question in request.questions]
         self._check_language(state)
         answers = {}
         for posed in questions:

@@ -9,7 +9,7 @@ from digline_local._engine import Engine
 from digline_local._prompts import closed, option_text
 
 
-class Posed:
+class PosedQuestion:
     """A question in tokens. Building one raises `ModelError` if the model could not answer it fairly."""
 
     def __init__(self, engine: Engine, state: str, question: Question) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from digline.targets import Request
-from digline_openai._quirks import text_of, without_system_role
 
 FEW_TOKENS = 16
 """For a host that refuses a limit of one token. Only the first token's logprobs are read."""
@@ -68,3 +67,23 @@ def _message(given: Mapping[str, Any]) -> dict[str, Any]:
         calls = zip(message["tool_calls"], replay["calls"], strict=True)
         message["tool_calls"] = [{**call, **signature} for call, signature in calls]
     return message
+
+
+def without_system_role(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The system text goes at the start of the user's first message."""
+    system = "\n\n".join(text_of(message) for message in messages if message["role"] == "system")
+    others = [message for message in messages if message["role"] != "system"]
+    if not system:
+        return others
+    if not others or others[0]["role"] != "user":
+        return [{"role": "user", "content": system}, *others]
+    content = others[0]["content"]
+    joined = f"{system}\n\n{content}" if isinstance(content, str) else [{"type": "text", "text": system}, *content]
+    return [{**others[0], "content": joined}, *others[1:]]
+
+
+def text_of(message: dict[str, Any]) -> str:
+    """A message's text. Neither API can mark a tool's result as a failure, so the text of one says that it is."""
+    content = message.get("content") or ""
+    text = content if isinstance(content, str) else "\n\n".join(part["text"] for part in content if "text" in part)
+    return f"Error: {text}" if message.get("is_error") else text

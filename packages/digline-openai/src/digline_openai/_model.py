@@ -10,7 +10,6 @@ from typing import Any, Literal, Unpack
 from digline.targets import Completion, ModelError, ModelOptions, Request
 from digline_openai import _chat, _responses
 from digline_openai._client import OpenAIModel
-from digline_openai._quirks import quirks_in, without_bounds
 
 Api = Literal["chat", "responses"]
 
@@ -18,6 +17,23 @@ _AZURE = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azu
 _STANDARD_TIERS = ("default", "auto")
 _OLLAMAS_ID = re.compile(r"resp_\d{1,6}")
 _NEEDS_RESPONSES = re.compile(r"\buse \W?/v1/responses|only supported in \W?v1/responses", re.I)
+_QUIRKS = {
+    "system": r"(?:system|developer)\W{0,2}(?:role|message|prompt|instruction)s?.{0,40}(?:not |un)(?:supp|allow|enabl)"
+    r"|(?:not support|unsupported|invalid role|unknown role).{0,40}\bsystem\b"
+    r"|roles must alternate|only user and assistant",
+    "signature": r"thought.?signature",
+    "temperature": r"temperature",
+    "encrypted_reasoning": r"encrypted.content",
+    "reasoning_effort": r"reasoning[_ .]effort|think|parameter\W{1,3}reasoning",
+    "top_logprobs": r"top_logprobs.*\b5\b|logprobs.*greater than",
+    "one_token": r"output limit was reached|(?:higher|increase).{0,20}max_\w*tokens"
+    r"|max_\w*tokens.{0,80}(?:minimum|at least|>=|greater|higher|too (?:low|small))",
+    "token_limit": r"max_completion_tokens|(?:unsupported|unknown|unrecognized).*max_tokens",
+    "bounds": r"\b(?:minimum|maximum)\b(?! (?:context|model|value))|max_?items|keyword|features not supported"
+    r"|too many states",
+}
+"""What a compatible server may turn down, and how it says so."""
+_BOUNDS = ("minimum", "maximum", "maxItems")
 
 
 class ChatModel(OpenAIModel):
@@ -77,12 +93,15 @@ class ChatModel(OpenAIModel):
         return await self._checked_on_ollama(completion, request) if _is_ollamas(reply) else completion
 
     def _quirks_in(self, error: ModelError) -> list[str]:
-        return quirks_in(error)
+        named = [name for name, sign in _QUIRKS.items() if re.search(sign, error.body[:2000], re.I)]
+        if error.status == 500:  # llama.cpp's status for a chat template that objects.
+            return [name for name in named if name == "system"]
+        return named if error.status in (400, 422) else []
 
     def _body(self, request: Request, quirks: frozenset[str]) -> dict[str, Any]:
         # Azure lists bounds among the keywords that its strict mode does not support.
         if request.schema and ("bounds" in quirks or self.hostname.endswith(_AZURE)):
-            request = replace(request, schema=without_bounds(request.schema))
+            request = replace(request, schema=_without_bounds(request.schema))
         if self._uses_responses:
             body = self._with_extra_body(_responses.body_of(request, quirks))
             return {**body, "model": self.name, "input": _responses.input_of(request, quirks)}
@@ -118,6 +137,15 @@ class ChatModel(OpenAIModel):
         if not re.search(r"/v\d", self.url):
             return "An OpenAI-compatible base URL usually ends in /v1."
         return 'If the server lacks the Responses API, leave api="responses" out.' if self._uses_responses else ""
+
+
+def _without_bounds(schema: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An object's schema with no bounds on its properties."""
+    properties = {
+        name: {keyword: value for keyword, value in rule.items() if keyword not in _BOUNDS}
+        for name, rule in schema["properties"].items()
+    }
+    return {**schema, "properties": properties}
 
 
 def _is_vllms(reply: Mapping[str, Any]) -> bool:

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from digline.targets import Request
-from digline_openai._chat import FEW_TOKENS
-from digline_openai._quirks import text_of, without_system_role
+from digline_openai._chat import FEW_TOKENS, text_of, without_system_role
 
 
 def body_of(request: Request, quirks: frozenset[str]) -> dict[str, Any]:

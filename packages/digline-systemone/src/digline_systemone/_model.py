@@ -9,7 +9,6 @@ from digline.core import InputError
 from digline.targets import Completion, Model, ModelError, ModelOptions, Request
 from digline_systemone._body import ImageFormat, encode
 from digline_systemone._errors import classify
-from digline_systemone._truncation import checked_for_cuts
 
 PRICE_LISTS = {"api.typesafe.ai": "typesafe", "openrouter.ai": "openrouter"}
 MAX_BYTES_WITH_PICTURES = 32 * 1024 * 1024
@@ -104,7 +103,7 @@ class SystemOneModel(Model):
         return encode(self.name, request, self.extra_body, self._image_format)
 
     async def _complete(self, request: Request) -> Completion:
-        from digline_systemone._reply import Reply, completion_of
+        from digline_systemone._reply import Reply, checked_for_cuts, completion_of
 
         body = self._body(request)
         reply = await self._post(_path_under(self.url), body)

@@ -27,6 +27,10 @@ _WARNINGS = {
 }
 """What an adapter over a chat model says in `meta.warnings`, in words that do not quote the model's output."""
 
+SILENT_CAPS = (16_384, 32_000, 64_000)
+"""Where vLLM, SGLang and llama.cpp cut some decision models' input without an error."""
+_CONTEXTS = tuple(2**power for power in range(10, 18))
+
 
 def _at(*path: str) -> Any:
     """Marks a field as read from this path in the JSON."""
@@ -114,3 +118,27 @@ def _answer(given: dict[str, Any], question: Question, notes: list[str]) -> Answ
 def _in_our_words(note: str) -> str:
     known = next((ours for sign, ours in _WARNINGS.items() if sign in note), None)
     return known or "the server sent a warning, which is not repeated since it may quote a case. See its own log."
+
+
+def checked_for_cuts(completion: Completion, questions: int, size: int) -> Completion:
+    """Tell from its token count whether a server shortened the state and answered anyway.
+
+    A count at a known cap is a problem; one just under it, or at a usual context length, is a warning.
+    `size` is the request's bytes, which its tokens cannot outnumber.
+    """
+    if completion.input_tokens is None or completion.problem:
+        return completion
+    # Some hosts count the state once, and others once for each question.
+    counts = (completion.input_tokens, completion.input_tokens / questions)
+    for cap in SILENT_CAPS:
+        if cap in counts and size > cap:
+            problem = (
+                f"The state was truncated: the server read exactly {cap} tokens, where some cut their input "
+                "without an error. Shorten the case, or use a model with a longer context."
+            )
+            return replace(completion, problem=problem)
+    near = [cap for cap in SILENT_CAPS if any(0.99 * cap <= count <= cap for count in counts)]
+    for cap in near or [length for length in _CONTEXTS if length in counts and size > length]:
+        warning = f"some states may have been truncated, since the server read about {cap} tokens, a usual limit."
+        return replace(completion, warnings=(*completion.warnings, warning))
+    return completion

@@ -1,7 +1,6 @@
 """Holding a run to its perimeter: the watch inside the process, and the seal around it."""
 
 from digline.calls.perimeter.events import Purpose
-from digline.calls.perimeter.seal import Child, Tell
 from digline.calls.perimeter.watch import Watch, own_need
 
-__all__ = ["Child", "Purpose", "Tell", "Watch", "own_need"]
+__all__ = ["Purpose", "Watch", "own_need"]

@@ -1,4 +1,4 @@
-"""Each run's watch, and the one process that runs share: whose an event is, and what digline does for itself."""
+"""Watching connections from inside the process: each run's `Watch`, and the `Process` that hands events to them."""
 
 import errno
 import os
@@ -30,7 +30,7 @@ _host_of = lru_cache(maxsize=1024)(host_of)
 
 
 class Scope(NamedTuple):
-    """Whose work the current code is. `unwatched` is the watch's own."""
+    """The watches, the need and the case that the current code belongs to. `unwatched` marks a watch's own work."""
 
     watches: tuple["Watch", ...] = ()
     need: Purpose | None = None

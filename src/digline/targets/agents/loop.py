@@ -18,12 +18,14 @@ from digline.core.values import (
     tool_calls_in,
     total,
     total_usage,
+    transcript_text,
 )
 from digline.targets.agents.history import sendable, unused_id
 from digline.targets.agents.running import ToolResult, ToolRunner
 from digline.targets.agents.tools import ToolLike, tools_from
 from digline.targets.model.caller import Caller
 from digline.targets.model.completion import Completion, Request
+from digline.targets.model.responses import response_from
 from digline.targets.net.failures import ModelError
 
 MAX_STEPS = 8
@@ -32,7 +34,7 @@ Reader = Callable[[Completion], Response]
 
 
 class ToolLoop:
-    """A target's tools and the terms of their use. `ProviderTarget` explains the arguments."""
+    """A target's tools, its `max_steps` and its `tool_choice`. `ProviderTarget` explains the arguments."""
 
     def __init__(self, tools: Iterable[ToolLike], max_steps: int, tool_choice: str | None, owner: str) -> None:
         self.tools = tools_from(tools, owner)
@@ -57,8 +59,8 @@ class ToolLoop:
         """The user's functions that it may run."""
         return [tool.function for tool in self.tools.values() if tool.function is not None]
 
-    async def answer(self, caller: Caller, request: Request, read_answer: Reader, read_step: Reader) -> Response:
-        """Play one turn. `read_answer` reads the model's last reply, and `read_step` each that calls tools.
+    async def answer(self, caller: Caller, request: Request, read_answer: Reader) -> Response:
+        """Play one turn. `read_answer` reads the reply in which the model answers.
 
         An error that it raises after a tool was called has the turn up to then as `answered_so_far`.
         """
@@ -67,7 +69,7 @@ class ToolLoop:
             if tool.function is not None:
                 slot.ledger.note_function(tool.name)
         try:
-            return await self._play(caller, slot, request, turn, read_answer, read_step)
+            return await self._play(caller, slot, request, turn, read_answer)
         except Exception as error:
             if turn.calls or turn.unanswered:
                 error.answered_so_far = turn.response()  # type: ignore[attr-defined]
@@ -76,14 +78,15 @@ class ToolLoop:
             if SLOT.get() is None:  # Outside a run, nothing else would end the tools' threads.
                 slot.ledger.functions.close()
 
-    async def _play(
-        self, caller: Caller, slot: Slot, request: Request, turn: "_Turn", read_answer: Reader, read_step: Reader
-    ) -> Response:
+    async def _play(self, caller: Caller, slot: Slot, request: Request, turn: "_Turn", read_answer: Reader) -> Response:
         def read(completion: Completion) -> tuple[Completion, Response, list[ToolCall]]:
             calls = [ToolCall(call.get("name", ""), call.get("arguments", {})) for call in completion.tool_calls]
+            words = (split_reasoning(completion.text or "")[0] or "").strip()
             # A model that has done its work with tools may have nothing to add.
-            is_silent = bool(turn.calls) and completion.stop == "end" and not words_beside_calls(completion)
-            return completion, read_step(completion) if calls or is_silent else read_answer(completion), calls
+            is_silent = bool(turn.calls) and completion.stop == "end" and not words
+            if calls or is_silent:
+                return completion, response_from(completion, words, transcript_text(request.messages)), calls
+            return completion, read_answer(completion), calls
 
         runner = ToolRunner(self.tools, slot, caller.model._secrets.from_reply)
         for step in range(1, self.max_steps + 1):
@@ -120,11 +123,6 @@ def _with_text(outcome: ToolResult, text: str) -> ToolResult:
     if isinstance(outcome.result, list):
         return replace(outcome, result=[*outcome.result, text])
     return replace(outcome, result=paragraphs(as_text(outcome.result), text))
-
-
-def words_beside_calls(completion: Completion) -> str:
-    """What the model wrote in a reply that calls tools, without its reasoning."""
-    return (split_reasoning(completion.text or "")[0] or "").strip()
 
 
 class _Turn:

@@ -9,7 +9,7 @@ from digline.core.messages import UnknownShape
 from digline.core.values import did_you_mean, not_blank
 from digline.targets.http.draft import Draft, Parts
 from digline.targets.http.outcome import finish_reason_in, raise_for_failure, raise_for_no_success
-from digline.targets.http.paths import Paths, require_all
+from digline.targets.http.paths import Paths, collect, require_all
 from digline.targets.http.protocols import PROTOCOLS
 from digline.targets.http.reply import parsed
 from digline.targets.net.failures import ModelError
@@ -65,6 +65,7 @@ class EventReader:
         self._form = form
         self._protocol = PROTOCOLS.get(str(form.stream))
         self._paths = paths
+        self._other_paths = {name: path for name, path in paths.items() if name != "output"}
         self._found = found
         self._draft = Draft()
         self._matched = Draft()  # The calls that the `tool_calls` path finds, which outrank a protocol's.
@@ -136,7 +137,9 @@ class EventReader:
         if data is None and (self._protocol or "output" in self._paths) and event.data.lstrip().startswith(("{", "[")):
             raise ModelError("The stream was cut off, or is damaged: an event is not whole JSON.", "transient")
         if isinstance(data, dict | list):
-            self._search(data)
+            if len(self._examples) < _MOST_EXAMPLES:
+                self._examples.setdefault(tuple(fields), data)
+            collect(self._other_paths, data, self._found, self._matched)
         self._draft.finish(reason := finish_reason_in(data))
         if reason:
             self._stopped_to_call = reason == "tool_calls"
@@ -209,17 +212,3 @@ class EventReader:
         if is_end and path.expression == "@":
             return None
         raise ValueError(f"{path} must give each event's piece of text, but it gives something else.")
-
-    def _search(self, data: Any) -> None:
-        """Lists add up, except that one which repeats all the items so far replaces them. Otherwise the last counts."""
-        if len(self._examples) < _MOST_EXAMPLES:
-            self._examples.setdefault(tuple(data) if isinstance(data, dict) else (), data)
-        for name, path in self._paths.items():
-            if name == "output" or (value := path.find(data)) is None:
-                continue
-            if name == "tool_calls":
-                path.add_calls(value, self._matched)
-                continue
-            value, earlier = path.checked(value), self._found.get(name, [])
-            adds_up = isinstance(value, list) and value[: len(earlier)] != earlier
-            self._found[name] = earlier + value if adds_up else value

@@ -56,11 +56,11 @@ class ReplyPath:
         items = value if isinstance(value, list) else [value]
         match self.name:
             case "context" if not all(isinstance(item, str) for item in items):
-                raise self._misfit("each passage's text, as 'passages[].text' does", value)
+                raise self.misfit("each passage's text, as 'passages[].text' does", value)
             case "sources" if not all(isinstance(item, str) or is_whole(item) for item in items):
-                raise self._misfit("each source's id, as 'passages[].id' does", value)
+                raise self.misfit("each source's id, as 'passages[].id' does", value)
             case "session" if not isinstance(value, str) and not is_whole(value):
-                raise self._misfit("the conversation's id", value)
+                raise self.misfit("the conversation's id", value)
             case "context" | "sources":
                 return items
             case "cost":
@@ -70,19 +70,33 @@ class ReplyPath:
                     raise ValueError(f"{self} must give a number of dollars, 0 or more.") from None
         return value
 
-    def add_calls(self, value: Any, draft: Draft) -> None:
-        """Add the tool calls that it matched to a draft."""
-        try:
-            draft.add_calls(value)
-        except UnknownShape:
-            wanted = "each call's name and arguments, as 'steps[].{name: action, arguments: with}' does"
-            raise self._misfit(wanted, value) from None
-
-    def _misfit(self, wanted: str, value: Any) -> ValueError:
+    def misfit(self, wanted: str, value: Any) -> ValueError:
+        """The error for a match of the wrong kind."""
         return ValueError(f"{self} must give {wanted}, but it gives {shape(value)}.")
 
 
 Paths = Mapping[str, ReplyPath]
+
+
+def collect(paths: Paths, data: Any, found: Parts, calls: Draft) -> None:
+    """Put what each path matches in `found`, and the tool calls in `calls`. The cost is kept even if this raises.
+
+    Over a stream's events, passages and sources add up, unless a list repeats all those so far. Otherwise the last
+    match counts.
+    """
+    for path in sorted(paths.values(), key=lambda path: path.name != "cost"):
+        if (value := path.find(data)) is None:
+            continue
+        if path.name == "tool_calls":
+            try:
+                calls.add_calls(value)
+            except UnknownShape:
+                wanted = "each call's name and arguments, as 'steps[].{name: action, arguments: with}' does"
+                raise path.misfit(wanted, value) from None
+        else:
+            value, earlier = path.checked(value), found.get(path.name, [])
+            adds_up = path.name in ("context", "sources") and value[: len(earlier)] != earlier
+            found[path.name] = earlier + value if adds_up else value
 
 
 def require_all(paths: Paths, found: Parts, seen: list[Any]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from digline.core.messages import UnknownShape, is_reply
 from digline.targets.http.draft import Draft, Parts
 from digline.targets.http.outcome import finish_reason_in, raise_for_failure, raise_for_no_success, raise_for_silence
-from digline.targets.http.paths import Paths, require_all
+from digline.targets.http.paths import Paths, collect, require_all
 from digline.targets.net.transport import Reply
 
 _WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
@@ -60,13 +60,9 @@ def parsed(text: str) -> Any:
 
 
 def _match(paths: Paths, data: Any, found: Parts) -> None:
-    for name in sorted(paths, key=lambda name: name != "cost"):
-        if (value := paths[name].find(data)) is not None:
-            if name == "tool_calls":
-                paths[name].add_calls(value, draft := Draft())
-                found |= draft.parts()
-            else:
-                found[name] = paths[name].checked(value)
+    calls = Draft()
+    collect(paths, data, found, calls)
+    found |= calls.parts()
 
 
 def _look_into(data: Any, paths: Paths, found: Parts) -> None:

@@ -10,7 +10,7 @@ from digline.core import Case, Decision, InputError, Response
 from digline.core.present import asked_in, opening
 from digline.core.values import Actor, Message, digest, is_logged, paragraphs, pictures_in, surrounded, transcript_text
 from digline.targets.agents.history import sendable
-from digline.targets.agents.loop import MAX_STEPS, ToolLoop, words_beside_calls
+from digline.targets.agents.loop import MAX_STEPS, ToolLoop
 from digline.targets.agents.tools import ToolLike
 from digline.targets.model.completion import Completion, Request
 from digline.targets.model.model import Model, ModelOptions
@@ -124,11 +124,8 @@ class ProviderTarget(ModelRole, TargetRole):
             notes = {} if completion.stop == "end" else {"stop": completion.stop}
             return response_from(completion, text, asked, None, **notes)
 
-        def read_step(completion: Completion) -> Response:
-            return response_from(completion, words_beside_calls(completion), asked)
-
         messages = sendable(case.messages, self._model.takes_tools) if self._loop is None else case.messages
         request = Request(messages=messages, system=system, max_tokens=MAX_TOKENS if case.decision else None)
         if self._loop is not None:
-            return await self._loop.answer(self._caller, request, read_answer, read_step)
+            return await self._loop.answer(self._caller, request, read_answer)
         return await self._caller.ask(request, read_answer)
