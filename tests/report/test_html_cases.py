@@ -170,7 +170,7 @@ def test_a_stored_run_s_page_is_written_without_holding_its_answers(tmp_path):
     assert peak < 2 * path.stat().st_size
 
 
-def test_results_of_parallel_calls_to_one_tool_name_their_calls():
+def test_results_of_parallel_calls_to_one_tool_follow_their_calls():
     calls = [{"id": city, "type": "function", "function": {"name": "weather", "arguments": "{}"}} for city in "ab"]
     messages = [
         {"role": "user", "content": "Both?"},
@@ -180,7 +180,7 @@ def test_results_of_parallel_calls_to_one_tool_name_their_calls():
         {"role": "assistant", "content": "no"},
     ]
     text = case_text(to_html(answered([(Case("a"), Response.from_messages(messages))])), "a")
-    assert "Result of call 2 weather Rain Result of call 1 weather Sun" in text
+    assert "Result of call 1 weather Sun Tool call 2 weather {} Result of call 2 weather Rain" in text
 
 
 def test_the_reply_that_failed_is_marked():

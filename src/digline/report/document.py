@@ -367,7 +367,8 @@ class Cases:
     Attributes:
         title: The heading.
         legend: What stands above the list.
-        entries: The cases. Each is read from the store when it is asked for, so any page of them can be had alone.
+        count: How many cases there are.
+        entry: Reads the case at a place from the store, so that any page of them can be had alone.
         problems: How many of them are problems. Those come first.
         menus: The filters.
         facets: Gives each entry's `id` and `facets`, in order, without reading any from the store.
@@ -375,7 +376,8 @@ class Cases:
 
     title: str
     legend: Sequence["Block"]
-    entries: Sequence[CaseEntry]
+    count: int
+    entry: Callable[[int], CaseEntry]
     problems: int
     menus: Sequence[Menu]
     facets: Callable[[], Iterable[tuple[str, Mapping[int | None, Sequence[Facet]]]]]

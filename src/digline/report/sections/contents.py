@@ -29,7 +29,7 @@ def _sections(report: Report) -> Iterator[Block]:
     yield from against_baselines(report)
     yield from whole_run(report)
     if isinstance(report.subject, Diff):
-        from digline.report.sections.side_by_side import side_by_side
+        from digline.report.sections.side_by_side.contents import side_by_side
 
         yield from side_by_side(report.subject, report.targets)
     else:

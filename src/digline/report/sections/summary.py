@@ -9,7 +9,7 @@ from digline.core import Run
 from digline.report.document import Block, Link, Listing, Medium, Note, Span, Summary, Tally, Words, only
 from digline.report.sections.baseline import movements, origin
 from digline.report.sections.report import Report
-from digline.report.sections.side_by_side import beside_verdict
+from digline.report.sections.side_by_side.contents import beside_verdict
 from digline.report.sections.side_by_side.headline import headline, recommendation
 from digline.report.sections.side_by_side.wording import joined
 from digline.report.words.headlines import alarms, outcome_word

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import repeat
 from math import ceil
 from typing import TypeVar
 from urllib.parse import urlencode
@@ -36,6 +37,7 @@ _PAGE = doc.Medium.PAGE
 _NOTES = {"legend": "p.muted.small", "caution": "p.caution", "alarm": "p.alarm"}
 _MOST_TARGETS_ACROSS = 8
 _MOST_TARGETS_ON_A_PHONE = 4
+_MOST_COLUMNS_ON_A_PHONE = 3
 _WIDEST_PLAIN_MATRIX = 10
 
 
@@ -146,25 +148,26 @@ class Elements:
         if table.layout == "matrix":
             return self._table(table, "matrix.dense" if across > _WIDEST_PLAIN_MATRIX else "matrix")
         if table.layout != "targets":
-            return self._table(table, f"rows.{table.layout}" if table.layout == "records" else "rows")
+            classes = "rows.records" if table.layout == "records" else "rows"
+            return self._table(table, classes + ".wide" * (across > _MOST_COLUMNS_ON_A_PHONE))
         in_each = ceil(across / ceil(across / _MOST_TARGETS_ACROSS))
         classes = "figures.few" if across <= _MOST_TARGETS_ON_A_PHONE else "figures.many"
         return el("div", *(self._table(part, classes) for part in doc.split_table(table, [0] + [1] * across, in_each)))
 
     def _table(self, table: doc.Table, classes: str) -> Node:
         head = el("thead", el("tr", *(self._cell(heading, "th scope=col") for heading in table.headings)))
+        # On a phone the rows of a wide table stack, and each cell then shows its own heading.
+        labels = [doc.text_of(heading) if classes.endswith(".wide") else None for heading in table.headings[1:]]
         rows = (
-            el("tr", self._cell(title, "th scope=row"), *(self._cell(cell, "td") for cell in cells))
+            el("tr", self._cell(title, "th scope=row"), *map(self._cell, cells, repeat("td"), labels))
             for title, *cells in table.rows
         )
         return el("div.scroll tabindex=0", el(f"table.{classes}", head, el("tbody", *rows)))
 
-    def _cell(self, cell: doc.Words | doc.Cell, tag: str) -> Node:
+    def _cell(self, cell: doc.Words | doc.Cell, tag: str, label: str | None = None) -> Node:
         if not isinstance(cell, doc.Cell):
-            return el(tag, el("bdi", *self.words(cell)))
-        return el(
-            f"td.{cell.tone}.shade{cell.shade}" + (".outlined" if cell.is_outlined else ""), *self.words(cell.words)
-        )
+            return el(tag, el("bdi", *self.words(cell)), data_label=label)
+        return el(f"td.{cell.tone}.shade{cell.shade}" + ".outlined" * cell.is_outlined, *self.words(cell.words))
 
 
 def folding(items: Sequence[T], first: int | None, draw: Callable[[Sequence[T]], Node]) -> Node | None:

@@ -21,7 +21,7 @@ class CaseList:
 
     def __init__(self, cases: doc.Cases, elements: Elements) -> None:
         self._cases, self._elements = cases, elements
-        self._rest = ((entry, case_node(entry, elements)) for entry in cases.entries)
+        self._rest = ((entry, case_node(entry, elements)) for entry in map(cases.entry, range(cases.count)))
         self._first = list(islice(self._rest, _FIRST_PAGE))
         self._numbers: dict[doc.Facet, int] = {}
 
@@ -46,7 +46,7 @@ class CaseList:
         yield {"tags": packer.tags, "menus": list(map(self._menu, menus)), "firstPage": _FIRST_PAGE}
 
     def _status(self) -> Iterator[Node | str]:
-        total, unseen = len(self._cases.entries), self._cases.problems - _FIRST_PAGE
+        total, unseen = self._cases.count, self._cases.problems - _FIRST_PAGE
         if not total:
             yield tr("There are none.")
         if total > _FIRST_PAGE:

@@ -66,16 +66,16 @@ class Change:
 
 
 class Changes:
-    """A comparison, looked up by case. `promoted` is the run that its baseline was made from."""
+    """A comparison, looked up by case. `promoted` is the run that its baseline was made from, if it is here."""
 
-    def __init__(self, comparison: Comparison, promoted: Run) -> None:
+    def __init__(self, comparison: Comparison, promoted: Run | None) -> None:
         self.regressions = shifts_by_case(comparison.regressions)
         self._within_noise = shifts_by_case(comparison.within_noise)
-        self._changed, self._promoted = changed_cases(comparison), promoted
+        self._changed, self._promoted = changed_cases(comparison), promoted or comparison.baseline
         self._before = {
             result.case_id: result for result in (() if comparison.unpaired else comparison.baseline.outline)
         }
-        self._places = {result.case_id: place for place, result in enumerate(promoted.outline)}
+        self._places = {result.case_id: place for place, result in enumerate(self._promoted.outline)}
 
     def of(self, result: CaseResult) -> Change:
         """The earlier answers stay out of a report whose own were withheld."""

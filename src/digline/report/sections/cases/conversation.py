@@ -1,12 +1,13 @@
 """A conversation turn by turn, with each tool's result tied to its call."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from digline.core import Case, Response, ToolCall, Verdict
-from digline.core.values import as_text, calls_beyond
+from digline.core import Case, Response, Verdict
+from digline.core.values import as_text, calls_as_messages, calls_beyond
 from digline.report.document import Block, Field, Item, Pictures, Span
-from digline.report.extracts.cases import Step
+from digline.report.extracts.cases import Step, steps_of
 from digline.report.sections.cases.asked import Asked, folded, numbered_context, quote, quoting
 from digline.report.words.language import tr
 
@@ -20,7 +21,8 @@ class Utterance(NamedTuple):
         text: The words, a call's arguments, or its result.
         tool: The tool's name.
         pictures: The URLs of its pictures.
-        turn: Its turn, counted from 1. Each message of the user's starts one.
+        number: What a verdict's metadata calls it, under its `kind`: the turn, where each message of the user's starts
+            one, or the place among the response's tool calls. Both count from 1.
     """
 
     kind: str
@@ -28,19 +30,23 @@ class Utterance(NamedTuple):
     text: str
     tool: str = ""
     pictures: Sequence[str] = ()
-    turn: int = 0
+    number: int = 0
 
 
 def utterances(steps: Sequence[Step], response: Response | None) -> Iterator[Utterance]:
-    """The messages, and then any tool calls that were reported without theirs."""
+    """The messages, and then any tool calls that were reported without theirs. Each result follows its own call."""
+    made = (response.tool_calls or ()) if response else ()
     known = [call for step in steps for call in step.calls]
-    others = calls_beyond(response.tool_calls or (), known) if response else []
-    has_turns, has_calls = sum(step.role == "user" for step in steps) > 1, len(known) + len(others) > 1
-    turn = calls = 0
+    others = calls_beyond(made, known)
+    later = steps_of(calls_as_messages(others))
+    steps = [*steps, *(replace(step, answers=step.answers and len(known) + step.answers) for step in later)]
+    every, results = [*known, *others], {step.answers: step for step in steps}
+    has_turns, turn, calls = sum(step.role == "user" for step in steps) > 1, 0, 0
     for step in steps:
         turn += step.role == "user"
         if step.role == "tool":
-            yield _result(step.tool or "", step.text, step.is_error, step.answers if has_calls else None, step.pictures)
+            if not step.answers:
+                yield _result(step, None)
         elif step.role in ("system", "developer"):
             yield Utterance("system", tr("System prompt"), step.text, pictures=step.pictures)
         elif step.text or step.pictures or not step.calls:
@@ -49,35 +55,32 @@ def utterances(steps: Sequence[Step], response: Response | None) -> Iterator[Utt
             yield Utterance("user" if step.role == "user" else "turn", label, step.text, "", step.pictures, turn)
         for call in step.calls:
             calls += 1
-            yield _call(call, calls if has_calls else None)
-    for place, call in enumerate(others, calls + 1):
-        number = place if has_calls else None
-        yield _call(call, number)
-        if call.error is not None or call.result is not None:
-            yield _result(
-                call.name, as_text(call.result) if call.error is None else call.error, call.error is not None, number
-            )
+            shown = calls if len(every) > 1 else None
+            label = tr("Tool call {n}", n=shown) if shown else tr("Tool call")
+            # A conversation begins with the case's own calls, which are not the response's.
+            yield Utterance("call", label, as_text(call.arguments), call.name, number=calls - len(every) + len(made))
+            if calls in results:
+                yield _result(results[calls], shown)
 
 
-def _call(call: ToolCall, number: int | None) -> Utterance:
-    label = tr("Tool call {n}", n=number) if number else tr("Tool call")
-    return Utterance("call", label, as_text(call.arguments), call.name)
+def _result(step: Step, number: int | None) -> Utterance:
+    if step.is_error:
+        kind, label = "failed", tr("Error of call {n}", n=number) if number else tr("Tool error")
+    else:
+        kind, label = "result", tr("Result of call {n}", n=number) if number else tr("Tool result")
+    return Utterance(kind, label, step.text, step.tool or "", step.pictures)
 
 
-def _result(tool: str, text: str, is_error: bool, number: int | None, pictures: Sequence[str] = ()) -> Utterance:
-    if is_error:
-        return Utterance(
-            "failed", tr("Error of call {n}", n=number) if number else tr("Tool error"), text, tool, pictures
-        )
-    return Utterance(
-        "result", tr("Result of call {n}", n=number) if number else tr("Tool result"), text, tool, pictures
-    )
+def _place_of(verdict: Verdict) -> tuple[str, object]:
+    """The turn or the call that a verdict blames. One that names both counted only the calls of that turn."""
+    kind = "turn" if "turn" in verdict.metadata else "call"
+    return kind, verdict.metadata.get(kind)
 
 
 def conversation(
     asked: Asked, response: Response | None, case: Case | None, verdicts: Sequence[Verdict]
 ) -> Iterator[Block]:
-    """All that came before the answer. A reply that one of the `verdicts` failed is marked."""
+    """All that came before the answer. A reply or a call that one of the `verdicts` failed is marked."""
     if not asked.steps and not (response and response.tool_calls):
         return
     blocks: list[Block] = []
@@ -92,7 +95,7 @@ def conversation(
         failed = [
             Span(tr("{name} failed", name=verdict.name), "fail")
             for verdict in verdicts
-            if said.kind == "turn" and verdict.status == "fail" and verdict.metadata.get("turn") == said.turn
+            if verdict.status == "fail" and _place_of(verdict) == (said.kind, said.number)
         ]
         blocks.append(Item((Span(said.label, "muted"), Span(said.tool, "key"), *failed), content, said.kind))
     for number, turn in enumerate(response.turns[:-1] if response else (), 1):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import overload
 
 from digline.analysis import Audit, Diff
 from digline.analysis.choices import Answered
@@ -25,7 +24,7 @@ _Row = Sequence[int | None]
 """A case's place in each target's results."""
 
 
-def all_cases(report: Report) -> Iterator[Block]:
+def all_cases(report: Report) -> Iterator[Cases]:
     """Regressions first, then failures and errors by severity, then the rest."""
     entries = _Entries(report)
     legend: list[Block] = []
@@ -33,7 +32,8 @@ def all_cases(report: Report) -> Iterator[Block]:
         badges = [Span(entries.status_words[status], status) for status in ("pass", "fail", "error")]
         legend = [tuple(report.targets), (*badges, Span(tr("Not graded or skipped"), "ungraded"))]
     title = tr("Questions") if report.is_audit else tr("Cases")
-    yield Cases(title, legend, entries, entries.problems, _menus(report, entries.status_words), entries.facets)
+    menus = _menus(report, entries.status_words)
+    yield Cases(title, legend, len(entries.rows), entries.entry, entries.problems, menus, entries.facets)
 
 
 def _menus(report: Report, status_words: dict[str, str]) -> list[Menu]:
@@ -50,13 +50,13 @@ def _menus(report: Report, status_words: dict[str, str]) -> list[Menu]:
         Menu("pair", tr("Disagreement between"), pairs),
         Menu("shuffled", tr("Order of the options"), {"changed": tr("Changed when shuffled")}),
         Menu("severity", tr("Severity"), {severity: severity_words()[severity] for severity in reversed(SEVERITIES)}),
-        Menu("group", tr("Category")),
+        Menu("group", tr("Category") if report.is_audit else tr("Group")),
         Menu("accepted", tr("Accepted"), linked=True),
         Menu("chosen", tr("Chosen"), {UNREADABLE: tr("unreadable")}, linked=True),
     ]
 
 
-class _Entries(Sequence[CaseEntry]):
+class _Entries:
     """The order comes from the runs' outlines. A case's results are read only when its entry is asked for."""
 
     def __init__(self, report: Report) -> None:
@@ -65,10 +65,7 @@ class _Entries(Sequence[CaseEntry]):
         if report.is_audit:
             self.status_words |= {"pass": tr("Right"), "fail": tr("Wrong")}
         self._change_words, self._severity_words = change_words(), severity_words()
-        self._changes = [
-            Changes(item.comparison, item.promoted or item.comparison.baseline) if item.comparison else None
-            for item in self._targets
-        ]
+        self._changes = [Changes(item.comparison, item.promoted) if item.comparison else None for item in self._targets]
         self._disputes = _disputes(report)
         rows: dict[str, list[int | None]] = {}
         for target in self._targets:
@@ -77,7 +74,7 @@ class _Entries(Sequence[CaseEntry]):
         by_rank: dict[tuple[bool, bool, int, int], list[_Row]] = {}
         for row in rows.values():
             by_rank.setdefault(self._rank(row), []).append(tuple(row))
-        self._rows = [row for rank in sorted(by_rank) for row in by_rank[rank]]
+        self.rows = [row for rank in sorted(by_rank) for row in by_rank[rank]]
         self.problems = sum(len(found) for (is_fine, *_), found in by_rank.items() if not is_fine)
 
     def _rank(self, row: _Row) -> tuple[bool, bool, int, int]:
@@ -89,20 +86,9 @@ class _Entries(Sequence[CaseEntry]):
             return True, True, status, 0
         return False, not is_worse, status, -SEVERITIES.index(found[0][1].severity or "medium")
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    @overload
-    def __getitem__(self, place: int) -> CaseEntry: ...
-    @overload
-    def __getitem__(self, place: slice) -> list[CaseEntry]: ...
-    def __getitem__(self, place: int | slice) -> CaseEntry | list[CaseEntry]:
-        places = range(len(self))[place]
-        return self._entry(places) if isinstance(places, int) else [self._entry(at) for at in places]
-
     def facets(self) -> Iterator[tuple[str, _Facets]]:
         outlines = [target.run.outline for target in self._targets]
-        for row in self._rows:
+        for row in self.rows:
             found = self._found(row, outlines)
             yield found[0].result.case_id, self._all_facets(found)
 
@@ -111,15 +97,15 @@ class _Entries(Sequence[CaseEntry]):
         for target, changes, own, at in zip(self._targets, self._changes, results, row, strict=True):
             if at is not None:
                 result = own[at]
-                found.append(TargetResult(target, result, changes.of(result) if changes else _UNCHANGED))
+                found.append(TargetResult(target, result, changes.of(result) if changes else Change()))
         return found
 
     def _all_facets(self, found: Sequence[TargetResult]) -> _Facets:
         facets: _Facets = {item.target.index: list(self._facets(item)) for item in found}
         return facets | {None: list(self._shared_facets(found))}
 
-    def _entry(self, place: int) -> CaseEntry:
-        found = self._found(self._rows[place], [target.run.results for target in self._targets])
+    def entry(self, place: int) -> CaseEntry:
+        found = self._found(self.rows[place], [target.run.results for target in self._targets])
         is_several = len(self._targets) > 1
         view, statuses = CaseView(found, is_several), [status_of(item.result) for item in found]
         return CaseEntry(
@@ -142,12 +128,14 @@ class _Entries(Sequence[CaseEntry]):
             labels = [self._change_words[kind] for kind in change.kinds if kind != "dropped"]
             if change.drops:
                 labels.append(tr("Fell by {drop}", drop=apart(max(change.drops.values()), 0)[0]))
-            if (answered := self._answered(item)) and answered.shuffle_changed:
-                labels.append(tr("Changed when shuffled"))
+            answered = self._answered(item)
+            shuffled = [tr("Changed when shuffled")] if answered and answered.shuffle_changed else []
             if len(self._targets) > 1:
-                labels = [f"{target.letter}: {label}" for label in labels[:1]]
-            elif item.result.status == "fail" and item.result.has_error:
-                labels.append(tr("Also an error"))
+                labels = [f"{target.letter}: {label}" for label in labels[:1] + shuffled]
+            else:
+                labels += shuffled
+                if item.result.status == "fail" and item.result.has_error:
+                    labels.append(tr("Also an error"))
             for number, label in enumerate(labels):
                 yield target.index, Span(label, "alert" if change.regressions and number == 0 else "tag")
         first = found[0].result
@@ -189,15 +177,9 @@ class _Entries(Sequence[CaseEntry]):
             yield "group", first.case.group
 
     def _answered(self, item: TargetResult) -> Answered | None:
-        subject = self._report.subject
-        return (
-            subject.answers[item.target.index].questions.get(item.result.case_id)
-            if isinstance(subject, Audit)
-            else None
-        )
-
-
-_UNCHANGED = Change()
+        if not isinstance(self._report.subject, Audit):
+            return None
+        return self._report.subject.answers[item.target.index].questions.get(item.result.case_id)
 
 
 def _disputes(report: Report) -> dict[str, list[str]]:

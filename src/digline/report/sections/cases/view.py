@@ -228,7 +228,9 @@ def _in_the_baseline(earlier: CaseResult, result: CaseResult) -> Iterator[Block]
     if len(old) == 1 and (difference := _difference(old[0].output or "", new.output or "")):
         yield Field(tr("Difference"), [difference])
     if old[0].input and new.input and old[0].input != new.input:
-        yield folded(tr("The input in the baseline"), _difference(old[0].input, new.input) or quote(old[0].input))
+        marked = _difference(old[0].input, new.input)
+        title = tr("How the input changed") if marked else tr("The input in the baseline")
+        yield folded(title, marked or quote(old[0].input))
     if (expected := list(expected_of(earlier.case))) != list(expected_of(result.case)):
         yield folded(tr("What the baseline expected"), *expected)
 

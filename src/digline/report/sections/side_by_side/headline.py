@@ -54,19 +54,18 @@ def _lead(diff: Diff, leader: Figures, others: list[Figures], names: Names) -> I
     tied = [names[item.target] for item in level if _earned(item) == _earned(leader)]
     close = [names[item.target] for item in level if _earned(item) != _earned(leader)]
 
-    name, result = (
-        names[leader.target],
-        _result(diff, leader.on_all.right, leader.on_all.graded, leader.on_all.accuracy),
-    )
-    if len(beaten) == len(others):
+    name = names[leader.target]
+    result = _result(diff, leader.on_all.right, leader.on_all.graded, leader.on_all.accuracy)
+    beats_several = len(beaten) == len(others) > 1
+    if beats_several:
         yield tr("{name} is better than each of the others, with {result}.", name=name, result=result)
     elif tied:
         yield tr("{names} are tied with {result}.", names=joined([name, *tied]), result=result)
     else:
         yield tr("{name} leads with {result}.", name=name, result=result)
     if any(item.graded < diff.cases for item in (leader, *others)):
-        yield tr("That is of those put to all, where an error earns nothing.")
-    if 0 < len(beaten) < len(others):
+        yield tr("The ranking is on what every target was asked, and counts an error as a failure.")
+    if beaten and not beats_several:
         yield tr("{name} is better than {others}.", name=name, others=joined(beaten))
     if close:
         yield tr("It is too close to call against {rivals}.", rivals=joined(close))

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from digline.analysis import Audit
+from digline.analysis import Audit, Diff
 from digline.analysis.ranking import Leaderboard, Place
-from digline.report.document import Block, Document, Note, Section, Span, Summary, Table, Words
+from digline.report.document import Block, Document, Note, Section, Span, Summary, Words
 from digline.report.sections.side_by_side.caveats import caveat
-from digline.report.sections.side_by_side.wording import counted, decimal, is_about_questions, part_of
+from digline.report.sections.side_by_side.wording import counted, decimal, is_about_questions, part_of, table_of
 from digline.report.words.language import numeral, tr, tr_n
 from digline.report.words.phrases import errors_title, plain_names, unit_price
 
@@ -53,44 +53,35 @@ def _in_hundredths(share: float) -> float:
 def leaderboard_document(board: Leaderboard) -> Document:
     """The table, and what a reader needs in order to read it."""
     diff, rows = board.diff, leaderboard_rows(board)
-    of_questions = is_about_questions(diff)
-    columns: dict[str, list[Words]] = {
-        tr("Rank"): [numeral(row["rank"]) + "=" * row["tied"] for row in rows],
-        tr("Target"): [Span(row["target"], "name") for row in rows],
-        tr("Accuracy") if of_questions else tr("Pass rate"): [_percent(row["accuracy_percent"]) for row in rows],
-        tr("95% interval"): [_interval(row) for row in rows],
-        tr("Right") if of_questions else tr("Passed"): [part_of(row["right"], row["questions"]) for row in rows],
-        tr("Could rank"): [
-            "–".join(dict.fromkeys(map(numeral, (row["best_rank"], row["worst_rank"])))) for row in rows
-        ],
-    }
-    if any(row["errors"] for row in rows):
-        columns[errors_title(*diff.runs)] = [numeral(row["errors"]) for row in rows]
-    if any(row["brier"] is not None for row in rows):
-        columns[tr("Brier score")] = [decimal(row["brier"]) for row in rows]
-    if any(row["cost_per_answer_usd"] is not None for row in rows):
-        columns[tr("Cost per answer")] = [unit_price(row["cost_per_answer_usd"]) for row in rows]
-    if any(row["date"] for row in rows):
-        columns[tr("Date")] = [row["date"] or "–" for row in rows]
-    table = Table(list(columns), list(zip(*columns.values(), strict=True)), None, "records")
+    table = table_of([_cells(row, diff) for row in rows], first=None, layout="records")
     detail = tr_n(
         "{n} target on {cases}.",
         "{n} targets on the {cases} that they share.",
         len(rows),
-        cases=counted(diff.cases, of_questions),
+        cases=counted(diff.cases, is_about_questions(diff)),
     )
     summary = Summary(diff.runs[0].suite, "neutral", tr("Leaderboard"), detail)
     return Document([Section("", [table, *_notes(board)], id="leaderboard")], summary, has_cases=False)
 
 
+def _cells(row: Mapping[str, Any], diff: Diff) -> dict[str, Words]:
+    of_questions, low, high = is_about_questions(diff), _percent(row["low_percent"]), _percent(row["high_percent"])
+    return {
+        tr("Rank"): numeral(row["rank"]) + "=" * row["tied"],
+        tr("Target"): Span(row["target"], "name"),
+        tr("Accuracy") if of_questions else tr("Pass rate"): _percent(row["accuracy_percent"]),
+        tr("95% interval"): "–" if row["low_percent"] is None else tr("{low} to {high}", low=low, high=high),
+        tr("Right") if of_questions else tr("Passed"): part_of(row["right"], row["questions"]),
+        tr("Could rank"): "–".join(dict.fromkeys(map(numeral, (row["best_rank"], row["worst_rank"])))),
+        errors_title(*diff.runs): numeral(row["errors"]),
+        tr("Brier score"): decimal(row["brier"]),
+        tr("Cost per answer"): unit_price(row["cost_per_answer_usd"]),
+        tr("Date"): row["date"] or "–",
+    }
+
+
 def _percent(hundredths: float | None) -> str:
     return "–" if hundredths is None else f"{numeral(hundredths, '.1f')}%"
-
-
-def _interval(row: Mapping[str, Any]) -> str:
-    if row["low_percent"] is None:
-        return "–"
-    return tr("{low} to {high}", low=_percent(row["low_percent"]), high=_percent(row["high_percent"]))
 
 
 def _notes(board: Leaderboard) -> Iterator[Block]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from math import isclose
 
 from digline.analysis import Audit, Diff
-from digline.analysis.choices import Scorecard
 from digline.analysis.ranking import AssertionRate, Figures
 from digline.analysis.stats import NO_VALUE, Slice, in_order
 from digline.report.axes import amount_axis, share_axis
@@ -12,6 +11,7 @@ from digline.report.document import (
     Block,
     Columns,
     Intervals,
+    Link,
     Medium,
     Note,
     Plot,
@@ -25,7 +25,7 @@ from digline.report.document import (
     only,
 )
 from digline.report.sections.side_by_side.headline import costs_differ
-from digline.report.sections.side_by_side.wording import decimal, is_about_questions, joined, part_of
+from digline.report.sections.side_by_side.wording import decimal, is_about_questions, joined, part_of, table_of
 from digline.report.words.language import numeral, tr
 from digline.report.words.phrases import duration, errors_title, money, percent, unit_price, with_interval
 
@@ -48,42 +48,43 @@ def intervals(diff: Diff, targets: Sequence[Target]) -> Section:
 
 
 def ranking(diff: Diff, targets: Sequence[Target]) -> Section:
-    """A row for each target. A column that would say nothing is left out."""
-    figures, of_questions = [diff.targets[target.index] for target in targets], is_about_questions(diff)
-    columns = {
-        tr("Right") if of_questions else tr("Passed"): [part_of(item.passed, item.graded) for item in figures],
-        tr("Accuracy (95% interval)") if of_questions else tr("Pass rate (95% interval)"): [
-            with_interval(item.pass_rate) for item in figures
-        ],
-    }
-    if any(item.pass_rate and not isclose(item.score or 0.0, item.pass_rate.value) for item in figures):
-        columns[tr("Score")] = [decimal(item.score) for item in figures]
-    if isinstance(diff, Audit):
-        columns |= _of_choices([diff.scorecards[target.index] for target in targets])
-    if any(item.errors for item in figures):
-        columns[errors_title(*diff.runs)] = [numeral(item.errors) for item in figures]
-    if any(item.cost_per_answer_usd is not None for item in figures):
-        columns[tr("Cost per answer")] = [unit_price(item.cost_per_answer_usd) for item in figures]
-    if any(item.latency_median_ms is not None for item in figures):
-        columns[tr("Median latency")] = [duration(item.latency_median_ms) for item in figures]
-    titles = [(target, Span(_tag(diff, target.name), "tag")) for target in targets]
-    blocks: list[Block] = [Table([tr("Target"), *columns], list(zip(titles, *columns.values(), strict=True)), None)]
-    if len(targets) > 1 and any(item.graded < diff.cases for item in figures):
-        blocks.append(Note(tr("The order is by what each passed of those put to all, where an error earns nothing.")))
+    """A row for each target."""
+    rows = [_row(diff, target) for target in targets]
+    blocks: list[Block] = [table_of(rows, first=None, spare=[tr("Median latency"), tr("Score")])]
+    if len(targets) > 1 and any(item.graded < diff.cases for item in diff.targets):
+        blocks.append(Note(tr("The ranking is on what every target was asked, and counts an error as a failure.")))
     if any(run.samples > 1 for run in diff.runs):
         blocks.append(Note(tr("With samples, each case counts by the share of its answers that passed.")))
     return Section(tr("Side by side") if len(targets) > 1 else tr("Figures"), blocks, id="side-by-side")
 
 
-def _of_choices(cards: Sequence[Scorecard]) -> Iterator[tuple[str, list[str]]]:
-    """The columns that say whether an audit's accuracy can be relied on."""
-    if any(card.calibration for card in cards):
-        yield tr("Brier score"), [decimal(card.calibration.brier if card.calibration else None) for card in cards]
-    if any(card.unreadable for card in cards):
-        yield tr("Unreadable"), [numeral(card.unreadable) if card.choices_known else "–" for card in cards]
-    if any(card.shuffle_asked for card in cards):
-        changed = [part_of(card.shuffle_changed, card.shuffle_asked) if card.shuffle_asked else "–" for card in cards]
-        yield tr("Changed when shuffled"), changed
+def _row(diff: Diff, target: Target) -> dict[str, Words]:
+    item, of_questions = diff.targets[target.index], is_about_questions(diff)
+    row: dict[str, Words] = {
+        tr("Target"): (target, Span(_tag(diff, target.name), "tag")),
+        tr("Right") if of_questions else tr("Passed"): part_of(item.passed, item.graded),
+        tr("Accuracy (95% interval)") if of_questions else tr("Pass rate (95% interval)"): with_interval(
+            item.pass_rate
+        ),
+    }
+    if any(each.pass_rate and not isclose(each.score or 0.0, each.pass_rate.value) for each in diff.targets):
+        row[tr("Score")] = decimal(item.score)
+    if isinstance(diff, Audit):
+        card = diff.scorecards[target.index]
+        row[tr("Brier score")] = decimal(card.calibration.brier if card.calibration else None)
+        row[tr("Unreadable")] = numeral(card.unreadable) if card.choices_known else "–"
+        row[tr("Changed when shuffled")] = changed_when_shuffled(diff, target.index) or "–"
+    row[errors_title(*diff.runs)] = numeral(item.errors)
+    row[tr("Cost per answer")] = unit_price(item.cost_per_answer_usd)
+    row[tr("Median latency")] = duration(item.latency_median_ms)
+    return row
+
+
+def changed_when_shuffled(audit: Audit, index: int) -> Span | None:
+    """How many of one target's answers changed with the options' order, if it was asked in two orders."""
+    changed, asked = audit.answers[index].changed_when_shuffled(), audit.scorecards[index].shuffle_asked
+    link = Link({"target": index}, changed, tr("Changed when shuffled")) if changed else None
+    return Span(part_of(len(changed), asked), link=link) if asked else None
 
 
 def _tag(diff: Diff, name: str) -> str:

@@ -59,22 +59,10 @@ def contrast_sentence(item: Contrast, names: Names, are_questions: bool) -> str:
         )
     if item.decided:
         sentences = [tr("{first} is better than {second} by {size}, {low} to {high}.", **slots)]
-    elif gap.low > 0:
-        # The interval is approximate and is for this pair alone, so it can exclude 0 where the test does not decide.
-        sentences = [
-            tr(
-                "{first} and {second} are too close to call with {count} (a difference of {size}; {p}).",
-                p=_p_value(item),
-                **slots,
-            )
-        ]
     else:
-        sentences = [
-            tr(
-                "{first} and {second} are too close to call with {count} (a difference of {size}, {low} to {high}).",
-                **slots,
-            )
-        ]
+        # The interval is approximate and is for this pair alone, so it can exclude 0 where the test does not decide.
+        slots["size"] += f"; {_p_value(item)}" if gap.low > 0 else f", {tr('{low} to {high}', **slots)}"
+        sentences = [tr("{first} and {second} are too close to call with {count} (a difference of {size}).", **slots)]
     for name, errors in zip((first, second), item.errors, strict=True):
         if errors:
             count = counted(errors, are_questions)
@@ -112,15 +100,15 @@ def between_targets(diff: Diff, targets: Sequence[Target]) -> Section:
         top_two = {target.name for target in targets[:2]}
         blocks += pairs.grid(main)
         blocks.append(pairs.in_words([item for item in main if {item.first, item.second} == top_two]))
-        blocks.append(Folded(tr("Every pair in words"), pairs.lazily(main)))
+        blocks.append(Folded(tr("Every pair in words"), [pairs.in_words(main, None)]))
     else:
         blocks.append(pairs.in_words(main))
     blocks.append(pairs.in_words([item for item in others if item.decided]))
     if undecided := [item for item in others if not item.decided]:
-        blocks.append(Folded(tr("The other differences on single assertions"), pairs.lazily(undecided)))
+        blocks.append(Folded(tr("The other differences on single assertions"), [pairs.in_words(undecided, None)]))
     if main:
         legend = tr("A point is a hundredth. Each range is a 95% interval of the difference, for that pair alone.")
-        blocks.append(Section("", [Note(legend)], media=Medium.FILES))
+        blocks.append(only(Medium.FILES, Note(legend)))
     return Section(tr("Between targets"), blocks, id="pairs")
 
 
@@ -132,13 +120,9 @@ class _Pairs:
         self._names = {target.name: target.short for target in targets}
         self._has_several_assertions = len(diff.marks.by_assertion) > 1
 
-    def in_words(self, contrasts: Sequence[Contrast]) -> Listing:
-        """A sentence for each, with a link to the cases on which the two disagree."""
-        return Listing(map(self._sentence, contrasts), first=8, total=len(contrasts))
-
-    def lazily(self, contrasts: Sequence[Contrast]) -> Iterator[Block]:
-        """All of them in words, for a fold that most media do not draw."""
-        yield Listing(map(self._sentence, contrasts), first=None, total=len(contrasts))
+    def in_words(self, contrasts: Sequence[Contrast], first: int | None = 8) -> Listing:
+        """A sentence for each, with a link to the cases on which the two disagree. `first` is as for a `Listing`."""
+        return Listing(map(self._sentence, contrasts), first, total=len(contrasts))
 
     def grid(self, contrasts: Sequence[Contrast]) -> Iterator[Block]:
         """Each target's lead over each of the others. The columns have letters, since names would not fit."""

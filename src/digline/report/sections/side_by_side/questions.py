@@ -60,8 +60,7 @@ def _answer(answers: Answers, case_id: str, place: int | None, as_mark: bool) ->
     status = item.case_status
     if as_mark:
         return Span({"pass": "✓", "fail": "✗", "error": "!", "ungraded": "·"}[status], status)
-    words = {"pass": tr("pass"), "fail": tr("fail"), "error": tr("error"), "ungraded": tr("ungraded")}
-    said = tr("skipped") if item.skipped else words[status]
+    said = "skipped" if item.skipped else status
     verdict = Span(part_of(item.right, item.judged) if 0 < item.right < item.judged else said, status)
     if item.status == "error":
         return verdict

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from digline.analysis import Audit
 from digline.analysis.choices import Detection, Scorecard, SinceBaseline
 from digline.analysis.ranking import Figures
-from digline.report.document import Link, Section, Span, Target, Words
-from digline.report.sections.side_by_side.overview import by_target
+from digline.report.document import Section, Span, Target, Words
+from digline.report.sections.side_by_side.overview import by_target, changed_when_shuffled
 from digline.report.sections.side_by_side.wording import counted, decimal, part_of
 from digline.report.words.language import listed, numeral, tr, tr_n
 from digline.report.words.phrases import (
@@ -49,7 +49,7 @@ def _counts(card: Scorecard, figures: Figures, audit: Audit) -> Iterator[_Figure
     yield tr("Right"), part_of(card.right, card.graded), ""
     if len(cards) > 1 and any(each.questions != audit.cases for each in cards):
         on_all = part_of(figures.on_all.right, figures.on_all.graded) if figures.on_all else None
-        yield tr("Right of those put to all"), on_all, tr("an error earns nothing; this ranks them")
+        yield tr("Right, of what all were asked"), on_all, tr("an error counts as wrong; this ranks them")
     if any(each.samples > 1 for each in cards):
         yield tr("Answers to each question"), numeral(card.samples), ""
     if any(each.clusters < each.questions for each in cards):
@@ -73,7 +73,7 @@ def _counts(card: Scorecard, figures: Figures, audit: Audit) -> Iterator[_Figure
 
 
 def _choices(card: Scorecard, audit: Audit, index: int) -> Iterator[_Figure]:
-    levels, shuffled = card.levels, None
+    levels = card.levels
     macro_f1 = None if card.macro_f1 is None else decimal(card.macro_f1)
     yield tr("Macro-F1"), macro_f1, tr("every option weighs the same; 1 is best")
     yield tr("Yes: precision, recall"), _detection(card.yes_no), ""
@@ -81,12 +81,7 @@ def _choices(card: Scorecard, audit: Audit, index: int) -> Iterator[_Figure]:
     yield tr("Levels: mean distance"), distance, tr("levels from the accepted one; 0 is best")
     yield tr("Levels: weighted kappa"), kappa, tr("agreement beyond chance; 1 is best")
     yield tr("Select-all: precision, recall"), _detection(card.multi), ""
-    if card.shuffle_asked:
-        changed = audit.answers[index].changed_when_shuffled()
-        link = Link({"target": index}, changed, tr("Changed when shuffled")) if changed else None
-        share = percent(len(changed) / card.shuffle_asked)
-        shuffled = Span(f"{part_of(len(changed), card.shuffle_asked)} ({share})", link=link)
-    yield tr("Changed when shuffled"), shuffled, tr("same options, another order")
+    yield tr("Changed when shuffled"), changed_when_shuffled(audit, index), tr("same options, another order")
     yield tr("Changed between samples"), None if card.varied is None else part_of(card.varied, card.questions), ""
 
 

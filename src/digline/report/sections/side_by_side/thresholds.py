@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from decimal import Decimal
 
-from digline.analysis import Thresholds
-from digline.analysis.trust import TargetThreshold
+from digline.analysis import Audit, Thresholds
+from digline.analysis.trust import TargetThreshold, thresholds_of
 from digline.report.document import Block, Document, Listing, Note, Section, Table, Target, Words
 from digline.report.sections.side_by_side.caveats import caveat_notes
-from digline.report.sections.side_by_side.wording import decimal, part_of, signed_points
+from digline.report.sections.side_by_side.wording import decimal, part_of, signed_points, table_of
 from digline.report.words.language import numeral, tr, with_marks
 from digline.report.words.phrases import percent, short_names, unit_price, with_interval
 
@@ -23,10 +23,13 @@ def thresholds_document(found: Thresholds) -> Document:
     )
 
 
-def trust(found: Thresholds, targets: Sequence[Target]) -> Iterator[Block]:
-    """Each target's threshold, and then the tables of temperatures and of cascades."""
-    yield from _thresholds(found, targets)
-    yield from _tables(found, targets)
+def trust(audit: Audit, targets: Sequence[Target]) -> Iterator[Block]:
+    """Each target's threshold, and then the tables of temperatures and of cascades. Nothing, without probabilities."""
+    if any(card.calibration for card in audit.scorecards):
+        found = thresholds_of(audit)
+        yield from _thresholds(found, targets)
+        yield from _tables(found, targets)
+        yield Note(tr("For another share of errors, run digline thresholds with --max-error."))
 
 
 def _thresholds(found: Thresholds, targets: Sequence[Target]) -> Iterator[Block]:
@@ -134,7 +137,7 @@ def _cascades(found: Thresholds, targets: Sequence[Target]) -> Iterator[Block]:
         }
         for item in usable
     ]
-    yield Table(list(rows[0]), [list(row.values()) for row in rows], first=12)
+    yield table_of(rows, first=12)
     yield Listing(
         tr(
             "{first} then {second} gains nothing: {alone} alone is at least as accurate, and costs no more.",

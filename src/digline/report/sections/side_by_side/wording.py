@@ -1,9 +1,10 @@
 """The counts, differences and names that the sections about several targets share."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from digline.analysis import Audit, Diff
-from digline.report.document import Target
+from digline.report.document import Table, Target, Words
 from digline.report.words.language import numeral, tr, tr_n, with_marks
 
 Names = Mapping[str, str]
@@ -18,6 +19,13 @@ def best_first(diff: Diff, targets: Sequence[Target]) -> list[Target]:
 def is_about_questions(diff: Diff) -> bool:
     """Whether what ranks the targets is their accuracy. Cases are then called questions, and those that pass right."""
     return isinstance(diff, Audit) and len(diff.marks.by_assertion) == 1
+
+
+def table_of(rows: Sequence[Mapping[str, Words]], **options: Any) -> Table:
+    """A table of rows that give their cells by heading. A column that says nothing in any row is left out."""
+    nothing = ("–", "0", tr("unknown"))
+    headings = [heading for heading in rows[0] if any(row[heading] not in nothing for row in rows)]
+    return Table(headings, [[row[heading] for heading in headings] for row in rows], **options)
 
 
 def counted(number: int, are_questions: bool = True) -> str:

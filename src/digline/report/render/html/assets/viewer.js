@@ -55,7 +55,8 @@ async function showView() {
 }
 
 function rememberPlace() {
-  if ($("list") && !$("list").ariaBusy) history.replaceState({ shown: $("list").children.length, top: scrollY }, "");
+  const isSettled = listedView === String(view()) && !$("list").ariaBusy;
+  if (isSettled) history.replaceState({ shown: $("list").children.length, top: scrollY }, "");
 }
 
 async function showCases(from) {

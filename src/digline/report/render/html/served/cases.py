@@ -50,7 +50,7 @@ class PagedCases:
         nodes: list[Node] = []
         deadline = time.monotonic() + _SEARCH_SECONDS
         while start < len(places) and len(nodes) < _PAGE_SIZE and not (terms and time.monotonic() > deadline):
-            entry = self._cases.entries[places[start]]
+            entry = self._cases.entry(places[start])
             node = case_node(entry, self._elements, is_open=entry.is_problem or "case" in view)
             text = " ".join(_texts(node)).casefold() if terms else ""
             nodes += [node] if all(term in text for term in terms) else []

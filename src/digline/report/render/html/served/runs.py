@@ -104,12 +104,12 @@ def so_far_page(stored: StoredRun, counts: Mapping[str, int], latest: Sequence[C
     summary = doc.Summary(stored.suite, verdict.style, verdict.text, detail, [doc.Tally(found), badges])
     document = doc.Document((), summary, about=[stored.id, moment(stored.started)])
     report = Report(Run(suite=stored.suite, id=stored.id, audit=stored.audit, results=latest))
-    entries = (entry for block in all_cases(report) if isinstance(block, doc.Cases) for entry in block.entries)
+    (listed,) = all_cases(report)
     cases = el(
         "section id=cases",
         el("h2", tr("The latest results")),
         el("p.muted", tr("The page holds still while one of them is open.")),
-        *(case_node(entry, elements) for entry in entries),
+        *(case_node(listed.entry(place), elements) for place in range(listed.count)),
     )
     content = [header(document, summary, elements), cases if latest else None]
     following = {"whole": "whole=1"} if is_finished else {"refresh": address("run", id=name)}
