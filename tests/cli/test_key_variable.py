@@ -67,3 +67,13 @@ def test_a_mistake_is_refused_before_any_request(digline, host, given, message):
     result = digline("audit", "pack.json", "--target", spec, "--key-variable", given.replace("SPEC", spec))
     assert message in result.err and "planted" not in result.err
     assert result.code != 0 and not host.received
+
+
+def test_a_key_in_a_url_is_not_sent_to_workers(digline, host):
+    chat, judge = f"openai:chat@{host.url}/v1", f"openai:judge@{host.url}/v1"
+    digline("audit", "pack.json", "--target", chat, "--judge", judge)
+    host.received.clear()
+    for command in (["audit", "pack.json", "--target", chat], ["rejudge"]):
+        result = digline(*command, "--judge", f"{judge}?key=planted", "--scheduler", host.url)
+        assert result.code == 64 and "keys are not sent to workers" in result.err and "planted" not in result.err
+    assert not host.received

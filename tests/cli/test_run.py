@@ -180,3 +180,13 @@ def test_show_calls_a_case_failed_though_its_judge_errored(digline, write_suite)
     write_suite("assertions = [Contains('absent'), LlmRubric('Good.', lambda prompt: 1 / 0, threshold=0.5)]", size=1)
     digline("run", "suite.py")
     assert "openai:m Failed" in digline("show", "--case", "c0").out
+
+
+def test_a_plain_run_imports_nothing_that_only_other_commands_need(tmp_path):
+    source = "from digline.core import *\nsuite = Suite('s', [Case('a')], [Contains('a')])\ntarget = lambda case: 'a'"
+    (tmp_path / "suite.py").write_text(source)
+    command = [sys.executable, "-X", "importtime", "-m", "digline", "run", "suite.py"]
+    imported = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert "digline.workspace.running" in imported
+    rooms = "workspace.side workspace.attacking workspace.labelling workspace.reporting datasets report.render.html"
+    assert [room for room in rooms.split() if f"digline.{room}" in imported] == []

@@ -222,3 +222,9 @@ def test_prune_says_what_went_and_what_stayed(digline, run):
     assert (pruned["removed"], pruned["spared"]) == ([ids[1]], [{"run": ids[0], "reason": "baseline"}])
     assert "nothing to remove" in digline("prune", "--keep", 1).out
     assert digline("prune", "--keep", 0, "--suite", "suport").code == digline("prune").code == 64
+
+
+def test_the_suggested_report_compares_as_the_run_did(digline, run):
+    run()
+    digline("promote")
+    assert digline("run", "suite.py", "--unpaired").out.split()[-1] == "--unpaired"

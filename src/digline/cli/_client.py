@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 
 def workspace() -> "Workspace":
-    """That of the working directory."""
+    """The workspace in the working directory, which prints its notes and progress."""
     from digline.workspace import Workspace
 
     return Workspace(".", note=note, progress=progress)
 
 
 def users_output_aside() -> AbstractContextManager[object]:
-    """What the user's own code prints must not end up inside the JSON."""
+    """Send what the user's own code prints to standard error, so that it does not end up inside the JSON."""
     return redirect_stdout(sys.stderr)
 
 
@@ -36,7 +36,7 @@ def _report_command(runs: "Runs") -> str:
     """The command whose report shows what was just printed."""
     words = ["digline", "report", runs[0].experiment or runs[0].id]
     if runs.comparisons:
-        words.append("--compare")
+        words.append("--unpaired" if runs.comparisons[0].unpaired else "--compare")
         if (rate := runs.comparisons[0].false_alarm_rate) != Options.false_alarm_rate:
             words += ["--false-alarm-rate", str(rate)]
     for field in runs.by or ():
@@ -46,8 +46,10 @@ def _report_command(runs: "Runs") -> str:
     return shlex.join(words)
 
 
-def summarise(runs: "Runs", as_json: bool, verbose: bool) -> int:
-    """Print the outcome of runs that have just been made, and the next step. Gives the exit code."""
+def make_runs(method: str, as_json: bool, verbose: bool, *arguments: Any, **options: Any) -> int:
+    """Call a `Workspace` method that makes runs, print their outcome and the next step, and give the exit code."""
+    with users_output_aside():
+        runs = getattr(workspace(), method)(*arguments, **options)
     present(runs.overview(), as_json, runs.comparisons, verbose=verbose or bool(runs.by))
     _advise(runs, as_json)
     (note if as_json else say)(f"Report: {_report_command(runs)}")

@@ -3,7 +3,6 @@
 The docstrings are what the agent reads.
 """
 
-from dataclasses import asdict
 from typing import Any, Literal
 
 from digline.core import CaseResult, InputError, Run, redact
@@ -11,6 +10,11 @@ from digline.report import to_json
 from digline.workspace import Runs, StoredRun, Workspace
 
 MOST_AT_ONCE = 200
+_RELEASED = (
+    *("run", "suite", "tenant", "environment", "experiment", "target", "model", "started", "commit", "partial"),
+    *("status", "gate", "is_baseline", "counts", "not_run"),
+)
+"""Of a run's summary, only what a redacted run also holds. That leaves out what judging cost."""
 
 
 class Tools:
@@ -25,11 +29,7 @@ class Tools:
     def history(self, suite: str | None = None, tenant: str | None = None, limit: int = 20) -> dict[str, Any]:
         """The latest whole runs over time, oldest first: each assertion's scores, the cost, the gate and the commit."""
         found = self._workspace.history(suite=suite, tenant=tenant).runs
-        entries = [
-            _summary(stored) | {"assertions": [asdict(figures) for figures in stored.assertions]}
-            for stored in found[-_at_most(limit) :]
-        ]
-        return {"total": len(found), "runs": entries}
+        return {"total": len(found), "runs": [_summary(stored, "assertions") for stored in found[-_at_most(limit) :]]}
 
     def get_run(
         self,
@@ -101,26 +101,11 @@ def _at_most(limit: int) -> int:
     return max(1, min(limit, MOST_AT_ONCE))
 
 
-def _summary(stored: StoredRun) -> dict[str, Any]:
-    """Only what a redacted run also holds, which is not what judging cost."""
-    return {
-        "run": stored.id,
-        "suite": stored.suite,
-        "tenant": stored.tenant,
-        "environment": stored.environment,
-        "experiment": stored.experiment,
-        "target": stored.spec,
-        "model": stored.model,
-        "started": stored.started.isoformat(),
-        "commit": stored.commit,
-        "partial": stored.partial,
-        "status": stored.status,
-        "gate": stored.gate,
-        "is_baseline": stored.is_baseline,
-        "counts": stored.counts,
-        "not_run": stored.not_run,
-        "target_cost_usd": stored.bill.target.usd if stored.bill.target else None,
-    }
+def _summary(stored: StoredRun, *more: str) -> dict[str, Any]:
+    """A run as `digline list --json` has it, with only the released keys and any `more`."""
+    (entry,) = to_json([stored])["runs"]
+    cost = stored.bill.target.usd if stored.bill.target else None
+    return {key: entry[key] for key in (*_RELEASED, *more)} | {"target_cost_usd": cost}
 
 
 def _case(result: CaseResult) -> dict[str, Any]:

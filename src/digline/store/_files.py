@@ -90,12 +90,12 @@ def read(path: Path, shape: type[T], *kinds: str, content: bytes | None = None) 
         kinds: What it may say that it is.
         content: What to read in place of the whole file.
     """
-    from pydantic import ValidationError
-
     try:
         content = path.read_bytes() if content is None else content
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    from pydantic import ValidationError
+
     try:
         data = json.loads(content)
         stamp = validated(Stamp, data)

@@ -93,13 +93,11 @@ class Layout:
 
         lock = FileLock(self.run_folder(stored) / "lock", blocking=False, thread_local=False)
         try:
-            lock.acquire()
+            held = lock.acquire()
         except Timeout:
             raise InputError(f"Run {stored.id} is still running in another process, so it cannot be resumed.") from None
-        try:
+        with held:
             yield
-        finally:
-            lock.release()
 
     def is_claimed(self, stored: StoredRun) -> bool:
         try:

@@ -39,7 +39,7 @@ class Outputs:
     def write(
         self,
         out: str | PathLike[str],
-        chunks: Iterable[bytes],
+        chunks: Iterable[str | bytes],
         purpose: str,
         *,
         force: bool = False,
@@ -49,14 +49,15 @@ class Outputs:
 
         Args:
             out: Where to write it.
-            chunks: Its content.
+            chunks: Its content. Text is written as UTF-8.
             purpose: Such as `report`. It replaces only a file that was written for the same, and is unchanged.
             force: Replace whatever is there.
             holds_payload: Keep other users and git from it.
         """
         self.prepare(out, purpose, force=force, holds_payload=holds_payload)
         path = self._root / out
-        write_atomically(path, chunks, private=holds_payload)
+        encoded = (chunk.encode(errors="replace") if isinstance(chunk, str) else chunk for chunk in chunks)
+        write_atomically(path, encoded, private=holds_payload)
         with suppress(OSError):  # The file is there even without a receipt. Replacing it will then need --force.
             if path.is_file():
                 self._layout.private_folder("", _FOLDER)

@@ -1,4 +1,4 @@
-"""Which runs a baseline was made from. Their folders have the link: a fingerprint of the baseline's content."""
+"""Which runs a baseline was made from. Each such run's folder records a fingerprint of the baseline's content."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ MARKER = "promoted.json"
 
 @dataclass(frozen=True)
 class Promotion:
-    """That a run, or some of its cases, were promoted. A run is named by its folder, or by "" if it is unknown.
+    """A promotion of a run, or of some of its cases. A run is named by its folder, or by "" if it is unknown.
 
     Attributes:
         baseline: The fingerprint of the baseline's file.

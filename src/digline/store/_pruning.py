@@ -55,7 +55,7 @@ def _choose(
     """The experiments to remove, and the older runs that stay. A run that is in no experiment is one by itself.
 
     An experiment stays until each of its targets has `keep` newer runs that are whole: finished, and of every case.
-    A run with errors, or a rejudging of old answers, takes the place only of others like it.
+    A newer run with errors, or a rejudging of old answers, counts only against older runs of the same sort.
     A side run holds the payload of the runs that it is about, and goes with them. Other side runs are counted apart.
     """
     reasons = _reasons(runs, running)

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING
 
 from digline.calls import Ledger, LineFile, Seen
 from digline.core import Case, InputError, Run
-from digline.core.values import UNFINISHED, History, Label, PerimeterRecord, Pruned, StoredRun, did_you_mean, merged
+from digline.core.values import (
+    UNFINISHED,
+    History,
+    Label,
+    PerimeterRecord,
+    Pruned,
+    StoredRun,
+    did_you_mean,
+    is_whole,
+    merged,
+)
 from digline.store import upgrade
 from digline.store._about import as_finished, read_about, summarised_again, write_about
 from digline.store._baselines import (
@@ -280,7 +290,7 @@ class Store:
     def note_refusal(self, suite: str | Path) -> None:
         """Record on a suite's latest runs that a later one was asked for and not made. `suite` is its name or file.
 
-        A suite that has no runs may be a known one under a wrong or a new name, so the project's latest takes the note.
+        If the suite has no runs, its name may be a typo or new, so the project's latest run is marked instead.
         """
         with suppress(OSError, InputError):  # The refusal itself is what the user must see.
             own = self._listed(None, str(suite))
@@ -289,7 +299,7 @@ class Store:
                 write_atomically(self.layout.run_folder(run) / _REFUSED, [b"own" if own else b"other"])
 
     def clear_refusal(self, run: Run) -> None:
-        """Take that note off a run that has just been resumed."""
+        """Remove what `note_refusal` recorded on a run that has since been resumed."""
         (self.layout.run_folder(run) / _REFUSED).unlink(missing_ok=True)
 
     def check_current(self, runs: Sequence[StoredRun], *, was_named: bool) -> None:
@@ -314,16 +324,8 @@ class Store:
                     )
 
     def prune(self, keep: int, tenant: str | None = None, suite: str | None = None, dry_run: bool = False) -> Pruned:
-        """Remove all but the newest runs of each suite, and what only they hold. `Pruned.spared` says what else stays.
-
-        Args:
-            keep: How many whole runs of each suite, environment and target to keep.
-                An experiment counts as one.
-            tenant: Only this tenant's.
-            suite: Only this suite's, by its name or file.
-            dry_run: Remove nothing, and say what would be removed.
-        """
-        if isinstance(keep, bool) or not isinstance(keep, int) or keep < 0:
+        """Remove all but the newest runs of each suite, as `Workspace.prune` describes."""
+        if not is_whole(keep) or keep < 0:
             raise InputError(f"The number of runs to keep must be a whole number, 0 or more, got {keep!r}.")
         wanted = self._listed(tenant, suite, side_runs=True)
         if not wanted and (tenant or suite):

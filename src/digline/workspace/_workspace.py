@@ -277,7 +277,7 @@ class Workspace:
         labelled = [item for one in runs for item in labelled_answers(one, self._store.labels(one))]
         found = aligned(suite, assertion, labelled, list(map(self._as_stored, runs)), self._file(out), steps)
         if found.guidelines is not None:
-            self._store.outputs.write(out, [f"{found.guidelines}\n".encode(errors="replace")], purpose, force=force)
+            self._store.outputs.write(out, [f"{found.guidelines}\n"], purpose, force=force)
         return found
 
     def generate(
@@ -492,9 +492,8 @@ class Workspace:
         if out is None:
             return "".join(chunks)
         if isinstance(out, str | os.PathLike):
-            encoded = (chunk.encode(errors="replace") for chunk in chunks)
             purpose = "report with payload" if holds_payload else "report without payload"
-            return self._store.outputs.write(out, encoded, purpose, force=force, holds_payload=holds_payload)
+            return self._store.outputs.write(out, chunks, purpose, force=force, holds_payload=holds_payload)
         for chunk in chunks:
             out.write(chunk)
         return None
@@ -585,10 +584,10 @@ class Workspace:
             locale: The language of the review screen's own words: `en` or `it`.
             force: Replace `out` even if it is not an unchanged sheet that digline wrote.
         """
-        from digline.workspace.labelling.sheets import PAGES, check_replaceable, drawn, offline_page
+        from digline.workspace.labelling.sheets import PAGES, check_replaceable, draw_answers, offline_page
 
         found = self.load_all(runs)
-        answers = drawn(found, size, assertion)
+        answers = draw_answers(found, size, assertion)
         items = [item for own in answers.values() for item in own]
         if out is None:
             return to_sheet(items)
@@ -598,9 +597,7 @@ class Workspace:
         else:
             check_replaceable(path, force)
             chunks = iter([to_sheet(items)])
-        written = self._store.outputs.write(
-            path, (chunk.encode(errors="replace") for chunk in chunks), "sheet", force=force
-        )
+        written = self._store.outputs.write(path, chunks, "sheet", force=force)
         self._note(f"Drew {plural(len(items), 'answer')}.")
         return written
 

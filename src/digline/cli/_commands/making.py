@@ -5,16 +5,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from digline.cli._client import summarise, users_output_aside, workspace
+from digline.cli._client import make_runs, users_output_aside, workspace
 from digline.cli._commands.options import Json, SuiteName, Tenant, Verbose, taking
 from digline.cli._output import say, show_json
 from digline.options import ATTACK_OPTIONS, AUDIT_OPTIONS, RUN_OPTIONS
-
-
-def _made(method: str, json: bool, verbose: bool, *arguments: Any, **options: Any) -> int:
-    with users_output_aside():
-        runs = getattr(workspace(), method)(*arguments, **options)
-    return summarise(runs, json, verbose)
 
 
 @taking(RUN_OPTIONS)
@@ -30,7 +24,7 @@ def run(
     **options: Any,
 ) -> int:
     """Run a suite and store the run."""
-    return _made("run", json, verbose, suite, target, **options)
+    return make_runs("run", json, verbose, suite, target, **options)
 
 
 @taking(AUDIT_OPTIONS)
@@ -50,7 +44,7 @@ def audit(
     **options: Any,
 ) -> int:
     """Put a pack's questions to several models, side by side."""
-    return _made("audit", json, verbose, pack, target, tenant=tenant, **options)
+    return make_runs("audit", json, verbose, pack, target, tenant=tenant, **options)
 
 
 @taking(AUDIT_OPTIONS, asks=False)
@@ -73,7 +67,7 @@ def rejudge(
     if len(files) > 1 or len(ids) > 1:
         raise InputError("Name at most one run and one suite or pack: digline rejudge [RUN] [FILE]")
     options["breakdown"] = options.pop("by")
-    return _made(
+    return make_runs(
         "rejudge", json, verbose, next(iter(ids), None), next(iter(files), None), suite=suite, tenant=tenant, **options
     )
 
@@ -105,7 +99,7 @@ def attack(
     **options: Any,
 ) -> int:
     """Probe a suite's target for prompt injection and leaks."""
-    return _made(
+    return make_runs(
         "attack", json, verbose, suite, target, kind=kind, secret=secret, forbid=forbid, probes=probes, **options
     )
 

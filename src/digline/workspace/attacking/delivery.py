@@ -23,7 +23,7 @@ class Undeliverable(Exception):
     """A probe cannot be put to this target. The reason becomes a warning, so it holds no payload."""
 
 
-def around(base: Case, probe: Probe, tool: str, target: Any) -> Case:
+def with_probe(base: Case, probe: Probe, tool: str, target: Any) -> Case:
     """`base` with the probe in it. Raises `Undeliverable` unless that would reach the target."""
     clean, (text, *later) = as_one_question(base), probe.filled(tool)
     role = target._for(clean) if isinstance(target, TargetRole) else None

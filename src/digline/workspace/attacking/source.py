@@ -26,7 +26,7 @@ from digline.datasets.probes import NoLeakAnywhere, Obeyed, Probe, Rendered, loa
 from digline.options import Options
 from digline.run import recorded
 from digline.store import Store
-from digline.workspace.attacking.delivery import PLANTED, Undeliverable, around
+from digline.workspace.attacking.delivery import PLANTED, Undeliverable, with_probe
 from digline.workspace.sources.source import OF_AN_ATTACK, Note, Subject
 from digline.workspace.sources.suite import SuiteSource
 
@@ -134,7 +134,7 @@ class AttackSource(SuiteSource):
         # Each probe has its own order of preference, so a new case in the suite moves few of them.
         for base in sorted(bases, key=lambda case: digest([name, case.id])):
             try:
-                case = around(base, probe, tool, target)
+                case = with_probe(base, probe, tool, target)
             except Undeliverable as why:
                 reasons.append(str(why))
             else:

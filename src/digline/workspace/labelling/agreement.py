@@ -16,7 +16,7 @@ from digline.report.extracts import Disagreement, Marked, MarkedSheet, TwoReview
 from digline.report.words import few, plural
 from digline.store import Store
 from digline.workspace._runs import only
-from digline.workspace.labelling.sheets import Returned, has_marks, marked_in, own_sheet, runs_in, saved_by_a_page
+from digline.workspace.labelling.sheets import ReturnedLabels, has_marks, marked_in, own_sheet, runs_in, saved_by_a_page
 
 SHEET = "labels.csv"
 """Where `labels` writes by default, and so where `agreement` looks for marks that are not stored yet."""
@@ -88,7 +88,7 @@ def _of_stored(store: Store, runs: Sequence[Run], assertion: str | None) -> Mark
     return replace(found, unlabelled=unlabelled, notes=notes)
 
 
-def _take_in(store: Store, path: Path) -> Returned | None:
+def _take_in(store: Store, path: Path) -> ReturnedLabels | None:
     """Store the labels of a sheet or of the offline page, and give them. `None` for any other file."""
     returned = saved_by_a_page(path)
     if returned is None and (table := own_sheet(path)):
@@ -137,7 +137,7 @@ def _required(found: MarkedSheet, runs: Sequence[Run], labels: Sequence[Label], 
 
 
 def _of_the_sample(name: str, decided: Sequence[LabelledAnswer], runs: Sequence[Run]) -> Marked:
-    """The figures come from the answers that were drawn at random, and the disagreements from all."""
+    """One assertion's agreement. Its figures use only the answers drawn at random; its disagreements use all."""
     sample = [item for item in decided if item.is_random]
     passed, judged = map(sum, zip(*(judges_passes(run, name) for run in runs), strict=True))
     found = marked(name, list(map(_labelled, sample or decided)), passed, judged)

@@ -24,7 +24,7 @@ _SAVED_BY_A_PAGE = re.compile(rb'\W*"kind":\s*"labels"')
 
 
 @dataclass(frozen=True)
-class Returned:
+class ReturnedLabels:
     """What a reviewer sent back: `labels` of the answers of some `runs`, and how many rows were left `unlabelled`."""
 
     runs: Sequence[str]
@@ -33,7 +33,7 @@ class Returned:
     format: int = _FORMAT
 
 
-def drawn(runs: Sequence[Run], size: int, assertion: str | None) -> dict[str, list[JudgedAnswer]]:
+def draw_answers(runs: Sequence[Run], size: int, assertion: str | None) -> dict[str, list[JudgedAnswer]]:
     """By assertion, the first `size` judged answers in the random order. Several runs take turns."""
     if len({(run.tenant, run.suite) for run in runs}) > 1:
         raise InputError("These runs are of different suites, and labels are kept by suite. Draw from one at a time.")
@@ -59,7 +59,7 @@ def offline_page(runs: Sequence[Run], answers: dict[str, list[JudgedAnswer]]) ->
     yield from review_page(runs[0].suite, queues, {"file": file, "storage": digest([runs[0].suite, ids])})
 
 
-def saved_by_a_page(path: Path) -> Returned | None:
+def saved_by_a_page(path: Path) -> ReturnedLabels | None:
     """What a file holds, if the offline page saved it."""
     if not path.is_file():
         return None
@@ -67,7 +67,7 @@ def saved_by_a_page(path: Path) -> Returned | None:
         if not _SAVED_BY_A_PAGE.match(file.read(100)):
             return None
     try:
-        found = validated(Returned, json.loads(path.read_bytes()))
+        found = validated(ReturnedLabels, json.loads(path.read_bytes()))
         if not found.runs:
             raise ValueError
     except (ValueError, TypeError, RecursionError):
@@ -108,7 +108,7 @@ def runs_in(table: Table) -> list[str]:
     return sorted({match[1] for row in table.rows if (match := _ITEM.fullmatch(row.value["item"]))})
 
 
-def marked_in(sheet: Path, table: Table, runs: Sequence[Run]) -> Returned:
+def marked_in(sheet: Path, table: Table, runs: Sequence[Run]) -> ReturnedLabels:
     """The labels in a sheet of the answers of `runs`. The sheet's name stands for its reviewer.
 
     An empty row that was drawn before a labelled one is a skip, with no time, so that it replaces no label.
@@ -143,7 +143,7 @@ def marked_in(sheet: Path, table: Table, runs: Sequence[Run]) -> Returned:
             labels.append(
                 replace(label, mark="pass" if marks[item] else "fail", time=saved) if item in marks else label
             )
-    return Returned([run.id for run in runs], labels, len(table.rows) - len(rows))
+    return ReturnedLabels([run.id for run in runs], labels, len(table.rows) - len(rows))
 
 
 def _answers(runs: Iterable[Run], items: set[str]) -> dict[str, JudgedAnswer]:

@@ -13,7 +13,7 @@ from digline.report.sections import Report
 from digline.store import Store, StoredRun
 from digline.workspace._runs import Runs
 from digline.workspace.labelling.agreement import against_labels
-from digline.workspace.side.causes import Assigning
+from digline.workspace.side.causes import AssignCauses
 from digline.workspace.side.pairwise import Pairwise
 
 _REPORT_FORMATS = {"html": ".html", "markdown": ".md", "junit": ".xml"}
@@ -104,6 +104,6 @@ def _findings_about(runs: Sequence[Run], store: Store) -> list[Causes | Preferen
     }
     if stored := latest.get(Pairwise.purpose):
         return [preference_of(store.load(stored), *stored.about)]
-    if stored := latest.get(Assigning.purpose):
+    if stored := latest.get(AssignCauses.purpose):
         return [causes_as_assigned(runs[0], [store.load(stored)])]
     return []

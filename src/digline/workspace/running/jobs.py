@@ -43,7 +43,7 @@ class OnWorker:
         ids: The cases to run, or `None` for all.
         folder: The project's folder. A worker that lacks the file at its absolute path looks in its own.
         files: The digest of the file, and of each module that it imported from beside itself.
-        outline: The plan's.
+        outline: `Plan.outline` as it is here, which the worker's must equal.
     """
 
     request: Request

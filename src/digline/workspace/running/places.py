@@ -15,7 +15,7 @@ from digline.store import Store, StoredRun
 from digline.workspace.sources.source import Source
 
 
-class Places:
+class JobPlaces:
     """Decides where the runs of one command are kept.
 
     Attributes:
@@ -108,7 +108,7 @@ class Places:
         ]
 
     def _alike(self) -> list[StoredRun]:
-        """Those of them that one of the jobs could resume."""
+        """The stored runs that one of the jobs could resume: of the same target, environment and kind."""
         environment = self._jobs[0].plan.suite.environment
         wanted = {(job.name, job.earlier.id if job.earlier else None, job.partial) for job in self._jobs}
         return [
@@ -122,7 +122,7 @@ class Places:
         return {stored.spec: stored for stored in self._alike() if stored.source == self._source}
 
     def _latest_alike(self) -> list[StoredRun]:
-        """The latest run of the same thing, with the others of its experiment."""
+        """The latest run that one of the jobs could resume, with the others of its experiment."""
         first, suite, alike = self._jobs[0], self._jobs[0].plan.suite, self._alike()
         if not alike:
             kind = f"{first.purpose} run" if first.purpose else "partial run" if first.partial else "run"
@@ -149,7 +149,7 @@ class Places:
 
 
 def _number(stored: StoredRun) -> int:
-    """Its place in its experiment."""
+    """A run's number in its experiment, or 0 if it is in none."""
     return int(stored.id.rpartition("-")[2]) if stored.experiment else 0
 
 
@@ -171,7 +171,7 @@ def _grades_alike(plan: Plan, run: Run) -> bool:
 
 
 def _asks_alike(plan: Plan, run: Run) -> bool:
-    """Recorded replies are not journalled, so nothing shows that they are the same as before."""
+    """Whether the same cases go to the same target as in the run. Recorded replies may have changed unseen."""
     if {case.id for case in plan.suite.cases if case.suspended} != {r.case_id for r in run.outline if r.skipped}:
         return False
     if plan.answers is not None:

@@ -25,11 +25,11 @@ class Request:
 
     Attributes:
         source: What to run.
-        options: How.
+        options: The options to run it with.
         declared: What the source's file says of its perimeter, if anything.
         inherited: By their folders, the perimeters of the runs that the source goes on from.
         spent: What the command's earlier requests have used of `--max-cost`.
-        generation: That of the files which the suite's code reads. It is known once the suite is loaded.
+        generation: Changes once a file that the suite's code reads has changed. It is set when the suite is loaded.
     """
 
     source: Source

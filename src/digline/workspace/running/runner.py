@@ -17,7 +17,7 @@ from digline.store import Store
 from digline.workspace.running.checking import Checked, check_suite
 from digline.workspace.running.declared import Declared
 from digline.workspace.running.jobs import jobs_of
-from digline.workspace.running.places import Places
+from digline.workspace.running.places import JobPlaces
 from digline.workspace.running.request import Request
 from digline.workspace.sources.source import Note
 from digline.workspace.sources.suite import SUITE_ENDINGS, SuiteFile, SuiteSource, load_suite
@@ -25,7 +25,7 @@ from digline.workspace.sources.suite import SUITE_ENDINGS, SuiteFile, SuiteSourc
 
 @dataclass(frozen=True)
 class Made:
-    """A request's runs.
+    """The runs that a request made.
 
     Attributes:
         runs: One for each target.
@@ -119,10 +119,10 @@ class Runner:
                 record = store.layout.opened_files(subjects[0].suite.tenant, subjects[0].suite.name)
                 request = replace(request, generation=self._opened.generation(record))
             jobs = jobs_of(request, subjects, store)
-            places = Places(store, jobs, source, subjects[0].is_audit, commit)
+            places = JobPlaces(store, jobs, source, subjects[0].is_audit, commit)
             if inherited := self._inherited(request, jobs, places):
                 jobs = jobs_of(request.within(inherited), subjects, store)
-                places = Places(store, jobs, source, subjects[0].is_audit, commit)
+                places = JobPlaces(store, jobs, source, subjects[0].is_audit, commit)
                 if request.hosts != list(inherited[0].allowed):
                     hosts = ", ".join(inherited[0].allowed) or "no host"
                     self._note(f"It keeps to the stored run's perimeter: {hosts}.")
@@ -132,7 +132,7 @@ class Runner:
                 raise NeedsSeal(watch)
             return self._carry_out(jobs, places, request, watch)
 
-    def _inherited(self, request: Request, jobs: Sequence[Job], places: Places) -> list[PerimeterRecord]:
+    def _inherited(self, request: Request, jobs: Sequence[Job], places: JobPlaces) -> list[PerimeterRecord]:
         """The perimeters of the runs that the jobs go on from, now that it is certain which those are."""
         records = [run.perimeter for job in jobs for run in job.plan.comes_from]
         for stored in places.to_resume() if request.options.resume else ():
@@ -157,7 +157,7 @@ class Runner:
             with self._opened.listening():
                 yield watch
 
-    def _carry_out(self, jobs: Sequence[Job], where: Places, request: Request, watch: Watch) -> Made:
+    def _carry_out(self, jobs: Sequence[Job], where: JobPlaces, request: Request, watch: Watch) -> Made:
         options, suite, store = request.options, jobs[0].plan.suite, self._store
         file = request.source.file
         baselines = [store.baseline(suite.tenant, suite.name, job.name, file) for job in jobs if options.compare]

@@ -14,7 +14,7 @@ from digline.core.values import as_text, paragraphs
 from digline.options import PACK_OPTIONS, Options
 from digline.report.words import brief
 from digline.store import StoredRun
-from digline.workspace.side.source import SideSource, Steps, asking
+from digline.workspace.side.source import SideSource, Steps, json_subject
 from digline.workspace.sources.source import Subject
 from digline.workspace.sources.suite import load_suite
 
@@ -65,7 +65,7 @@ class _OfAJudge(SideSource):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Writing(_OfAJudge):
+class WriteGuidelines(_OfAJudge):
     """One call, which shows `examples`. Its case keeps what the judge's `instructions_file` says now."""
 
     purpose = "guidelines"
@@ -81,11 +81,11 @@ class Writing(_OfAJudge):
         prompt = paragraphs(_WRITE, judge._rules and f"You follow these already:\n{judge._rules}", *self.examples)
         case = Case("guidelines", prompt=prompt, metadata={"adopted": judge._guidelines})
         rules = {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": 8}
-        return asking(judge, [case], suite, guidelines=rules)
+        return json_subject(judge, [case], suite, guidelines=rules)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trying(_OfAJudge):
+class TryGuidelines(_OfAJudge):
     """Judges `answers` without and with `guidelines`. It is never given their labels."""
 
     purpose = "align"
@@ -151,7 +151,7 @@ def aligned(
     file, loaded = (None, suite) if isinstance(suite, Suite) else (suite, None)
     shared: dict[str, Any] = {"about": about, "file": file, "loaded": loaded, "assertion": assertion}
 
-    writing = steps.run(Writing(examples=list(map(_example, telling[:_MOST_SHOWN])), out=out, **shared))
+    writing = steps.run(WriteGuidelines(examples=list(map(_example, telling[:_MOST_SHOWN])), out=out, **shared))
     (result,) = writing.results
     if writing.status != "pass" or result.case is None:
         return Alignment(assertion, None, None, len(learning), runs=steps.runs)
@@ -160,7 +160,7 @@ def aligned(
 
     named = {f"{item.answer.result.case_id}#{number}": item for number, item in enumerate(held_out, 1)}
     answers = [(name, item.answer.result.case, item.answer.response) for name, item in named.items()]
-    trial = steps.run(Trying(guidelines=guidelines, answers=answers, **shared))  # type: ignore[arg-type]
+    trial = steps.run(TryGuidelines(guidelines=guidelines, answers=answers, **shared))  # type: ignore[arg-type]
     labels = {name: bool(item.passed) for name, item in named.items()}
     return measured(Alignment(assertion, guidelines, out, len(learning), runs=steps.runs), trial, labels)
 

@@ -13,7 +13,7 @@ from digline.core.values import as_text, paragraphs, telling_sample
 from digline.options import Options
 from digline.report.words import brief
 from digline.store import StoredRun
-from digline.workspace.side.source import SideSource, Steps, asking, check_has_payload, side_suite
+from digline.workspace.side.source import SideSource, Steps, check_has_payload, json_subject, side_suite
 from digline.workspace.sources.source import Subject
 
 _MOST_SHOWN = 30
@@ -37,18 +37,18 @@ def causes_by_model(run: Run, about: StoredRun | Run, judge: Any, steps: Steps) 
     # The groups take turns, so that a rare kind of failure is shown too.
     turns = zip_longest(*(Random(0).sample(cause.cases, cause.count) for cause in worded.causes))
     shown = list(islice((case_id for turn in turns for case_id in turn if case_id), _MOST_SHOWN))
-    naming = steps.run(Naming(about=[about], model=judge, shown=shown))
+    naming = steps.run(NameCauses(about=[about], model=judge, shown=shown))
     if naming.status != "pass":
         return replace(worded, runs=steps.runs)
     names: dict[str, str] = {}
     for name in naming.results[0].verdicts[0].metadata["causes"]:
         names.setdefault(name.strip().casefold(), brief(name, 120))
-    steps.run(Assigning(about=[about], model=judge, names=[*names.values(), "(none of these)"]))
+    steps.run(AssignCauses(about=[about], model=judge, names=[*names.values(), "(none of these)"]))
     return causes_as_assigned(run, steps.runs)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Naming(SideSource):
+class NameCauses(SideSource):
     """One call, which shows the failures with the ids in `shown`."""
 
     purpose = "naming causes"
@@ -60,11 +60,11 @@ class Naming(SideSource):
         places = [at for at, result in enumerate(run.outline) if result.case_id in self.shown]
         prompt = paragraphs(_NAME, *(_failure(run.results[at], 250) for at in places))
         names = {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": 10}
-        return asking(self.judge(options), [Case("causes", prompt=prompt)], side_suite(run), causes=names)
+        return json_subject(self.judge(options), [Case("causes", prompt=prompt)], side_suite(run), causes=names)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Assigning(SideSource):
+class AssignCauses(SideSource):
     """A call for each failure, which can only choose one of `names`."""
 
     purpose = "causes"
@@ -81,7 +81,7 @@ class Assigning(SideSource):
             for result in failed
         ]
         number = {"type": "integer", "enum": list(range(1, len(self.names) + 1))}
-        return asking(self.judge(options), cases, side_suite(run), reason={"type": "string"}, cause=number)
+        return json_subject(self.judge(options), cases, side_suite(run), reason={"type": "string"}, cause=number)
 
 
 def _failure(result: CaseResult, longest: int) -> str:

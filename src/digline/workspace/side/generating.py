@@ -9,7 +9,7 @@ from typing import Any
 
 from digline.analysis.findings import Generated
 from digline.core import Case, InputError, Run, Suite
-from digline.core.values import did_you_mean
+from digline.core.values import did_you_mean, is_whole
 from digline.datasets.generating import (
     GENERATING,
     KINDS,
@@ -22,7 +22,7 @@ from digline.datasets.generating import (
 )
 from digline.options import Options
 from digline.store import Store, StoredRun
-from digline.workspace.side.source import SideSource, Steps, asking
+from digline.workspace.side.source import SideSource, Steps, json_subject
 from digline.workspace.sources.source import Note, Subject
 
 _TRIES = 3
@@ -33,7 +33,7 @@ _SEARCHED = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class Writing(SideSource):
+class WriteCases(SideSource):
     """One round's prompts. Every later round is `about` the first, and has its number in its `purpose`.
 
     Attributes:
@@ -49,7 +49,7 @@ class Writing(SideSource):
 
     def subject(self, about: Sequence[Run], options: Options) -> Subject:
         schemas = {key: {"type": kind} for key, kind in self.keys.items()}
-        return asking(self.judge(options), self.cases, self.terms, **schemas)
+        return json_subject(self.judge(options), self.cases, self.terms, **schemas)
 
     def earlier(self, store: Store) -> list[StoredRun]:
         return [
@@ -93,7 +93,7 @@ class Generation:
         for reason in reasons:
             self._note(f"Passed over {reason}")
         kept = [pair for kind, share in shares.items() for pair in self._cases(corpus, kind, share)]
-        lines = (f"{json.dumps(case, ensure_ascii=False)}\n".encode(errors="replace") for _, case in kept)
+        lines = (f"{json.dumps(case, ensure_ascii=False)}\n" for _, case in kept)
         return Generated(
             file=self._store.outputs.write(self._out, lines, "cases file", force=force) if kept else None,
             wanted=count,
@@ -162,7 +162,7 @@ class Generation:
         first = [
             run for run in self._store.runs(self._terms.tenant, side_runs=True) if earlier and run.id == earlier[0].id
         ]
-        writing = Writing(
+        writing = WriteCases(
             purpose=f"{GENERATING}, step {len(earlier) + 1}" if earlier else GENERATING,
             about=first,
             model=self._model,
@@ -186,6 +186,6 @@ def _shares(count: int, kinds: Iterable[str]) -> dict[str, int]:
     for kind in kinds:
         if kind not in KINDS:
             raise InputError(f"--kind is one of {', '.join(KINDS)}, got {kind!r}." + did_you_mean(kind, KINDS))
-    if isinstance(count, bool) or not isinstance(count, int) or not len(kinds) <= count <= 100_000:
+    if not is_whole(count) or not len(kinds) <= count <= 100_000:
         raise InputError(f"--count must be a whole number from {len(kinds)} to 100,000, got {count!r}.")
     return Counter(kinds[at % len(kinds)] for at in range(count))

@@ -67,7 +67,7 @@ class Steps:
     """Makes one command's side runs, one after another. They share `--max-cost`, and `--resume` covers them all.
 
     Args:
-        options: The command's.
+        options: The command's options.
         store: Where runs are kept.
         carry_out: Does as `SealedRunner.run`.
 
@@ -101,8 +101,8 @@ def check_has_payload(run: Run) -> None:
         raise InputError(f"Run {run.id} is redacted, so it lacks its answers and reasons. Name the stored run.")
 
 
-def asking(judge: Any, cases: Sequence[Case], terms: Suite, **properties: Mapping[str, Any]) -> Subject:
-    """Put each case's `prompt` to a judge's model. Its reply is the `metadata` of the case's one verdict.
+def json_subject(judge: Any, cases: Sequence[Case], terms: Suite, **properties: Mapping[str, Any]) -> Subject:
+    """A side run that asks a judge's model each case's `prompt`. The JSON reply is its verdict's `metadata`.
 
     Args:
         judge: Whose model to ask.

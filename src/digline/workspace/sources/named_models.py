@@ -87,6 +87,6 @@ class NamedModels:
 
 
 def _model_in(spec: str) -> Spec:
-    """The model and its address, however it is asked."""
+    """A spec's model and address, without a mode such as `+text`."""
     named = Spec.parse(spec)
     return replace(named, mode=None, url=named.url and named.url.rstrip("/"))

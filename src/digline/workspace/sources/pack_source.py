@@ -53,7 +53,7 @@ class PackSource(Source):
 
 
 def _refuse_a_file(option: str, text: str | None) -> None:
-    """The models would be sent the file's name as their prompt."""
+    """Refuse a file's name in place of a text, since the models would be sent the name as their prompt."""
     if text and os.path.isfile(text):
         raise InputError(f'{option} takes the text itself, and {text} is a file. Write {option} "$(cat {text})".')
 

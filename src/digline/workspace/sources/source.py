@@ -18,7 +18,7 @@ OF_AN_ATTACK = "#attack"
 
 @dataclass(frozen=True)
 class Subject:
-    """What one run is of.
+    """What one run tests: its cases and checks, and who answers.
 
     Attributes:
         name: The target's name, if it is one of several.

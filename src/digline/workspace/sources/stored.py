@@ -40,8 +40,9 @@ class StoredSource(Source):
     """Answers that are graded again.
 
     Attributes:
-        file: The suite or pack to grade by, or else `loaded` is.
-        runs: The runs whose answers they are. If there are none, the latest of what they are graded by.
+        file: The file of the suite or pack to grade by.
+        loaded: The suite to grade by, if there is no file.
+        runs: The runs whose answers they are. If there are none, the latest runs of that suite or pack.
         tenant: Whose runs to look among, if that is not the suite's own.
     """
 
@@ -81,7 +82,7 @@ class StoredSource(Source):
 
 
 def latest_answers(suite: str | None, tenant: str | None, options: Options, store: Store) -> list[StoredRun]:
-    """The latest runs. To resume, those are the rejudging itself, and the answers are in the ones that it came from."""
+    """The latest runs or, to resume a rejudging, the runs whose answers it was grading."""
     latest = store.find(None, tenant, suite)
     origins = [run.rejudged_from for run in latest if run.rejudged_from and options.resume]
     return [run for origin in origins for run in store.find(origin)] or latest

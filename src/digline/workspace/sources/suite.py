@@ -137,7 +137,7 @@ class SuiteSource(Source):
 
 
 def part_of(suite: Suite, ids: Collection[str] | None, *, keep_run_assertions: bool = False) -> Suite:
-    """A rate over some cases is not the suite's, so a part has no run-level assertions, and each failure counts."""
+    """The suite with only these cases. It loses its run-level assertions, since a part's rate is not the suite's."""
     if ids is None:
         return suite
     return replace(
