@@ -40,6 +40,7 @@ class Answered:
         is_open: Whether it has an expected answer in place of options.
         rights: Whether each answer passed, or `None` if that is not known. Redaction removes the answers.
         choices: Each answer's choice where that is known, and `None` for an unreadable one.
+        choice: The commonest of them.
         asked_by: How each answer was asked for, where that is known.
         shuffle_changed: Whether the choice changed with the options' order. `None` unless both could be read.
     """
@@ -55,19 +56,13 @@ class Answered:
     is_open: bool
     rights: tuple[bool | None, ...]
     choices: tuple[str | None, ...]
+    choice: str | None
     asked_by: tuple[str, ...]
     shuffle_changed: bool | None
 
-    @property
-    def choice(self) -> str | None:
-        """The commonest of `choices`."""
-        return self.choices[0] if len(self.choices) == 1 else mode(self.choices or [None])
-
     def chose_otherwise(self, other: "Answered") -> bool:
         """Whether both were graded, and their usual choices are known to differ."""
-        if self.choices == other.choices or not (self.judged and other.judged and self.choices and other.choices):
-            return False
-        return self.choice != other.choice
+        return bool(self.judged and other.judged and self.choices and other.choices) and self.choice != other.choice
 
     def confusion_cells(self) -> Iterator[tuple[str, str | None]]:
         """For each graded answer, the accepted option and the choice. Select-all questions have none.
@@ -134,6 +129,7 @@ class Answers:
         is_open = bool(result.case and grade_of(result.case))
         likeness = statuses, result.skipped, result.severity, passes, key, is_open, attempts, shuffle_changed
         if (answered := self._alike.get(likeness)) is None:
+            choices = tuple(choice for _, choice, is_known, _ in attempts if is_known)
             answered = self._alike[likeness] = Answered(
                 status=verdict.status,
                 case_status=result.status,
@@ -145,7 +141,8 @@ class Answers:
                 key=Key(*key) if key else None,
                 is_open=is_open,
                 rights=tuple(is_right for is_right, _, _, _ in attempts),
-                choices=tuple(choice for _, choice, is_known, _ in attempts if is_known),
+                choices=choices,
+                choice=mode(choices or [None]),
                 asked_by=tuple(way for _, _, _, way in attempts if way),
                 shuffle_changed=shuffle_changed,
             )
