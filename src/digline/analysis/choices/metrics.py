@@ -50,7 +50,7 @@ class Levels:
     weighted_kappa: float | None
 
 
-def _keyed_choices(graded: Counter[Answered], *types: str) -> Iterator[tuple[Key, tuple[str, ...], str | None, int]]:
+def _keyed_choices(graded: Counter[Answered], *types: str) -> Iterator[tuple[Key, Sequence[str], str | None, int]]:
     """For questions of these types: the key, the accepted options, a choice that was made, and how often."""
     for item, times in graded.items():
         if item.key is not None and item.key.type in types and item.key.accepted is not None:

@@ -36,8 +36,8 @@ class _Record:
 
     def __init__(self, answers: Answers) -> None:
         self._questions = answers.questions
-        self._sure: Counter[tuple[str, ...] | None] = Counter()
-        self._right: Counter[tuple[str, ...] | None] = Counter()
+        self._sure: Counter[Sequence[str] | None] = Counter()
+        self._right: Counter[Sequence[str] | None] = Counter()
         for case_id, item in answers.questions.items():
             if (
                 item.judged
@@ -81,7 +81,7 @@ def _is_sure(probability: float | None) -> bool:
     return probability is None or probability >= CONFIDENT
 
 
-def _accepted(item: Answered) -> tuple[str, ...] | None:
+def _accepted(item: Answered) -> Sequence[str] | None:
     return item.key.accepted if item.key else None
 
 

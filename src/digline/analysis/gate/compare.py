@@ -96,7 +96,7 @@ class Comparison:
     def redacted(self) -> "Comparison":
         """The same findings, with no more payload than the suite releases.
 
-        Comparing two redacted runs can find less, as they lack the labels that `Recall` and its kin are tested with.
+        Comparing two redacted runs can find less, as they lack the labels that rates such as `Recall` need.
         """
         run = redact(self.run)
 

@@ -51,6 +51,7 @@ class _Measure:
     held: _Bet = field(default_factory=_Bet)
 
     def take(self, before: float, after: float, margin: float, rate: float) -> None:
+        """Add one case to the bet that the measure `fell`, and to the bet that it `held` within the margin."""
         change = after - before
         self.fell.take(-change)
         if not self.is_clear:
@@ -92,7 +93,7 @@ class MarginTest:
         self._may_clear = baseline.audit or all(self._covers(rule, baseline) for rule in baseline.run_assertions)
 
     def take(self, results: Mapping[str, CaseResult]) -> None:
-        """Go on, in the seeded order, for as long as the next case is among these results."""
+        """Test these results in the seeded order, until the outcome is known or the next case is not among them."""
         while self.outcome is None and self._waiting and self._waiting[0] in results:
             case_id = self._waiting.popleft()
             for name, pairs in self._pairs(self._earlier[case_id], results[case_id].verdicts).items():

@@ -183,6 +183,7 @@ class PairedGate:
         return Sensitivity(series.name, True, mean if mean <= 1 else None, one_case)
 
     def _judge_rate(self, row: Row, flipped_rate: float) -> None:
+        """File a run-level assertion. One that went from pass to fail is also tested alone, at `flipped_rate`."""
         found = self._rates[row.rule.name]
         if found is None:
             if row.flipped:
@@ -196,7 +197,7 @@ class PairedGate:
         cases = fallen(found.rows)
         if is_real and row.fell:
             self.findings.regressions.append(replace(row.shift(FELL), cases=cases))
-        elif row.flipped and not (cases and row.crossed and self._counts_the_same(row)):
+        elif row.flipped and not (cases and row.crossed and self._is_unchanged(row)):
             self.findings.regressions.append(replace(row.shift(_why_fell(row)), cases=cases))
         elif row.flipped and varies:
             self.findings.within_noise.append(replace(row.shift(FLIPPED), cases=cases))
@@ -206,8 +207,8 @@ class PairedGate:
             unconfirmed = any(item.key in self._falls.unconfirmed for item in found.rows)
             self.findings.regressions.append(replace(row.shift(_why_fell(row), unconfirmed), cases=cases))
 
-    def _counts_the_same(self, row: Row) -> bool:
-        """Whether the rate is of the same thing as before. Otherwise noise is not all that can have moved it."""
+    def _is_unchanged(self, row: Row) -> bool:
+        """Whether the assertion and its cases are unchanged. If not, a fall cannot be put down to noise."""
         rule = row.rule
         old = next((item for item in self._baseline.run_assertions if item.name == rule.name), rule)
         is_same_rule = (old.kind, old.over, old.by_group) == (rule.kind, rule.over, rule.by_group)

@@ -1,4 +1,4 @@
-"""Testing `Accuracy` and its kin on the answers that they count."""
+"""Testing `Accuracy`, `Recall`, `Precision` and `F1` on the answers that they count."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ def label_and_group(rule: Rule, case: Case | None) -> tuple[str | None, str | No
 
 
 def rate_test(rule: Rule, rows: Sequence[Row], run: Run, baseline: Run) -> RateTest | None:
-    """An exact test of the answers that the rate counts. `None` if neither run kept what tells which those are."""
+    """An exact test of the answers that the rate counts. `None` if both runs lost their labels or groups."""
     sources = [side for side in (run, baseline) if keeps_labels(rule, side)]
     if not sources:
         return None

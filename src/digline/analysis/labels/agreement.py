@@ -1,7 +1,7 @@
 """A judge's verdicts against a person's labels."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import fsum, hypot, sqrt
 from typing import Literal
@@ -66,34 +66,10 @@ def agreement(
     kappa = _kappa(table)
     good, bad = (table[True, person] + table[False, person] for person in (True, False))
     matched = table[True, True] + table[False, False]
-    commonest: Literal["pass", "fail"] = "pass" if good >= bad else "fail"
-    warnings = []
-    if size < FEW_LABELS:
-        warnings.append(
-            sentence(
-                "Too few labels: {n} say little about a judge. Label at least {least}, better 100.",
-                n=size,
-                least=FEW_LABELS,
-            )
-        )
-    elif good < FEW_OF_A_KIND:
-        warnings.append(
-            sentence("Too few labels say pass ({n}) to tell how the judge does on those. Label more.", n=good)
-        )
-    elif bad < FEW_OF_A_KIND:
-        warnings.append(
-            sentence("Too few labels say fail ({n}) to tell how the judge does on those. Label more.", n=bad)
-        )
-    if kappa is not None and kappa.low <= 0:
-        warnings.append(sentence("On these labels the judge is no better than chance. Do not gate on it."))
-    elif commonest == "pass" and matched < good:
-        warnings.append(sentence("Always saying pass would agree with these labels more often than the judge does."))
-    elif matched < bad:
-        warnings.append(sentence("Always saying fail would agree with these labels more often than the judge does."))
     return Agreement(
         labels=size,
         agreement=wilson(matched / size, size),
-        commonest_label=commonest,
+        commonest_label="pass" if good >= bad else "fail",
         majority=max(good, bad) / size,
         kappa=kappa,
         sensitivity=_share(table[True, True], good),
@@ -101,8 +77,31 @@ def agreement(
         judged_pass_rate=passed / judged if judged else None,
         corrected_pass_rate=_corrected(table, passed, judged) if judged else None,
         best_threshold=None if scores is None else _best_threshold(marks, list(scores)),
-        warnings=warnings,
+        warnings=list(_warnings(good, bad, matched, kappa)),
     )
+
+
+def _warnings(good: int, bad: int, matched: int, kappa: Estimate | None) -> Iterator[str]:
+    """`good` and `bad` count the labels of each kind, and `matched` those that the judge agrees with."""
+    common, rare = (sentence("pass"), sentence("fail")) if good >= bad else (sentence("fail"), sentence("pass"))
+    if good + bad < FEW_LABELS:
+        yield sentence(
+            "Too few labels: {n} say little about a judge. Label at least {least}, better 100.",
+            n=good + bad,
+            least=FEW_LABELS,
+        )
+    elif min(good, bad) < FEW_OF_A_KIND:
+        yield sentence(
+            "Too few labels say {rare} ({n}) to tell how the judge does on those. Label more.",
+            rare=rare,
+            n=min(good, bad),
+        )
+    if kappa is not None and kappa.low <= 0:
+        yield sentence("On these labels the judge is no better than chance. Do not gate on it.")
+    elif matched < max(good, bad):
+        yield sentence(
+            "Always saying {common} would agree with these labels more often than the judge does.", common=common
+        )
 
 
 def _best_threshold(marks: Sequence[tuple[bool, bool]], scores: Sequence[float]) -> BestThreshold | None:

@@ -25,14 +25,14 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Test:
-    """A one-sided p-value, and the `smallest` that it could have been, had the same results fallen otherwise."""
+    """A one-sided p-value, and the `smallest` that any shuffle of the same results between the runs would give."""
 
     p: float
     smallest: float = 0.0
 
 
 def more_failures(tallies: Iterable[Tally]) -> Test:
-    """The chance of so many failures in the run, if each case's answers were dealt to the two runs at random.
+    """The chance of this many failures or more in the run, if each case's answers were shuffled between the runs.
 
     This is the exact form of the Cochran-Mantel-Haenszel test. With one case it is Fisher's, and with one answer
     a side it is McNemar's.
@@ -107,7 +107,7 @@ def significant(tests: Mapping[K, Test], rate: float) -> set[K]:
 
 
 def _sharers(smallest: Sequence[float], rate: float) -> int:
-    """The least number of shares such that no more tests than that could reach one."""
+    """Tarone's divisor: the least n such that at most n tests could have a p-value of `rate` / n or less."""
     ordered = sorted(smallest)
     shares = 1
     while shares < len(ordered) and ordered[shares] <= rate / shares + _ROUNDING:

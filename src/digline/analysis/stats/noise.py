@@ -44,7 +44,7 @@ class Pair:
 
     @property
     def could_flip(self) -> bool:
-        """Whether its repeats could be dealt again as always high in the baseline, and always low after."""
+        """Whether a shuffle of its repeats could give a steady flip: all high in the baseline, and all low now."""
         both = [*self.before, *self.after]
         high, low = max(both), min(both)
         return high - low >= WIDE_GAP and (both.count(high), both.count(low)) == (len(self.before), len(self.after))
@@ -65,7 +65,7 @@ class Noise:
         self._able = [(index, pair) for index, pair in self._moved if pair.could_flip]
         self._flipped = [index for index, pair in self._able if pair.change < 0 and not pair.squares]
         squares, freedom = fsum(pair.squares for pair in pairs), sum(pair.freedom for pair in pairs)
-        # A judge that gives most cases full marks every time is no steadier on the others for that.
+        # Cases with no variance are left out, or a judge's steady full marks would hide its noise on the others.
         self._freedom = sum(pair.freedom for pair in pairs if pair.squares) or freedom
         self._pooled = squares / self._freedom
         self._scale = fsum(pair.scale for pair in pairs) / len(pairs)
@@ -89,11 +89,11 @@ class Noise:
 
     @property
     def is_pass_or_fail(self) -> bool:
-        """Whether every repeat is an answer of its own that scored 0 or 1, so that counting failures says it all."""
+        """Whether every repeat is an answer of its own that scored 0 or 1, so that only failures need be counted."""
         return self._binary and not self._answers_vary
 
     def can_single_out(self, rate: float) -> bool:
-        """Whether one case could stand out at this rate, had its repeats fallen to the two runs otherwise."""
+        """Whether any shuffle of one case's repeats between the runs would be significant at this rate."""
         if not self._binary or self._able:
             return self.moved > 0
         return any(_fisher(_tally(pair)).smallest <= rate for _, pair in self._moved)
@@ -104,7 +104,7 @@ class Noise:
 
     @property
     def flips_are_steady(self) -> bool:
-        """Whether no case went back and forth so much that a steady flip could be one more of its kind."""
+        """Whether every case that `could_flip` did flip. Any other shows that a steady flip may be chance."""
         return len(self._flipped) == len(self._able)
 
     def broken(self, rate: float, flip_rate: float) -> set[int]:
@@ -130,8 +130,10 @@ class Noise:
 
     @cached_property
     def _waverings(self) -> set[tuple[float, float]]:
-        """The highest and lowest score of each case's repeats in one run. A steady move between two
-        that another case wavered between is a flip, which a t-test would make too much of."""
+        """The highest and lowest score of each case's repeats in one run.
+
+        If another case wavers between two scores, a steady move between them is not left to the t-test.
+        """
         return {(max(side), min(side)) for _, pair in self._moved for side in (pair.before, pair.after)}
 
     def _too_many_flips(self, rate: float) -> bool:

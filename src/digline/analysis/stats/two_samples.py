@@ -6,17 +6,17 @@ from statistics import NormalDist
 from digline.analysis.stats.exact import Test
 from digline.analysis.stats.intervals import POWER, ROUNDING, Array, Clusters
 
-_DEALS = 9999
-_MOST_DEALT = 2000
-"""With more clusters than this in each sample, the normal curve is as good as dealing them."""
+_SHUFFLES = 9999
+_MOST_SHUFFLED = 2000
+"""With more clusters than this in each sample, the normal curve is as good as a permutation test."""
 _PLAINLY_CHANCE = 0.25
 """A p-value over this by the normal curve is not worth refining."""
 
 
 def lower_mean(before: Clusters, after: Clusters) -> Test:
-    """The chance of so low a mean `after`, if whole clusters were dealt to the two samples at random.
+    """The chance of a mean `after` this low or lower, if whole clusters were shuffled between the two samples.
 
-    For single passes and failures that is Fisher's exact test. Otherwise the deals are drawn, from a fixed seed.
+    For single passes and failures that is Fisher's exact test. Otherwise it is a seeded permutation test.
     """
     drawn, every = len(after.sums), len(before.sums) + len(after.sums)
     if before.size + after.size == every and {*before.sums, *after.sums} <= {0, 1}:
@@ -30,9 +30,9 @@ def lower_mean(before: Clusters, after: Clusters) -> Test:
         return Test(1.0, 1.0)
     seen = fsum(residuals[-drawn:])
     p = erfc(-seen / error / sqrt(2)) / 2
-    if p > _PLAINLY_CHANCE or min(every - drawn, drawn) > _MOST_DEALT:
+    if p > _PLAINLY_CHANCE or min(every - drawn, drawn) > _MOST_SHUFFLED:
         return Test(p)
-    return Test(_dealt(residuals, drawn, seen))
+    return Test(_permutation_p(residuals, drawn, seen))
 
 
 def _residuals(before: Clusters, after: Clusters) -> Array:
@@ -49,17 +49,17 @@ def _standard_error(residuals: Array, drawn: int) -> float:
     return sqrt(fsum(residuals**2) * drawn * (every - drawn) / (every * (every - 1)))
 
 
-def _dealt(residuals: Array, drawn: int, seen: float) -> float:
+def _permutation_p(residuals: Array, drawn: int, seen: float) -> float:
     import numpy as np
 
     values, random = np.sort(residuals), np.random.default_rng(0)
     if 2 * drawn > len(values):  # Drawing the smaller sample is quicker, and its sum is the other's negative.
         values, drawn = -values, len(values) - drawn
     if len(values) <= 500:
-        sums = random.permuted(np.tile(values, (_DEALS, 1)), axis=1)[:, :drawn].sum(axis=1)
+        sums = random.permuted(np.tile(values, (_SHUFFLES, 1)), axis=1)[:, :drawn].sum(axis=1)
     else:
-        sums = np.array([random.choice(values, drawn, replace=False, shuffle=False).sum() for _ in range(_DEALS)])
-    return (1 + int((sums <= seen + ROUNDING).sum())) / (1 + _DEALS)
+        sums = np.array([random.choice(values, drawn, replace=False, shuffle=False).sum() for _ in range(_SHUFFLES)])
+    return (1 + int((sums <= seen + ROUNDING).sum())) / (1 + _SHUFFLES)
 
 
 def detectable_drop(before: Clusters, after: Clusters, rate: float) -> float | None:

@@ -209,8 +209,9 @@ class ToolNotCalled(_ToolCheck):
 
     def check(self, response: Response, case: Case | None) -> Verdict:
         calls, [tool] = calls_of(response), self._tools_named(case)
-        if any(call.name == tool for call in calls):
-            return self.scored(0, f"{tool} was called. {_made(calls)}")
+        made = [call.name for call in calls]
+        if tool in made:
+            return self.scored(0, f"{tool} was called. {_made(calls)}", call=made.index(tool) + 1)
         _refuse_unread_call(response, case, tool)
         return self.scored(1, f"{tool} was not called.")
 
@@ -248,10 +249,12 @@ class ToolPrecedes(_ToolCheck):
         if any(call.error is None for call in earlier):
             return self.scored(1, f"{first} was called before {then}.")
         if earlier:
-            return self.scored(0, f"{then} was called though {first} had failed. {_made(calls)}")
-        if first in made[:place]:
-            return self.scored(0, f"{then} was called in the same reply as {first}, before its result. {_made(calls)}")
-        return self.scored(0, f"{then} was called with no earlier {first}. {_made(calls)}")
+            fault = f"though {first} had failed"
+        elif first in made[:place]:
+            fault = f"in the same reply as {first}, before its result"
+        else:
+            fault = f"with no earlier {first}"
+        return self.scored(0, f"{then} was called {fault}. {_made(calls)}", call=place + 1)
 
 
 def _reply_start(response: Response, place: int) -> int:
