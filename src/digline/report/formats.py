@@ -9,19 +9,12 @@ from digline.analysis.ranking import Leaderboard
 from digline.core import Run
 from digline.core.values import History, Pruned, StoredRun
 from digline.report.document import Document
-from digline.report.extracts.agreement import MarkedSheet, sheet_json
 from digline.report.extracts.cases import CaseDetail
 from digline.report.sections.report import Report, Subject
 from digline.report.words.language import chunks_in, language
-from digline.report.words.phrases import inert
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
-
-
-def printable(text: str) -> str:
-    """Text whose control characters, terminal escapes and direction overrides are shown instead of obeyed."""
-    return inert(text)
 
 
 def to_html(
@@ -35,53 +28,47 @@ def to_html(
         history: What `Workspace.history` gives, to draw each target's runs up to this one.
         locale: The language of the report's own words, figures and dates: `en` or `it`.
     """
-    return "".join(html_chunks(Report(subject, comparisons, history), locale))
-
-
-def html_chunks(report: Report, locale: str) -> Iterator[str]:
-    """The page that `to_html` gives, a piece at a time."""
-    from digline.report.render import html
-    from digline.report.sections.contents import document_of
-
-    def chunks() -> Iterator[str]:
-        yield from html.draw(document_of(report))
-
-    return chunks_in(locale, chunks())
+    return "".join(report_chunks(Report(subject, comparisons, history), "html", locale))
 
 
 def to_markdown(subject: Subject, comparisons: Sequence[Comparison] = (), *, locale: str = "en") -> str:
     """A comment for a pull request. The arguments are those of `to_html`."""
-    return markdown_of(Report(subject, comparisons), locale)
+    return "".join(report_chunks(Report(subject, comparisons), "markdown", locale))
 
 
-def markdown_of(report: Report, locale: str) -> str:
-    """The comment that `to_markdown` gives."""
-    from digline.report.render import markdown
+def to_junit(subject: Subject, comparisons: Sequence[Comparison] = (), *, locale: str = "en") -> str:
+    """JUnit XML, for a CI server. The arguments are those of `to_html`."""
+    return "".join(report_chunks(Report(subject, comparisons), "junit", locale))
+
+
+def report_chunks(report: Report, format: str, locale: str) -> Iterator[str]:
+    """A report as `html`, `markdown` or `junit`. A page, which holds every answer, comes a piece at a time."""
+    from digline.report.junit import junit_of
+    from digline.report.render import html, markdown
     from digline.report.sections.contents import document_of, whole_report_command
 
-    with language(locale):
-        return markdown.draw(document_of(report), closing=whole_report_command(report))
+    def chunks() -> Iterator[str]:
+        if format == "html":
+            yield from html.draw(document_of(report))
+        elif format == "markdown":
+            yield markdown.draw(document_of(report), closing=whole_report_command(report))
+        else:
+            yield junit_of(report)
+
+    return chunks_in(locale, chunks())
 
 
 def leaderboard_text(board: Leaderboard, format: str, locale: str) -> str:
     """A leaderboard as `html`, `markdown` or `csv`."""
-    from digline.report.extracts.export import csv_text
     from digline.report.render import html, markdown
     from digline.report.sections.side_by_side.leaderboard import leaderboard_document, leaderboard_rows
+    from digline.report.sheets.export import csv_text
 
     with language(locale):
         if format == "csv":
             return csv_text(leaderboard_rows(board))
         document = leaderboard_document(board)
         return "".join(html.draw(document)) if format == "html" else markdown.draw(document)
-
-
-def to_junit(subject: Subject, comparisons: Sequence[Comparison] = (), *, locale: str = "en") -> str:
-    """JUnit XML, for a CI server. The arguments are those of `to_html`."""
-    from digline.report.junit.xml import to_junit
-
-    with language(locale):
-        return to_junit(Report(subject, comparisons))
 
 
 def to_json(subject: object, comparisons: Sequence[Comparison] = ()) -> dict[str, Any]:
@@ -105,6 +92,7 @@ def _json_of(subject: object) -> dict[str, Any]:
     from digline.report.json.stored import cases_json, listing_json, pruned_json
     from digline.report.sections.side_by_side.as_json import diff_json, thresholds_json
     from digline.report.sections.side_by_side.confusion import labels_json
+    from digline.report.sheets.agreement import MarkedSheet, sheet_json
 
     match subject:
         case Run():
@@ -161,6 +149,7 @@ def _document_of(subject: object) -> Document:
     from digline.report.sections import agreement, findings, stored
     from digline.report.sections.cases.view import shown_case
     from digline.report.sections.side_by_side.thresholds import thresholds_document
+    from digline.report.sheets import MarkedSheet
 
     match subject:
         case Thresholds():

@@ -16,8 +16,8 @@ from digline.analysis.ranking import Errors, leaderboard
 from digline.core import InputError, Run, Suite, Target, redact
 from digline.core.values import History, LazyResults, Pruned
 from digline.options import ATTACK_OPTIONS, AUDIT_OPTIONS, RUN_OPTIONS, SIDE_OPTIONS, Options, Texts, as_list
-from digline.report.extracts import CaseDetail, MarkedSheet, case_detail, to_sheet
-from digline.report.formats import leaderboard_text
+from digline.report.extracts import CaseDetail, case_detail
+from digline.report.formats import leaderboard_text, report_chunks
 from digline.report.words import chunks_in, plural
 from digline.run.planning import Progress, log_note, no_progress
 from digline.store import Store, StoredRun, run_chunks
@@ -28,6 +28,7 @@ from digline.workspace.sources.source import OF_AN_ATTACK, Source
 from digline.workspace.sources.suite import SUITE_ENDINGS, SuiteFile, SuiteSource
 
 if TYPE_CHECKING:  # What only some commands need is imported by their methods, so that a plain run starts quickly.
+    from digline.report.sheets import MarkedSheet
     from digline.workspace.side.source import Steps
 
 File = str | os.PathLike[str]
@@ -450,7 +451,7 @@ class Workspace:
             locale: The language of the report's own words, figures and dates: `en` or `it`.
             force: Replace `out` even if it is not an unchanged report that digline wrote.
         """
-        from digline.workspace.reporting.reports import format_of, report_chunks, report_on
+        from digline.workspace.reporting.reports import format_of, report_on
 
         format, found = format_of(format, out), self.load_all(runs, current=True)
         baselines = self._baselines(found, against) if compare or unpaired or against is not None else []
@@ -584,6 +585,7 @@ class Workspace:
             locale: The language of the review screen's own words: `en` or `it`.
             force: Replace `out` even if it is not an unchanged sheet that digline wrote.
         """
+        from digline.report.sheets import to_sheet
         from digline.workspace.labelling.sheets import PAGES, check_replaceable, draw_answers, offline_page
 
         found = self.load_all(runs)
@@ -609,7 +611,7 @@ class Workspace:
         assertion: str | None = None,
         suite: str | None = None,
         tenant: str | None = None,
-    ) -> MarkedSheet:
+    ) -> "MarkedSheet":
         """How far each judge agrees with people's labels, and two reviewers with each other.
 
         Args:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from digline.analysis.stats import Estimate
 from digline.report.document import (
     Block,
     Document,
@@ -18,8 +17,8 @@ from digline.report.document import (
     Words,
     only,
 )
-from digline.report.extracts.agreement import Disagreement, Marked, MarkedSheet, TwoReviewers
 from digline.report.sections.report import Report
+from digline.report.sheets.agreement import Disagreement, Marked, MarkedSheet, TwoReviewers
 from digline.report.words.language import numeral, tr, tr_n
 from digline.report.words.phrases import brief, few, percent, plural, said, with_interval
 
@@ -40,8 +39,8 @@ def agreement(sheet: MarkedSheet) -> Document:
         notes.append(f"{rows} had no label. If those were the hard ones, these figures flatter the judge.")
     labels = sum(marked.agreement.labels for marked in sheet.assertions)
     matched = sum(map(_matched, sheet.assertions))
-    title = ", ".join(marked.assertion for marked in sheet.assertions)
-    answer = f"The judge agrees with {matched:,} of {plural(labels, 'label')}"
+    title = ", ".join(marked.assertion for marked in sheet.assertions) or "Labels"
+    answer = f"The judge agrees with {matched:,} of {plural(labels, 'label')}" if labels else "No answer was decided"
     detail = f"These are the verdicts of run{'s' * (len(sheet.runs) > 1)} {', '.join(sheet.runs)}."
     return Document(_findings(sheet), Summary(title, "neutral", answer, detail, notes))
 
@@ -84,7 +83,7 @@ def _figures(marked: Marked) -> Iterator[Block]:
             if found.commonest_label == "pass"
             else tr("{share} agreement by always saying fail", share=percent(found.majority))
         ),
-        tr("Kappa"): _kappa(found.kappa),
+        tr("Kappa"): with_interval(found.kappa, ".2f"),
         tr("Sensitivity"): tr("{share} of good answers pass", share=with_interval(found.sensitivity)),
         tr("Specificity"): tr("{share} of bad answers fail", share=with_interval(found.specificity)),
     }
@@ -122,18 +121,11 @@ def _two(assertion: str, two: TwoReviewers) -> Words:
         first=brief(two.first),
         second=brief(two.second),
         share=with_interval(two.agreement),
-        kappa=_kappa(two.kappa),
+        kappa=with_interval(two.kappa, ".2f"),
     )
     differing = tr("They differ on {cases}.", cases=few(two.differing))
     link = Link(ids=two.differing, title=tr("The reviewers differ"))
     return Span(assertion, "name"), sentence, Span(differing, link=link) if two.differing else ""
-
-
-def _kappa(kappa: Estimate | None) -> str:
-    if kappa is None:
-        return "–"
-    value, low, high = (numeral(figure, ".2f") for figure in (kappa.value, kappa.low, kappa.high))
-    return tr("{value} ({low} to {high})", value=value, low=low, high=high)
 
 
 def _threshold_advice(marked: Marked) -> str:

@@ -9,7 +9,7 @@ from digline.report.sections.cases.changes import change_words, changed_cases
 from digline.report.sections.cases.excerpt import FIRST_CASES, failed_case, shifted_case
 from digline.report.sections.report import Report, TargetRun
 from digline.report.sections.scores import assertion_table
-from digline.report.words.headlines import baseline_note, detectable, new_check_fails, noise_note, unchecked_note
+from digline.report.words.headlines import detectable, new_check_fails, noise_note, unchecked_note, which_run
 from digline.report.words.language import numeral, tr
 from digline.report.words.phrases import brief, few, said
 from digline.report.words.verdicts import shifted, shifts_by_case
@@ -40,7 +40,7 @@ def _one_of_several(report: Report, target: TargetRun, comparison: Comparison) -
 
 def origin(comparison: Comparison) -> str:
     """Which run the baseline is, and what is not known of it."""
-    baseline, known = comparison.baseline, baseline_note(comparison)
+    baseline, known = comparison.baseline, which_run(comparison.baseline)
     sentences = [tr("Baseline: {facts}.", facts=known)] if known else []
     if not baseline.started and not baseline.commit:
         sentences.append(tr("The baseline's date and commit are unknown."))
@@ -62,7 +62,7 @@ def movements(report: Report, target: TargetRun) -> Words:
 
 
 def _findings(report: Report, target: TargetRun, comparison: Comparison) -> Iterator[Block]:
-    if note := baseline_note(comparison):
+    if note := which_run(comparison.baseline):
         media = Medium.TEXT if report.is_one_run else Medium.VERBOSE | Medium.MARKDOWN
         yield only(media, Note(tr("Baseline: {facts}.", facts=note)))
     yield Section("", _cases(comparison), media=Medium.TEXT)

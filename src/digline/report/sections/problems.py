@@ -9,7 +9,7 @@ from digline.report.sections.cases.excerpt import FIRST_CASES, failed_case
 from digline.report.sections.report import Report, TargetRun
 from digline.report.words.language import tr
 from digline.report.words.phrases import brief, few
-from digline.report.words.verdicts import results_where, rules_of, status_word, verdict_heading
+from digline.report.words.verdicts import rules_of, status_word, verdict_heading
 
 
 def failures(report: Report) -> Iterator[Block]:
@@ -26,7 +26,7 @@ def failures(report: Report) -> Iterator[Block]:
 
 def _failed_places(run: Run) -> list[int]:
     """In the order of the cases, except that an attack's probes come before their clean twins."""
-    places = results_where(run, lambda result: result.status == "fail")
+    places = [at for at, result in enumerate(run.outline) if result.status == "fail"]
     twins = findings_of(run).twins.failed if is_attack(run) else ()
     return sorted(places, key=lambda at: run.outline[at].case_id in twins)
 
@@ -80,11 +80,12 @@ def _reasons(run: Run, kind: str) -> dict[str, dict[str, None]]:
     found: dict[str, dict[str, None]] = {}
     if kind == "skipped" and is_attack(run):  # Its table counts them, and its notes give the reasons.
         return found
-    for place in results_where(run, lambda result: any(own == kind for own, _ in _missing_verdicts(result))):
-        result = run.results[place]
-        for own, reason in _missing_verdicts(result):
+    for place, bare in enumerate(run.outline):
+        if all(own != kind for own, _ in _missing_verdicts(bare)):
+            continue  # Its payload is not read.
+        for own, reason in _missing_verdicts(run.results[place]):
             if own == kind and (reason or kind != "ungraded"):
-                found.setdefault(reason, {})[result.case_id] = None
+                found.setdefault(reason, {})[bare.case_id] = None
     return found
 
 

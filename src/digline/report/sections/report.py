@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from digline.analysis import Audit, Comparison, Diff
 from digline.analysis.findings import Causes, Preference
@@ -10,9 +11,11 @@ from digline.analysis.gate import deciding, status_of
 from digline.core import Run
 from digline.core.values import STATUSES, History
 from digline.report.document import Link, Span, Target
-from digline.report.extracts.agreement import MarkedSheet
 from digline.report.words.headlines import Headline, comparison_headline, run_headline
 from digline.report.words.phrases import plain_names, short_names, target_of
+
+if TYPE_CHECKING:
+    from digline.report.sheets import MarkedSheet
 
 Subject = Run | Comparison | Diff
 _MOST_WITH_LONG_NAMES = 3
@@ -74,7 +77,7 @@ class Report:
         comparisons: Sequence[Comparison] = (),
         history: History | None = None,
         promoted: Sequence[Run] = (),
-        agreement: Sequence[MarkedSheet] = (),
+        agreement: Sequence["MarkedSheet"] = (),
         gates: bool = True,
     ) -> None:
         if isinstance(subject, Comparison):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from digline.core.values import Actor, Rule
 from digline.report.document import Block, Field, Quote, Span
 from digline.report.sections.report import Report
-from digline.report.words.headlines import baseline_note, short_commit
+from digline.report.words.headlines import which_run
 from digline.report.words.language import numeral, tr
 from digline.report.words.phrases import duration, tally, target_of
 from digline.report.words.verdicts import check_name
@@ -15,15 +15,12 @@ def settings(report: Report) -> Iterator[Block]:
     """Each target, and then what the first run's suite says."""
     for target in report.targets:
         run = target.run
-        facts = [
-            tr("run {run}", run=run.id) if run.id else "",
-            tr("commit {commit}", commit=short_commit(run.commit)) if run.commit else "",
-            tr("took {time}", time=duration(run.seconds * 1000)) if run.seconds is not None else "",
-        ]
+        took = tr("took {time}", time=duration(run.seconds * 1000)) if run.seconds is not None else ""
+        facts = [which_run(run), took]
         yield Field(report.who(target) or tr("Target"), [(*_actor(target_of(run), run.target), _aside(facts))])
         if report.is_one_run and target.comparison:
             baseline = target.comparison.baseline
-            facts = [baseline_note(target.comparison), tally(baseline)]
+            facts = [which_run(baseline), tally(baseline)]
             yield Field(tr("Baseline"), [(Span(target_of(baseline), "quote"), _aside(facts))])
     run = report.runs[0]
     if run.user:

@@ -1,14 +1,14 @@
 """Stored runs: their list, their history, and what was pruned. These are for the terminal, and so in English."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
 
 from rich.filesize import decimal
 
 from digline.analysis.gate import status_of
 from digline.core.values import STOPPED, History, Pruned, StoredRun
 from digline.report.document import Block, Note, Section, Span, Table, Words
-from digline.report.sections.trend import graded_assertions
+from digline.report.sections.trend import by_series, graded_assertions
+from digline.report.words.headlines import short_commit
 from digline.report.words.phrases import brief, mean_score, money, plain_names, plural
 
 _SPARED = {
@@ -45,7 +45,7 @@ def listing(runs: Sequence[StoredRun]) -> Iterator[Block]:
         ("Passed", [_passed(run) for run in shown]),
         ("Score", ["" if run.score is None or run.purpose else mean_score(run.score) for run in shown]),
         ("Cost", [_cost(run) for run in shown]),
-        ("Commit", [_commit(run) for run in shown]),
+        ("Commit", [short_commit(run.commit, 7) for run in shown]),
     ]
     spare = ["Commit", "Model", "Score", "Cost", "Passed", "Target"]
     if len({(run.suite, _target(run, names)) for run in runs}) == len({run.suite for run in runs}):
@@ -55,17 +55,13 @@ def listing(runs: Sequence[StoredRun]) -> Iterator[Block]:
 
 def history_tables(history: History) -> Iterator[Block]:
     """One table for each suite and named target, oldest run first, with a column for each assertion's mean score."""
-
-    def series(run: StoredRun) -> tuple[str, ...]:
-        return run.tenant, run.suite, run.environment, run.spec or ""
-
     names = _target_names(history.runs)
     has_environments = len({run.environment for run in history.runs}) > 1
-    for (tenant, suite, environment, spec), runs in groupby(sorted(history.runs, key=series), series):
+    for (tenant, suite, environment, spec), runs in sorted(by_series(history.runs).items()):
         title = brief(suite if tenant == "default" else f"{tenant}/{suite}")
         title += f" on {names[spec]}" if spec else ""
         title += f" ({brief(environment)})" if has_environments else ""
-        yield Section(title, [_series(list(runs))])
+        yield Section(title, [_series(runs)])
     if history.left_out:
         left_out = plural(history.left_out, "partial or unfinished run")
         yield Note(f"Left out: {left_out}; see `digline list`.")
@@ -76,7 +72,7 @@ def _series(runs: Sequence[StoredRun]) -> Table:
     scores = [(brief(name, 24), [mean_score(own.get(name)) for own in means]) for name in graded_assertions(runs)]
     columns: _Columns = [
         ("Run", [run.id for run in runs]),
-        ("Commit", [_commit(run) for run in runs]),
+        ("Commit", [short_commit(run.commit, 7) for run in runs]),
         ("Model", [_model(run) for run in runs]),
         ("Outcome", [_outcome(run) for run in runs]),
         ("Passed", [_passed(run) for run in runs]),
@@ -147,8 +143,3 @@ def _passed(run: StoredRun) -> str:
 def _cost(run: StoredRun) -> str:
     unanswered = sum(side.unanswered for side in (run.bill.target, run.bill.judge, run.bill.user) if side)
     return money(run.bill.usd) + (f" + {unanswered:,} unanswered" if unanswered else "")
-
-
-def _commit(run: StoredRun) -> str:
-    commit, dash, state = (run.commit or "").partition("-")
-    return commit[:7] + dash + state

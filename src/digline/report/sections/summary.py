@@ -9,8 +9,6 @@ from digline.core import Run
 from digline.report.document import Block, Link, Listing, Medium, Note, Span, Summary, Tally, Words, only
 from digline.report.sections.baseline import movements, origin
 from digline.report.sections.report import Report
-from digline.report.sections.side_by_side.contents import beside_verdict
-from digline.report.sections.side_by_side.headline import headline, recommendation
 from digline.report.sections.side_by_side.wording import joined
 from digline.report.words.headlines import alarms, outcome_word
 from digline.report.words.language import numeral, tr, tr_n
@@ -32,6 +30,8 @@ def summary(report: Report) -> Summary:
         blocks.append(only(Medium.PAGE, *_one_run(report)))
         title = tr("{suite} on {target}", suite=subject.suite, target=subject.spec) if subject.spec else title
     else:
+        from digline.report.sections.side_by_side.contents import beside_verdict
+
         lead, *advice = ranking(report)
         if not report.comparisons and (report.is_audit or not report.gates):
             blocks += [Note((item, text), "caution") for item in report.targets for text in _cautions(item.run)]
@@ -50,6 +50,8 @@ def summary(report: Report) -> Summary:
 
 def ranking(report: Report) -> list[str]:
     """For targets side by side, which is best and then which to choose."""
+    from digline.report.sections.side_by_side.headline import headline, recommendation
+
     subject, names = report.subject, {target.name: target.short for target in report.targets}
     return [headline(subject, names), *recommendation(subject, names)] if isinstance(subject, Diff) else []
 

@@ -43,9 +43,7 @@ def trend(report: Report) -> Iterator[Block]:
 
 def suite_trend(runs: Sequence[StoredRun]) -> Iterator[Block]:
     """For the viewer's list: the charts of each target that has several of a suite's `runs`, which are oldest first."""
-    targets: dict[tuple[str, str, str, str | None], list[StoredRun]] = {}
-    for run in runs:
-        targets.setdefault(_series(run), []).append(run)
+    targets = by_series(runs)
     for own in (own for own in targets.values() if len(own) > 1):
         measures = [*(_score(name, own) for name in graded_assertions(own)[:_MOST_ASSERTIONS]), *_costs(own, False)]
         charts = [_chart(measure, own, list(map(verdict_of, own))) for measure in measures]
@@ -69,8 +67,16 @@ def _up_to(run: Run, stored: Sequence[StoredRun]) -> list[StoredRun]:
     return [*(item for item in earlier if item.started <= reported.started), reported]
 
 
-def _series(run: Run | StoredRun) -> tuple[str, str, str, str | None]:
-    return run.tenant, run.suite, run.environment, run.spec
+def by_series(runs: Sequence[StoredRun]) -> dict[tuple[str, ...], list[StoredRun]]:
+    """The runs of each tenant, suite, environment and named target."""
+    found: dict[tuple[str, ...], list[StoredRun]] = {}
+    for run in runs:
+        found.setdefault(_series(run), []).append(run)
+    return found
+
+
+def _series(run: Run | StoredRun) -> tuple[str, ...]:
+    return run.tenant, run.suite, run.environment, run.spec or ""
 
 
 def _trend(target: TargetRun, runs: Sequence[StoredRun]) -> Iterator[Block]:
@@ -182,7 +188,7 @@ def _table(runs: Sequence[StoredRun], verdicts: Sequence[Span], measures: Sequen
             tr("Judged again"): run.rejudged_from,
         }
         verdict = (verdicts[at], *(Span(label, "tag") for label, holds in labels.items() if holds))
-        commit = short_commit(run.commit) if run.commit else tr("unknown")
+        commit = short_commit(run.commit) or tr("unknown")
         figures = (measure.label(measure.values[at]) for measure in measures)
         rows.append([(run.id, Span(moment(run.started), "small")), commit, verdict, *figures])
     headings = [tr("Run"), tr("Commit"), tr("Verdict"), *(measure.title for measure in measures)]

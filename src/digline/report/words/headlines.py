@@ -244,22 +244,22 @@ def _stopped_at_the_margin(comparison: Comparison) -> Iterator[str]:
         )
 
 
-def baseline_note(comparison: Comparison) -> str:
-    """Which run the baseline is, and its date and commit, as far as they are known. Empty if none is."""
-    baseline, facts = comparison.baseline, []
-    if baseline.id:
-        facts.append(tr("run {run}", run=baseline.id))
-    if baseline.started:
-        facts.append(moment(baseline.started))
-    if baseline.commit:
-        facts.append(tr("commit {commit}", commit=short_commit(baseline.commit)))
+def which_run(run: Run) -> str:
+    """A run's id, date and commit, as far as they are known. Empty if none is."""
+    facts = []
+    if run.id:
+        facts.append(tr("run {run}", run=run.id))
+    if run.started:
+        facts.append(moment(run.started))
+    if run.commit:
+        facts.append(tr("commit {commit}", commit=short_commit(run.commit)))
     return ", ".join(facts)
 
 
-def short_commit(commit: str) -> str:
-    """The start of a commit's hash, with its `-dirty` if it has one."""
-    name, dash, state = commit.partition("-")
-    return name[:12] + dash + state
+def short_commit(commit: str | None, length: int = 12) -> str:
+    """The start of a commit's hash, with its `-dirty` if it has one. Empty if there is no commit."""
+    name, dash, state = (commit or "").partition("-")
+    return name[:length] + dash + state
 
 
 def detectable(item: Sensitivity, comparison: Comparison) -> str:

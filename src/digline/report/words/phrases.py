@@ -103,10 +103,12 @@ def mean_score(mean: float | None) -> str:
     return numeral(mean if mean in (0, 1) else min(max(mean, 0.001), 0.999), ".3f")
 
 
-def with_interval(estimate: Estimate | None) -> str:
+def with_interval(estimate: Estimate | None, spec: str = "") -> str:
+    """A share with its interval, in percent. With a `spec` for `numeral`, any other figure."""
     if estimate is None:
         return "–"
-    value, low, high = percent(estimate.value), percent(estimate.low), percent(estimate.high)
+    figures = (estimate.value, estimate.low, estimate.high)
+    value, low, high = (numeral(figure, spec) if spec else percent(figure) for figure in figures)
     return tr("{value} ({low} to {high})", value=value, low=low, high=high)
 
 

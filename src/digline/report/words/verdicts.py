@@ -1,6 +1,6 @@
 """What a report says about one case or verdict. All of it is plain text, still to be escaped."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from digline.analysis.gate import Shift
@@ -43,11 +43,6 @@ def check_name(name: str) -> str:
     if name in (CLOSED, OPEN):
         return tr("Answer key") if name == CLOSED else tr("Expected behaviour")
     return name
-
-
-def results_where(run: Run, wanted: Callable[[CaseResult], bool]) -> list[int]:
-    """The places in `run.results` of the cases that are `wanted`, found without reading any payload."""
-    return [place for place, result in enumerate(run.outline) if wanted(result)]
 
 
 def rules_of(run: Run) -> dict[str, Rule]:

@@ -12,7 +12,7 @@ from digline.analysis.labels import LabelledAnswer, judges_passes, labelled_answ
 from digline.core import InputError, Run, Verdict
 from digline.core.values import Label, Rule, StoredRun
 from digline.datasets.cases import load_labels
-from digline.report.extracts import Disagreement, Marked, MarkedSheet, TwoReviewers
+from digline.report.sheets import Disagreement, Marked, MarkedSheet, TwoReviewers
 from digline.report.words import few, plural
 from digline.store import Store
 from digline.workspace._runs import only

@@ -12,7 +12,7 @@ from digline.core import InputError, Run
 from digline.core.values import Label, digest, newer_format
 from digline.datasets.cases import ID_COLUMNS, LABEL_COLUMNS, mark_of
 from digline.datasets.formats import Table, read_table
-from digline.report.extracts import item_id
+from digline.report.sheets import item_id
 from digline.report.words import brief
 from digline.store import validated
 

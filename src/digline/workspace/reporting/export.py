@@ -6,7 +6,7 @@ from pathlib import Path
 
 from digline.core import InputError, Run
 from digline.core.values import plain
-from digline.report.extracts import exported
+from digline.report.sheets import exported
 from digline.report.words import plural
 
 

@@ -8,7 +8,6 @@ from digline.analysis.findings import Causes, Preference, causes_as_assigned, pr
 from digline.analysis.gate import matched_by_question
 from digline.core import InputError, Run
 from digline.core.values import UNFINISHED
-from digline.report.formats import html_chunks, markdown_of, to_junit
 from digline.report.sections import Report
 from digline.store import Store, StoredRun
 from digline.workspace._runs import Runs
@@ -80,15 +79,6 @@ def report_on(store: Store, runs: Runs, format: str = "html", redacted: bool = F
     report = Report(subject, comparisons, history, earlier, labelled)
     report.findings = _findings_about(runs, store) if format == "html" else ()
     return report
-
-
-def report_chunks(report: Report, format: str, locale: str) -> Iterable[str]:
-    """The report's text. That of a page, which holds every answer, comes a piece at a time."""
-    if format == "html":
-        return html_chunks(report, locale)
-    if format == "markdown":
-        return [markdown_of(report, locale)]
-    return [to_junit(report.subject, report.comparisons, locale=locale)]
 
 
 def _findings_about(runs: Sequence[Run], store: Store) -> list[Causes | Preference]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from digline.analysis.labels import JudgedAnswer
 from digline.report.document import Block, Field
 from digline.report.extracts.cases import samples_of
-from digline.report.extracts.label_sheet import criterion_of
 from digline.report.sections.cases.asked import asked_of, quoting
 from digline.report.sections.cases.conversation import conversation
 from digline.report.sections.cases.view import expected_of, question_parts
+from digline.report.sheets.label_sheet import criterion_of
 from digline.report.words.language import tr
 
 

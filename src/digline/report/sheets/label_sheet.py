@@ -8,7 +8,7 @@ from digline.core import InputError
 from digline.core.checks import context_of, input_of, scenario_rubric
 from digline.core.template import Template
 from digline.core.values import as_text, digest, paragraphs
-from digline.report.extracts.export import csv_text
+from digline.report.sheets.export import csv_text
 from digline.report.words.phrases import inert
 
 _CELL_LIMIT = 32_000
