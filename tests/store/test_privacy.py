@@ -16,7 +16,7 @@ from digline.targets import ProviderTarget
 from digline.testing import FakeModel
 from digline.workspace import Workspace
 
-SECRET = "The customer's own words. " * 10
+SECRET = "The customer's PLANTED words. " * 10
 
 
 def judge(prompt):
@@ -40,7 +40,7 @@ def write_everything(digline):
     for command in ("report", "labels", "export --out out/rows[1].csv", "report --format junit --out junit.xml"):
         assert digline(*command.split()).code == 0
     assert digline("report", "--redacted").code == 0
-    found = [path for path in Path().rglob("*") if path.is_file() and b"own words" in path.read_bytes()]
+    found = [path for path in Path().rglob("*") if path.is_file() and b"PLANTED words" in path.read_bytes()]
     assert {".sqlite", ".jsonl", ".html", ".csv"} <= {path.suffix for path in found}
     return found
 
