@@ -1,5 +1,6 @@
 """Reports in another language: the catalogues, the choice of language, and words that would bypass it."""
 
+import ast
 import json
 import re
 import runpy
@@ -61,6 +62,16 @@ class TestCatalogues:
         for one, many in PLURALS.items():
             pairs += zip((one, many), found["plurals"][one], strict=True)
         assert [english for english, text in pairs if not text or slots(text) != slots(english)] == []
+
+    @pytest.mark.parametrize("code", CATALOGUES)
+    def test_the_stored_sentences_are_worded_as_in_the_source(self, code):
+        root = SCRIPT["SOURCE"].parents[1]
+        files = [*root.glob("src/**/*.py"), *root.glob("packages/*/src/**/*.py")]
+        nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
+        source = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+        for english, text in CATALOGUES[code]["stored"].items():
+            assert slots(text) == slots(english)
+            assert all(words.strip() in source for words, *_ in Formatter().parse(english)), english
 
     def test_no_template_is_built_at_run_time(self):
         """These calls only pass on templates that are literals elsewhere: a `Sentence`'s, and a blind spot's."""
@@ -148,6 +159,14 @@ class TestItalian:
         for text in ("12.345 chiamate, 1.234,50\xa0$", "1 chiamata, 0,0021\xa0$", "04/03/2026 05:06 UTC"):
             assert text in page
         assert "Su 3 casi: 1 fallito, 2 superati." in page and "v1.5,2" in page and "no 1,234.5" in page
+
+    @pytest.mark.parametrize("write", FORMATS[:2])
+    def test_what_a_run_stored_in_english(self, write):
+        warnings = ("20 probes were not sent (markup). The target does not have the tool.", "A plugin says {this}.")
+        run = replace(plain_run({"a": "ok"}), warnings=warnings, stopped="The cost limit of $2 was reached.")
+        text = write(run, locale="it")
+        assert "20 sonde (markup). Il target non ha lo strumento." in text and "limite di costo di 2" in text
+        assert warnings[1] in text and warnings[0] in write(run)
 
     def test_a_comparisons_sentences(self):
         now, before = plain_run({"a": "ok", "1.5": "ok"}, max_errored=0.125), plain_run({"a": "ok"}, max_errored=0.5)

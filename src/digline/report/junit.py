@@ -21,7 +21,7 @@ from digline.report.sections.perimeter import finding, statement
 from digline.report.sections.report import Report, TargetRun
 from digline.report.sections.summary import ranking, redaction_note
 from digline.report.words.headlines import alarms, which_run
-from digline.report.words.language import current, tr
+from digline.report.words.language import current, tr, tr_stored
 from digline.report.words.phrases import brief, few, inert, said, spend, target_of, too_many_errors
 from digline.report.words.verdicts import (
     findings,
@@ -152,7 +152,7 @@ def _alone(run: Run) -> Iterator[Test]:
     if sentences := list(too_many_errors(run)):
         yield Test("Few enough repeats were errors", "error", " ".join(sentences), whole_run=True)
     if run.stopped:
-        yield Test("The run finished", "error", run.stopped, whole_run=True)
+        yield Test("The run finished", "error", tr_stored(run.stopped), whole_run=True)
     elif run.status == "ungraded":
         yield Test("The run graded something", "error", tr("Nothing was graded."), whole_run=True)
 

@@ -7,8 +7,8 @@ from digline.core.values import SENTENCES, PerimeterRecord, Refusal, merged
 from digline.report.document import Block, Listing, Medium, Note, Section, Span, Table, only
 from digline.report.sections.account import uninspected
 from digline.report.sections.report import TargetRun
-from digline.report.words.headlines import alarms, in_words
-from digline.report.words.language import numeral, tr, tr_n
+from digline.report.words.headlines import alarms
+from digline.report.words.language import numeral, tr, tr_n, tr_stored
 from digline.report.words.phrases import few
 
 
@@ -98,7 +98,7 @@ def _terms(record: PerimeterRecord) -> str:
 def _unobserved(record: PerimeterRecord) -> list[str]:
     """A sentence whose kind is unknown, as one from another version may be, stays as it was stored."""
     translated = {
-        spot.sentence: tr(SENTENCES[spot.kind], what=", ".join(map(in_words, spot.what.split(", "))), model=spot.model)
+        spot.sentence: tr(SENTENCES[spot.kind], what=", ".join(map(tr_stored, spot.what.split(", "))), model=spot.model)
         for spot in record.blind_spots
         if spot.kind in SENTENCES
     }
@@ -108,7 +108,7 @@ def _unobserved(record: PerimeterRecord) -> list[str]:
 def finding(record: PerimeterRecord) -> str:
     """Whether anything went outside the perimeter, or was stopped."""
     if record.outside:
-        return tr("Reached outside the perimeter: {hosts}.", hosts=few(list(map(in_words, record.outside)), 20))
+        return tr("Reached outside the perimeter: {hosts}.", hosts=few(list(map(tr_stored, record.outside)), 20))
     if record.blocked:
         return tr("An attempt to go outside it was blocked, and no connection outside it was seen.")
     if any(spot.kind == "for_model" for spot in record.blind_spots):
@@ -117,7 +117,7 @@ def finding(record: PerimeterRecord) -> str:
 
 
 def _refused(refusal: Refusal) -> str:
-    what = in_words(refusal.what)
+    what = tr_stored(refusal.what)
     if refusal.case:
         return tr_n(
             "{what}, once, in the case {case}.",

@@ -11,7 +11,7 @@ from digline.report.sections.baseline import movements, origin
 from digline.report.sections.report import Report
 from digline.report.sections.side_by_side.wording import joined
 from digline.report.words.headlines import alarms, outcome_word
-from digline.report.words.language import numeral, tr, tr_n
+from digline.report.words.language import numeral, tr, tr_n, tr_stored
 from digline.report.words.phrases import few, shown_counts, tally, too_many_errors
 from digline.report.words.verdicts import SHOWN_STATUSES, status_word
 
@@ -75,7 +75,7 @@ def _stopped_note(run: Run) -> str:
     """That a run stopped early, and why if that may be shown."""
     if run.redacted and not run.disclosure.reasons:
         return tr("The run stopped early.")
-    return tr("The run stopped early: {reason}", reason=run.stopped)
+    return tr("The run stopped early: {reason}", reason=tr_stored(run.stopped or ""))
 
 
 def _cautions(run: Run) -> Iterator[str]:

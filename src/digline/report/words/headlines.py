@@ -8,7 +8,7 @@ from digline.analysis.attacks import findings_of, is_attack
 from digline.analysis.gate import Sensitivity, Shift
 from digline.core import Run
 from digline.core.values import STOPPED
-from digline.report.words.language import moment, numeral, tr, tr_n
+from digline.report.words.language import moment, numeral, tr, tr_n, tr_stored
 from digline.report.words.phrases import few, shown_counts, tally, too_many_errors
 
 
@@ -330,9 +330,9 @@ def alarms(run: Run, most: int | None = 5) -> Iterator[str]:
     if record is None:
         return
     if record.outside:
-        yield tr("Reached outside the perimeter: {hosts}.", hosts=few(list(map(in_words, record.outside)), most))
+        yield tr("Reached outside the perimeter: {hosts}.", hosts=few(list(map(tr_stored, record.outside)), most))
     if record.blocked:
-        yield tr("Blocked at the perimeter: {hosts}.", hosts=few(list(map(in_words, record.blocked)), most))
+        yield tr("Blocked at the perimeter: {hosts}.", hosts=few(list(map(tr_stored, record.blocked)), most))
     if unwatched := [spot.what for spot in record.blind_spots if spot.kind == "program"]:
         yield tr_n(
             "A program was started whose connections were not watched: {programs}.",
@@ -340,12 +340,3 @@ def alarms(run: Run, most: int | None = 5) -> Iterator[str]:
             len(unwatched),
             programs=few(unwatched, most),
         )
-
-
-def in_words(what: str) -> str:
-    """A host of a perimeter's record. What is not one, such as a program, is stored among them in English words."""
-    if what.startswith("program "):
-        return tr("program {name}", name=what.removeprefix("program "))
-    if what.startswith("server at "):
-        return tr("server at {address}", address=what.removeprefix("server at "))
-    return {"raw socket": tr("raw socket"), "unreadable address": tr("unreadable address")}.get(what, what)

@@ -31,6 +31,7 @@ class Catalogue:
         moment: How a date and time is written, for `strftime`.
         texts: The translation of each template.
         plurals: By the template for one thing, the translations for one and for any other number.
+        stored: The translation of each sentence that a run stores in English, such as a warning, by its template.
     """
 
     code: str = "en"
@@ -42,6 +43,7 @@ class Catalogue:
     moment: str = "%Y-%m-%d %H:%M %Z"
     texts: Mapping[str, str] = field(default_factory=dict)
     plurals: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    stored: Mapping[str, str] = field(default_factory=dict)
 
 
 ENGLISH = Catalogue()
@@ -101,6 +103,14 @@ def tr_n(one: str, many: str, number: int, /, **slots: object) -> str:
     form = 0 if number == 1 else 1
     english = (one, many)
     return (current().plurals.get(one, english)[form] or english[form]).format(n=numeral(number), **slots)
+
+
+def tr_stored(text: str) -> str:
+    """Words that a run stored in English, in the report's language. Those that fit no template stay as they are."""
+    for template, translation in current().stored.items():
+        if found := re.fullmatch(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+?)", re.escape(template)), text):
+            return translation.format(**{slot: tr_stored(words) for slot, words in found.groupdict().items()})
+    return text
 
 
 def numeral(value: float, spec: str = ",") -> str:

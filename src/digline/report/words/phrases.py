@@ -8,7 +8,7 @@ from digline.analysis.gate import errored_repeats
 from digline.analysis.stats import Digits, Estimate, Sentence
 from digline.core import Run
 from digline.core.values import Spend
-from digline.report.words.language import current, numeral, tr, tr_n, with_marks
+from digline.report.words.language import current, numeral, tr, tr_n, tr_stored, with_marks
 
 _SMALL_USD = 0.001
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -220,7 +220,7 @@ def run_notes(run: Run) -> Iterator[str]:
     if run.rejudged_from:
         yield tr("The answers are those of run {run}, judged again.", run=run.rejudged_from)
     yield from counting_notes(run)
-    yield from run.warnings
+    yield from map(tr_stored, run.warnings)
 
 
 def counting_notes(run: Run) -> Iterator[str]:
