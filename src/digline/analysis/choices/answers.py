@@ -62,7 +62,7 @@ class Answered:
 
     def chose_otherwise(self, other: "Answered") -> bool:
         """Whether both were graded, and their usual choices are known to differ."""
-        return bool(self.judged and other.judged and self.choices and other.choices) and self.choice != other.choice
+        return self.choice != other.choice and bool(self.judged and other.judged and self.choices and other.choices)
 
     def confusion_cells(self) -> Iterator[tuple[str, str | None]]:
         """For each graded answer, the accepted option and the choice. Select-all questions have none.
