@@ -151,6 +151,11 @@ def test_a_spawned_process_runs_a_function_of_the_suites_own_file(suite, terms, 
     assert (exit_code, result["counts"]["pass"], outside.was_reached()) == (code, 2, is_reached)
 
 
+def test_a_run_with_no_perimeter_does_not_load_the_seal(suite):
+    suite("def send():\n    assert 'digline.calls.perimeter.seal' not in sys.modules", terms="")
+    assert command("run", "suite.py")[0] == 0
+
+
 @pytest.mark.parametrize("sender", ["ctypes", "outliving-child"])
 def test_workspace_and_pytest_are_sealed_too(suite, sender):
     outside = suite(SENDERS[sender])
