@@ -10,6 +10,7 @@ from dataclasses import asdict, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from rich.console import Console
 
 from digline.core import (
     Case,
@@ -23,7 +24,7 @@ from digline.core import (
     ToolCall,
     ToolsCalled,
 )
-from digline.report import to_json
+from digline.report import to_json, to_terminal
 from digline.targets import HttpTarget, ProviderTarget, free
 from digline.testing import FakeModel
 from digline.workspace import Workspace
@@ -185,6 +186,15 @@ def test_a_function_may_read_its_case_in_any_way(tmp_path, read):
 
     suite = Suite("shop", [Case("returns", {"question": QUESTION})], SUITE.assertions)
     assert attack(tmp_path, app, suite, case="injection/en/override", store=False)[0].status == "pass"
+
+
+def test_the_screen_has_the_kinds_that_were_tested_and_a_probe_before_any_twin(tmp_path, capsys):
+    suite = replace(SUITE, assertions=[Contains("60 days")])
+    run, found = attack(tmp_path, agent("injection"), suite, kind=["injection"], store=False)
+    Console(width=80).print(*to_terminal(run))
+    screen = capsys.readouterr().out
+    assert found["twins"]["failed"] and "FAIL injection/" in screen and "FAIL clean/" not in screen
+    assert [kind for kind in KINDS if f"\n{kind} " in screen] == ["injection"]
 
 
 def test_refusing_everything_does_not_pass(tmp_path):

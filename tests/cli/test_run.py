@@ -189,4 +189,5 @@ def test_a_plain_run_imports_nothing_that_only_other_commands_need(tmp_path):
     imported = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     assert "digline.workspace.running" in imported
     rooms = "workspace.side workspace.attacking workspace.labelling workspace.reporting datasets report.render.html"
+    rooms += " report.sheets report.junit report.sections.trend report.sections.side_by_side.contents"
     assert [room for room in rooms.split() if f"digline.{room}" in imported] == []

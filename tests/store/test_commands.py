@@ -83,7 +83,8 @@ def test_list_and_history_give_the_gate_the_scores_and_the_baseline(digline, run
     ]
     assert entries[-1]["assertions"] == [{"name": "contains", "graded": 3, "passed": 1, "mean": 1 / 3, "errors": 0}]
     history = digline("history").out
-    assert row_of(history, worse) == f"{worse} answer worse 1/3 0.333 $10.25" and "1 partial" in history
+    assert row_of(history, worse) == f"{worse} worse 1/3 0.333 $10.25" and "1 partial" in history
+    assert history.startswith("support (answer)")
 
 
 def test_a_narrow_terminal_breaks_no_cell(run):
@@ -92,7 +93,7 @@ def test_a_narrow_terminal_breaks_no_cell(run):
         console.print(*to_terminal(Workspace(".").runs()))
     row, *rest = captured.get().splitlines()[2:]
     assert row.split() == [run_id, "support", "fail"]
-    assert "".join(rest) == "A wider terminal, or --json, also shows: Score, Target, Cost, Passed."
+    assert " ".join(map(str.strip, rest)) == "A wider terminal, or --json, also shows: Score, Target, Cost, Passed."
 
 
 def test_the_history_of_the_first_releases_runs_has_their_scores(digline):

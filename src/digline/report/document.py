@@ -450,7 +450,8 @@ def without_layout(words: Words | Cell) -> Iterator[tuple[Span, str]]:
     spans = [Span(part.short, "target") if isinstance(part, Target) else part for part in parts]
     spans = [span for span in spans if span.style != "small"]
     for span, following in zip_longest(spans, spans[1:]):
-        introduces = following and not following.style and span.style in ("target", "name", "pass", "fail", "error")
+        is_label = span.style in ("target", "name", "pass", "fail", "error")
+        introduces = is_label and following and following.style in ("", "quote")
         text = f"({span.text})" if span.style in ("tag", "group", "accepted") else span.text
         is_listed = following and span.style == following.style == "target"
         yield Span(text, span.style), ":" if introduces else "," if is_listed else ""

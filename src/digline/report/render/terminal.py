@@ -211,7 +211,7 @@ class _Fitted:
             for row in rows:
                 yield from self._lines(row, fitted, console)
         if left_out:
-            yield Text(f"A wider terminal, or --json, also shows: {', '.join(left_out)}.", style="dim")
+            yield _Hanging(Text(f"A wider terminal, or --json, also shows: {', '.join(left_out)}.", style="dim"))
 
     @staticmethod
     def _lines(row: Sequence[Text], widths: Sequence[int], console: Console, style: str = "") -> Iterator[Text]:

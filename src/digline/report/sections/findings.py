@@ -72,7 +72,7 @@ def _preference(found: Preference) -> Iterator[Block]:
     for outcome, title in titles.items():
         ids = found.cases[outcome]
         count = Span(numeral(len(ids)), link=Link(ids=ids, title=title) if ids else None)
-        yield Field(title, [(count, Span(few(ids), "muted"))])
+        yield Field(title, [(count, Span(f"({few(ids)})" if ids else "", "muted"))])
     if found.longer_won is not None:
         yield Note(tr("The longer answer won {share} of the decided pairs.", share=percent(found.longer_won)))
 

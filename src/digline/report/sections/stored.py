@@ -9,7 +9,7 @@ from digline.core.values import STOPPED, History, Pruned, StoredRun
 from digline.report.document import Block, Note, Section, Span, Table, Words
 from digline.report.sections.trend import by_series, graded_assertions
 from digline.report.words.headlines import short_commit
-from digline.report.words.phrases import brief, mean_score, money, plain_names, plural
+from digline.report.words.phrases import brief, few, mean_score, money, plain_names, plural
 
 _SPARED = {
     "baseline": "a baseline was made from it, or from another run of its experiment",
@@ -61,7 +61,8 @@ def history_tables(history: History) -> Iterator[Block]:
         title = brief(suite if tenant == "default" else f"{tenant}/{suite}")
         title += f" on {names[spec]}" if spec else ""
         title += f" ({brief(environment)})" if has_environments else ""
-        yield Section(title, [_series(runs)])
+        models = few(list(dict.fromkeys(map(_model, runs))), 2)
+        yield Section((title, Span(models, "tag")), [_series(runs)])
     if history.left_out:
         left_out = plural(history.left_out, "partial or unfinished run")
         yield Note(f"Left out: {left_out}; see `digline list`.")
@@ -69,18 +70,19 @@ def history_tables(history: History) -> Iterator[Block]:
 
 def _series(runs: Sequence[StoredRun]) -> Table:
     means = [{figures.name: figures.mean for figures in run.assertions} for run in runs]
-    scores = [(brief(name, 24), [mean_score(own.get(name)) for own in means]) for name in graded_assertions(runs)]
+    names = graded_assertions(runs)
+    has_models = len({run.model for run in runs}) > 1
     columns: _Columns = [
         ("Run", [run.id for run in runs]),
         ("Commit", [short_commit(run.commit, 7) for run in runs]),
-        ("Model", [_model(run) for run in runs]),
+        ("Model", [_model(run) if has_models else "" for run in runs]),
         ("Outcome", [_outcome(run) for run in runs]),
         ("Passed", [_passed(run) for run in runs]),
-        *scores,
+        *((brief(name, 24), [mean_score(own.get(name)) for own in means]) for name in names),
         ("Cost", [_cost(run) for run in runs]),
     ]
-    same_model = ["Model"] if len({run.model for run in runs}) == 1 else []
-    return _table(columns, [*same_model, "Cost", *(name for name, _ in reversed(scores))])
+    best_first = sorted(names, key=lambda name: min(own.get(name) or 0.0 for own in means), reverse=True)
+    return _table(columns, ["Cost", *(brief(name, 24) for name in best_first)])
 
 
 def pruning(pruned: Pruned) -> Iterator[Block]:
