@@ -386,3 +386,14 @@ class TestConverse:
         server = serve(script(converse()))
         Converse.role(server, tools=[look_up], tool_choice="none")(ASK)
         assert "toolConfig" not in server.received[0].json
+
+
+@pytest.mark.parametrize(
+    ("role", "refusals"), [(AnthropicTarget, []), (OpenAITarget, [error(400, "System role not supported")])]
+)
+def test_a_picture_in_a_system_message_is_never_left_out(serve, role, refusals):
+    server = serve(script(*refusals, chat("Grey.")))
+    messages = [{"role": "system", "content": [Chat.picture]}, {"role": "user", "content": "What colour is it?"}]
+    with pytest.raises(ModelError, match="system message has a picture"):
+        role("m", base_url=server.url, api_key=NO_KEY)(Case("c", messages=messages))
+    assert len(server.received) == len(refusals)

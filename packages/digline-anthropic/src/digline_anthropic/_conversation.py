@@ -6,18 +6,18 @@ from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
-from digline.targets import Request
+from digline.targets import ModelError, Request
 
 Block = dict[str, Any]
 
 
 def system_texts(request: Request) -> list[str]:
     """The system prompt and the conversation's own system messages, which the API takes apart from it."""
-    texts = [request.system]
-    for message in request.messages:
-        if message["role"] == "system":
-            texts += [block.get("text") for block in _blocks(message["content"])]
-    return [text for text in texts if text]
+    contents = [request.system, *(message["content"] for message in request.messages if message["role"] == "system")]
+    blocks = [block for content in contents for block in _blocks(content)]
+    if any(block.get("type") == "image" for block in blocks):
+        raise ModelError("A system message has a picture, which this API cannot take. Put it in a user's message.")
+    return [block["text"] for block in blocks if "text" in block]
 
 
 def tool_choice(choice: str) -> dict[str, str]:

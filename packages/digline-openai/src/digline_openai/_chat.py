@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from digline.targets import Request
+from digline.targets import ModelError, Request
 
 FEW_TOKENS = 16
 """For a host that refuses a limit of one token. Only the first token's logprobs are read."""
@@ -71,7 +71,11 @@ def _message(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def without_system_role(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The system text goes at the start of the user's first message."""
-    system = "\n\n".join(text_of(message) for message in messages if message["role"] == "system")
+    systems = [message for message in messages if message["role"] == "system"]
+    parts = [part for message in systems if isinstance(message["content"], list) for part in message["content"]]
+    if any("image_url" in part for part in parts):
+        raise ModelError("A system message has a picture, and this model takes no such message. Put it in a user's.")
+    system = "\n\n".join(map(text_of, systems))
     others = [message for message in messages if message["role"] != "system"]
     if not system:
         return others
