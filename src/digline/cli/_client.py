@@ -79,9 +79,9 @@ def _advise(runs: Sequence["Run"], as_json: bool) -> None:
             note(f"Stopped: {reason}")
     if any(run.breached for run in runs):
         tell("Turn off what went outside, or add its host to the perimeter. Then start a new run.")
-    elif any("cost limit" in reason for reason in reasons):
-        tell("Every answered call is kept. To finish, raise --max-cost or leave it out, and add --resume.")
     elif reasons:
         tell("Every answered call is kept. To finish, repeat the command with --resume.")
+        if any(word.startswith("--max-cost") for word in sys.argv):
+            tell("If it stopped at the cost limit, raise --max-cost too, or leave it out.")
     elif any(run.errored or run.too_many_errors for run in runs):
         tell("To redo only the errors, repeat the command with --resume.")
