@@ -66,6 +66,13 @@ def test_no_figure_makes_a_phone_scroll_sideways(visit, tmp_path, eight):
         assert width_when_all_is_open(visit(source, viewport=PHONE)) <= PHONE["width"]
 
 
+def test_a_phone_shows_every_figure_of_a_leaderboard_with_its_heading(visit, tmp_path, eight):
+    page = visit(Workspace(tmp_path).leaderboard(*eight.runs), viewport=PHONE)
+    assert page.locator(".scroll").evaluate("(element) => element.scrollWidth <= element.clientWidth")
+    label = page.locator("tbody td").nth(1).evaluate("(cell) => getComputedStyle(cell, '::before').content")
+    assert label == '"Accuracy"'
+
+
 def test_the_figures_need_no_script(visit, tmp_path):
     page = visit(worse_variants(tmp_path), java_script_enabled=False)
     assert page.get_by_role("heading", level=1).inner_text() == "Worse"

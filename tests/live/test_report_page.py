@@ -109,7 +109,7 @@ def test_filters_combine(visit):
     assert listed(page) == ["returns", "arabic", "rude"]
     choose(page, "Check not met", "faithful")
     assert listed(page) == ["returns", "arabic"]
-    choose(page, "Category", "delivery")
+    choose(page, "Group", "delivery")
     assert listed(page) == ["arabic"]
     choose(page, "Severity", "high")
     assert (
@@ -282,10 +282,10 @@ def test_each_line_runs_the_way_of_most_of_its_words(visit):
 
 def test_a_menu_s_counts_respect_the_other_filters(visit):
     page = visit(support_run())
-    choose(page, "Category", "returns")
+    choose(page, "Group", "returns")
     assert options(page, "Status")[1:4] == ["Failed (1)", "Could not be judged (0)", "Passed (1)"]
     search(page, "parcel")
-    assert options(page, "Category") == ["All", "delivery (0)", "returns (0)", "tone (1)"]
+    assert options(page, "Group") == ["All", "delivery (0)", "returns (0)", "tone (1)"]
 
 
 def test_the_failed_filter_has_a_case_that_also_errored(visit):

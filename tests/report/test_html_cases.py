@@ -23,6 +23,8 @@ from digline.core import (
     Response,
     Suite,
     ToolCall,
+    ToolNotCalled,
+    ToolPrecedes,
     redact,
 )
 from digline.core.values import Bill, Spend
@@ -189,6 +191,20 @@ def test_the_reply_that_failed_is_marked():
     reply = replace(Response.from_messages(messages), turns=turns)
     text = case_text(to_html(answered([(Case("a"), reply)], [EveryTurn(NotContains("X", name="clean"))])), "a")
     assert re.findall(r"Assistant, turn (\d) \w+ failed", text) == ["2"]
+
+
+def test_the_call_that_failed_a_check_is_marked_though_the_case_has_calls_of_its_own():
+    def called(*names):
+        calls = [{"id": name, "type": "function", "function": {"name": name, "arguments": "{}"}} for name in names]
+        results = [{"role": "tool", "tool_call_id": name, "content": "Done."} for name in names]
+        return [{"role": "assistant", "content": None, "tool_calls": calls}, *results]
+
+    history = [{"role": "user", "content": "Hi."}, *called("greet"), {"role": "user", "content": "Refund it."}]
+    new = [*called("refund"), *called("look", "wipe"), *called("refund"), {"role": "assistant", "content": "Bye."}]
+    checks = [ToolPrecedes("look", "refund", name="order"), ToolNotCalled("wipe", name="safe")]
+    run = answered([(Case("a", messages=history), Response.from_messages(new))], checks)
+    marked = re.findall(r"Tool call (\d) (\w+) (\w+) failed", case_text(to_html(run), "a"))
+    assert marked == [("2", "refund", "order"), ("4", "wipe", "safe")]
 
 
 def test_a_question_is_shown_when_a_passage_equals_it():

@@ -12,6 +12,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from case_samples import changed_comparison
+from digline.report.render.html.served import Address, ReportPage
+from digline.report.sections import Report
 from digline.store import Store
 from digline.workspace import Workspace
 from review_samples import SUITE, viewer
@@ -111,6 +114,12 @@ def test_every_count_in_a_report_opens_that_many_cases(site):
         assert links and [len(site.cases(f"{query}&{unescape(view)}")) for view, _ in links] == [
             int(n) for _, n in links
         ]
+
+
+def test_the_largest_drop_comes_first_on_request():
+    report = Report(changed_comparison())
+    page = ReportPage(report, Address("token"), has_baseline=True).cases.page({"change": "dropped", "sort": "drop"})
+    assert re.findall(r'class="id" dir="ltr">(\w+)', page["html"]) == ["large", "edited", "middle", "small"]
 
 
 def test_the_review_screen_holds_nothing_of_the_verdict(site):

@@ -316,6 +316,8 @@ class Plot:
 
 Facet = tuple[str, str]
 """A filter's name and one of its values, as the page's address has them."""
+Facets = Mapping[int | None, Sequence[Facet]]
+Drops = Mapping[int, Mapping[str, float]]
 
 
 @dataclass(slots=True)
@@ -339,8 +341,8 @@ class CaseEntry:
     tags: Sequence[tuple[int | None, Span]]
     blocks: Sequence["Block"]
     is_problem: bool
-    facets: Mapping[int | None, Sequence[Facet]]
-    drops: Mapping[int, Mapping[str, float]]
+    facets: Facets
+    drops: Drops
 
 
 @dataclass(frozen=True, slots=True)
@@ -371,7 +373,7 @@ class Cases:
         entry: Reads the case at a place from the store, so that any page of them can be had alone.
         problems: How many of them are problems. Those come first.
         menus: The filters.
-        facets: Gives each entry's `id` and `facets`, in order, without reading any from the store.
+        facets: Gives each entry's `id`, `facets` and `drops`, in order, without reading any from the store.
     """
 
     title: str
@@ -380,7 +382,7 @@ class Cases:
     entry: Callable[[int], CaseEntry]
     problems: int
     menus: Sequence[Menu]
-    facets: Callable[[], Iterable[tuple[str, Mapping[int | None, Sequence[Facet]]]]]
+    facets: Callable[[], Iterable[tuple[str, Facets, Drops]]]
 
 
 Block = (

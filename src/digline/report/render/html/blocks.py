@@ -36,8 +36,7 @@ _TAGS_OF_USERS_TEXT = {
 _PAGE = doc.Medium.PAGE
 _NOTES = {"legend": "p.muted.small", "caution": "p.caution", "alarm": "p.alarm"}
 _MOST_TARGETS_ACROSS = 8
-_MOST_TARGETS_ON_A_PHONE = 4
-_MOST_COLUMNS_ON_A_PHONE = 3
+_MOST_COLUMNS_ON_A_PHONE = 4
 _WIDEST_PLAIN_MATRIX = 10
 
 
@@ -151,7 +150,7 @@ class Elements:
             classes = "rows.records" if table.layout == "records" else "rows"
             return self._table(table, classes + ".wide" * (across > _MOST_COLUMNS_ON_A_PHONE))
         in_each = ceil(across / ceil(across / _MOST_TARGETS_ACROSS))
-        classes = "figures.few" if across <= _MOST_TARGETS_ON_A_PHONE else "figures.many"
+        classes = "figures.few" if across <= _MOST_COLUMNS_ON_A_PHONE else "figures.many"
         return el("div", *(self._table(part, classes) for part in doc.split_table(table, [0] + [1] * across, in_each)))
 
     def _table(self, table: doc.Table, classes: str) -> Node:

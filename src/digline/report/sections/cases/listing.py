@@ -7,7 +7,7 @@ from digline.analysis import Audit, Diff
 from digline.analysis.choices import Answered
 from digline.core import CaseResult
 from digline.core.values import SEVERITIES
-from digline.report.document import Block, CaseEntry, Cases, Facet, Menu, Span
+from digline.report.document import Block, CaseEntry, Cases, Drops, Facet, Menu, Span
 from digline.report.sections.cases.changes import Change, Changes, change_words
 from digline.report.sections.cases.view import CaseView, TargetResult
 from digline.report.sections.report import Report
@@ -86,11 +86,11 @@ class _Entries:
             return True, True, status, 0
         return False, not is_worse, status, -SEVERITIES.index(found[0][1].severity or "medium")
 
-    def facets(self) -> Iterator[tuple[str, _Facets]]:
+    def facets(self) -> Iterator[tuple[str, _Facets, Drops]]:
         outlines = [target.run.outline for target in self._targets]
         for row in self.rows:
             found = self._found(row, outlines)
-            yield found[0].result.case_id, self._all_facets(found)
+            yield found[0].result.case_id, self._all_facets(found), _drops(found)
 
     def _found(self, row: _Row, results: Sequence[Sequence[CaseResult]]) -> list[TargetResult]:
         found = []
@@ -119,7 +119,7 @@ class _Entries:
             blocks=view.blocks(),
             is_problem=place < self.problems,
             facets=self._all_facets(found),
-            drops={item.target.index: item.change.drops for item in found},
+            drops=_drops(found),
         )
 
     def _tags(self, found: Sequence[TargetResult]) -> Iterator[tuple[int | None, Span]]:
@@ -180,6 +180,10 @@ class _Entries:
         if not isinstance(self._report.subject, Audit):
             return None
         return self._report.subject.answers[item.target.index].questions.get(item.result.case_id)
+
+
+def _drops(found: Sequence[TargetResult]) -> Drops:
+    return {item.target.index: item.change.drops for item in found if item.change.drops}
 
 
 def _disputes(report: Report) -> dict[str, list[str]]:

@@ -27,8 +27,11 @@ class PagedCases:
         self._cases, self._elements = cases, elements
         self._ids: list[str] = []
         self._parts: list[_Parts] = []
+        self._drops: dict[int, doc.Drops] = {}
         alike: dict[_Parts, _Parts] = {}  # Most cases have the same values as many others, and then share them.
-        for case_id, facets in cases.facets():
+        for case_id, facets, drops in cases.facets():
+            if drops:
+                self._drops[len(self._ids)] = drops
             shared = facets[None]
             parts = tuple(frozenset((*own, *shared)) for target, own in facets.items() if target is not None)
             self._ids.append(case_id)
@@ -45,6 +48,8 @@ class PagedCases:
     def page(self, view: Mapping[str, str]) -> dict[str, Any]:
         """The `html` of the cases that match, a `status` that counts them, and `next`: the `from` of the next page."""
         places = self._matching(view)
+        if view.get("sort") == "drop":
+            places.sort(key=lambda place: -_largest(self._drops.get(place, {}), view.get("target")))
         terms = [phrase or word for phrase, word in _TERM.findall(view.get("q", "").casefold())]
         start = int(view["from"]) if view.get("from", "").isdecimal() else 0
         nodes: list[Node] = []
@@ -80,6 +85,10 @@ class PagedCases:
             ids = set(links[view["set"]].ids or ()) if view["set"] in links else set()
             places = [place for place in places if self._ids[place] in ids]
         return [place for place in places if inert(self._ids[place]) == view["case"]] if "case" in view else places
+
+
+def _largest(drops: doc.Drops, target: str | None) -> float:
+    return max((max(own.values()) for index, own in drops.items() if target in (None, str(index))), default=0)
 
 
 def _menu(menu: doc.Menu, present: set[doc.Facet]) -> Node:
