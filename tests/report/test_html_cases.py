@@ -202,7 +202,7 @@ def test_the_call_that_failed_a_check_is_marked_though_the_case_has_calls_of_its
     history = [{"role": "user", "content": "Hi."}, *called("greet"), {"role": "user", "content": "Refund it."}]
     new = [*called("refund"), *called("look", "wipe"), *called("refund"), {"role": "assistant", "content": "Bye."}]
     checks = [ToolPrecedes("look", "refund", name="order"), ToolNotCalled("wipe", name="safe")]
-    run = answered([(Case("a", messages=history), Response.from_messages(new))], checks)
+    run = answered([(Case("a", messages=history), Response.from_messages(history + new))], checks)
     marked = re.findall(r"Tool call (\d) (\w+) (\w+) failed", case_text(to_html(run), "a"))
     assert marked == [("2", "refund", "order"), ("4", "wipe", "safe")]
 
