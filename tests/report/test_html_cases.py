@@ -182,7 +182,7 @@ def test_results_of_parallel_calls_to_one_tool_follow_their_calls():
         {"role": "assistant", "content": "no"},
     ]
     text = case_text(to_html(answered([(Case("a"), Response.from_messages(messages))])), "a")
-    assert "Result of call 1 weather Sun Tool call 2 weather {} Result of call 2 weather Rain" in text
+    assert "Result of call 1 weather Sun Call 2, parallel to 1 weather {} Result of call 2 weather Rain" in text
 
 
 def test_the_reply_that_failed_is_marked():
@@ -203,7 +203,7 @@ def test_the_call_that_failed_a_check_is_marked_though_the_case_has_calls_of_its
     new = [*called("refund"), *called("look", "wipe"), *called("refund"), {"role": "assistant", "content": "Bye."}]
     checks = [ToolPrecedes("look", "refund", name="order"), ToolNotCalled("wipe", name="safe")]
     run = answered([(Case("a", messages=history), Response.from_messages(history + new))], checks)
-    marked = re.findall(r"Tool call (\d) (\w+) (\w+) failed", case_text(to_html(run), "a"))
+    marked = re.findall(r"[Cc]all (\d)(?:, parallel to \d)? (\w+) (\w+) failed", case_text(to_html(run), "a"))
     assert marked == [("2", "refund", "order"), ("4", "wipe", "safe")]
 
 

@@ -55,7 +55,9 @@ def findings(report: Report) -> Iterator[Block]:
             yield Section(tr("Causes of the failures"), _causes(found), id="causes")
         else:
             summary = _preference_summary(found)
-            blocks = [(Span(f"{summary.answer}.", "strong"), summary.detail), *_preference(found)]
+            titles = {found.old: tr("Old answers"), found.new: tr("New answers")}
+            sides = [Field(titles[target.run.id], [target]) for target in report.targets if target.run.id in titles]
+            blocks = [(Span(f"{summary.answer}.", "strong"), summary.detail), *sides, *_preference(found)]
             yield Section(tr("Which answers the judge prefers"), blocks, id="preference")
 
 

@@ -65,7 +65,7 @@ def _each_verdict(report: Report) -> Iterator[Words]:
 def _holds_for(report: Report, answer: str) -> str:
     alike = [target.short for target in report.targets if target.headline.answer == answer]
     if len(alike) == len(report.targets):
-        return tr("That holds for every target.")
+        return tr("Every target has this verdict.")
     return tr(
         "That is the worst of {n} targets, and holds for {names}.", n=numeral(len(report.targets)), names=few(alike)
     )

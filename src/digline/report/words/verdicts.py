@@ -101,7 +101,7 @@ def findings(verdict: Verdict, samples: int) -> list[Finding]:
         return [Finding("", verdict)]
     found = list(_leaves(verdict, (), samples > 1))
     if all(item.verdict == found[0].verdict for item in found):
-        return [Finding(tr("All {n} times", n=len(found)), found[0].verdict)]
+        return [Finding(tr("{n} of {n} times", n=len(found)), found[0].verdict)]
     return found
 
 

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from digline.report import document as doc
 from digline.report.render.html import charts
 from digline.report.render.html.nodes import Child, Node, el
-from digline.report.render.html.texts import inline, pictures, quoted
+from digline.report.render.html.texts import inline, picture, quoted
 from digline.report.words.language import numeral, tr
 from digline.report.words.phrases import inert, percent
 
@@ -113,7 +113,7 @@ class Elements:
                 columns = self.of(block.blocks, depth)
                 return el("div.columns.narrow" if block.narrow else "div.columns", *columns) if columns else None
             case doc.Pictures():
-                return pictures(block.urls)
+                return el("div.pictures", *map(picture, block.urls))
             case doc.Bars():
                 return el("ul.bars", *(self._bar(label, share) for label, share in block.shares))
             case doc.Tally():

@@ -60,14 +60,8 @@ def _by_direction(pieces: Sequence[Node | str]) -> Iterable[Node]:
         yield el(f"span.lines dir={key}", *(part for _, part in same))
 
 
-def pictures(urls: Sequence[str]) -> Node | None:
+def picture(url: str) -> Node:
     """Only a picture that is in the page itself, in a format that cannot hold a script, is shown."""
-    if not urls:
-        return None
-    return el("div.pictures", *map(_picture, urls))
-
-
-def _picture(url: str) -> Node:
     if _PICTURE.fullmatch(url):
         return el("img", url)
     return el("p.muted", tr("A picture that is not shown, as it is not an embedded PNG, JPEG, GIF or WebP."))

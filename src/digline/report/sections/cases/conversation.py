@@ -53,10 +53,13 @@ def utterances(steps: Sequence[Step], response: Response | None) -> Iterator[Utt
             speaker = tr("User") if step.role == "user" else tr("Assistant")
             label = tr("{speaker}, turn {n}", speaker=speaker, n=turn) if has_turns and turn else speaker
             yield Utterance("user" if step.role == "user" else "turn", label, step.text, "", step.pictures, turn)
+        first = calls + 1
         for call in step.calls:
             calls += 1
             shown = calls if len(every) > 1 else None
             label = tr("Tool call {n}", n=shown) if shown else tr("Tool call")
+            if calls > first:  # It was made before the result above it was known.
+                label = tr("Call {n}, parallel to {first}", n=calls, first=first)
             # A conversation begins with the case's own calls, which are not the response's.
             yield Utterance("call", label, as_text(call.arguments), call.name, number=calls - len(every) + len(made))
             if calls in results:

@@ -22,7 +22,7 @@ def diff_json(diff: Diff) -> dict[str, Any]:
     names, are_questions = {name: name for name in diff.ranking}, is_about_questions(diff)
     caveats = _caveats(diff.caveats)
     data: dict[str, Any] = {
-        "summary": " ".join([headline(diff), *recommendation(diff), *caveats["notes"]]),
+        "summary": " ".join([headline(diff, names), *recommendation(diff, names), *caveats["notes"]]),
         "targets": [run_json(run) | _figures(item) for run, item in zip(diff.runs, diff.targets, strict=True)],
         "contrasts": [
             asdict(item) | {"decided": item.decided, "summary": contrast_sentence(item, names, are_questions)}

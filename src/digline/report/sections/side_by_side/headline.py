@@ -12,9 +12,8 @@ from digline.report.words.language import numeral, tr, tr_n
 from digline.report.words.phrases import price_of_answers, with_interval
 
 
-def headline(diff: Diff, names: Names | None = None) -> str:
-    """The ranking in a few sentences. Without `names`, each target is called by its full name."""
-    names = names or {name: name for name in diff.ranking}
+def headline(diff: Diff, names: Names) -> str:
+    """The ranking in a few sentences."""
     ranked = sorted((item for item in diff.targets if item.graded), key=lambda item: diff.ranking.index(item.target))
     if not ranked:
         if any(found.graded for item in diff.targets for found in item.assertions):
@@ -91,9 +90,8 @@ def costs_differ(diff: Diff) -> bool:
     return len({round(cost, 12) for item in diff.targets if (cost := item.cost_per_answer_usd) is not None}) > 1
 
 
-def recommendation(diff: Diff, names: Names | None = None) -> Iterator[str]:
+def recommendation(diff: Diff, names: Names) -> Iterator[str]:
     """The cheapest target that is shown to be good enough, and how much worse it can be, or why there is none."""
-    names = names or {name: name for name in diff.ranking}
     costs = {item.target: item.cost_per_answer_usd for item in diff.targets}
     unpriced = [names[name] for name in diff.contenders if costs[name] is None]
     has_bill = any(item.cost_usd or item.cost_per_answer_usd for item in diff.targets)
