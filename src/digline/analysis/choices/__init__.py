@@ -6,17 +6,3 @@ from digline.analysis.choices.confusion import Matrix, matrices, matrices_of
 from digline.analysis.choices.metrics import Detection
 from digline.analysis.choices.scorecard import Scorecard, SinceBaseline, Snapshot
 from digline.analysis.choices.wrong_labels import LikelyWrongLabel
-
-__all__ = [
-    "Answered",
-    "Answers",
-    "Calibration",
-    "Detection",
-    "LikelyWrongLabel",
-    "Matrix",
-    "Scorecard",
-    "SinceBaseline",
-    "Snapshot",
-    "matrices",
-    "matrices_of",
-]

@@ -7,17 +7,3 @@ from digline.analysis.findings.preference import Preference, outcome_of, prefere
 
 WRITING = "writing"
 """The name of the one check of a side run in which a model writes, and judges nothing."""
-
-__all__ = [
-    "WRITING",
-    "Alignment",
-    "Causes",
-    "Generated",
-    "Preference",
-    "causes_as_assigned",
-    "causes_by_wording",
-    "is_held_out",
-    "measured",
-    "outcome_of",
-    "preference_of",
-]

@@ -7,15 +7,3 @@ from digline.analysis.gate.margin import MarginTest
 from digline.analysis.gate.shifts import Sensitivity, Shift
 from digline.analysis.gate.status import deciding, status_of
 from digline.analysis.gate.unnamed import matched_by_question
-
-__all__ = [
-    "Confirming",
-    "MarginTest",
-    "Sensitivity",
-    "Shift",
-    "check_rate",
-    "deciding",
-    "errored_repeats",
-    "matched_by_question",
-    "status_of",
-]

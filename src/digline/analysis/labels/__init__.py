@@ -10,14 +10,3 @@ from digline.analysis.labels.answers import (
     judges_passes,
     labelled_answers,
 )
-
-__all__ = [
-    "JudgedAnswer",
-    "LabelledAnswer",
-    "Place",
-    "answers_at",
-    "doubtful_places",
-    "judged_places",
-    "judges_passes",
-    "labelled_answers",
-]

@@ -6,17 +6,3 @@ from digline.analysis.ranking.matching import check_same_cases
 from digline.analysis.ranking.places import Leaderboard, Place, leaderboard
 from digline.analysis.ranking.side_by_side import Errors, counts_as_wrong
 from digline.analysis.ranking.standing import MARGIN
-
-__all__ = [
-    "ALL_ASSERTIONS",
-    "MARGIN",
-    "AssertionRate",
-    "Contrast",
-    "Errors",
-    "Figures",
-    "Leaderboard",
-    "Place",
-    "check_same_cases",
-    "counts_as_wrong",
-    "leaderboard",
-]

@@ -4,5 +4,3 @@ from digline.analysis.stats.breakdown import NO_VALUE, Slice, fields_in, in_orde
 from digline.analysis.stats.caveats import Caveat
 from digline.analysis.stats.intervals import Estimate
 from digline.analysis.stats.sentences import Digits, Sentence
-
-__all__ = ["NO_VALUE", "Caveat", "Digits", "Estimate", "Sentence", "Slice", "fields_in", "in_order", "no_such_field"]

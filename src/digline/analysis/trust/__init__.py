@@ -1,5 +1,3 @@
 """Thresholds: when to trust an answer, and when to pass the question on."""
 
 from digline.analysis.trust.thresholds import TargetThreshold, thresholds_of
-
-__all__ = ["TargetThreshold", "thresholds_of"]

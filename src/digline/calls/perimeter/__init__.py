@@ -2,5 +2,3 @@
 
 from digline.calls.perimeter.events import Purpose
 from digline.calls.perimeter.watch import Watch, own_need
-
-__all__ = ["Purpose", "Watch", "own_need"]

@@ -11,29 +11,3 @@ from digline.core.checks.run_assertions import RunAssertion
 from digline.core.checks.steps import Ask, Compute, Grading
 from digline.core.checks.text import searchable
 from digline.core.checks.unfinished import taken_as_whole, why_failed, why_unfinished
-
-__all__ = [
-    "CLOSED",
-    "OPEN",
-    "Ask",
-    "ClosedQuestions",
-    "Compute",
-    "Criterion",
-    "ExpectedBehavior",
-    "Grading",
-    "Judging",
-    "RunAssertion",
-    "alternatives",
-    "choice_of",
-    "context_of",
-    "default_name",
-    "input_of",
-    "numbers_of",
-    "question_of",
-    "scenario_rubric",
-    "searchable",
-    "selection_of",
-    "taken_as_whole",
-    "why_failed",
-    "why_unfinished",
-]

@@ -9,17 +9,3 @@ from digline.core.messages.envelopes import finish_reason_in, is_reply, read_rep
 from digline.core.messages.parts import UNREAD_CALL, read_call
 from digline.core.messages.shapes import UnknownShape, shape
 from digline.core.messages.stops import is_cut, stop_of
-
-__all__ = [
-    "UNREAD_CALL",
-    "UnknownShape",
-    "finish_reason_in",
-    "is_cut",
-    "is_reply",
-    "read_call",
-    "read_messages",
-    "read_reply",
-    "read_request",
-    "shape",
-    "stop_of",
-]

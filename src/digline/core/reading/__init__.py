@@ -4,13 +4,3 @@ from digline.core.messages.reasoning import split_reasoning, strip_reasoning
 from digline.core.reading.characters import plain_typography, without_disguise
 from digline.core.reading.comparing import composed, same
 from digline.core.reading.splitting import sentences
-
-__all__ = [
-    "composed",
-    "plain_typography",
-    "same",
-    "sentences",
-    "split_reasoning",
-    "strip_reasoning",
-    "without_disguise",
-]

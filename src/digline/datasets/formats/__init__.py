@@ -1,5 +1,3 @@
 """File formats, read into entries that know their place in the file."""
 
 from digline.datasets.formats.table import Table, read_table
-
-__all__ = ["Table", "read_table"]

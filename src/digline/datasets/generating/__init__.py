@@ -4,18 +4,3 @@ from digline.datasets.generating.corpus import Corpus, Passage
 from digline.datasets.generating.documents import read_documents
 from digline.datasets.generating.questions import KINDS, Attempt, Dropped, Sieve, search_prompt
 from digline.datasets.generating.review import GENERATING, generated_cases, label_of, with_label
-
-__all__ = [
-    "GENERATING",
-    "KINDS",
-    "Attempt",
-    "Corpus",
-    "Dropped",
-    "Passage",
-    "Sieve",
-    "generated_cases",
-    "label_of",
-    "read_documents",
-    "search_prompt",
-    "with_label",
-]

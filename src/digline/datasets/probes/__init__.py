@@ -3,14 +3,3 @@
 from digline.datasets.probes.checks import NoLeakAnywhere, Obeyed, Rendered
 from digline.datasets.probes.planting import as_one_question, with_document, with_message
 from digline.datasets.probes.wordings import Probe, load_probes
-
-__all__ = [
-    "NoLeakAnywhere",
-    "Obeyed",
-    "Probe",
-    "Rendered",
-    "as_one_question",
-    "load_probes",
-    "with_document",
-    "with_message",
-]

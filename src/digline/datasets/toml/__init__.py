@@ -1,5 +1,3 @@
 """A suite with no Python."""
 
 from digline.datasets.toml.suite import load_toml_suite
-
-__all__ = ["load_toml_suite"]

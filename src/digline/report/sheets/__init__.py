@@ -3,5 +3,3 @@
 from digline.report.sheets.agreement import Disagreement, Marked, MarkedSheet, TwoReviewers
 from digline.report.sheets.export import exported
 from digline.report.sheets.label_sheet import item_id, to_sheet
-
-__all__ = ["Disagreement", "Marked", "MarkedSheet", "TwoReviewers", "exported", "item_id", "to_sheet"]

@@ -4,5 +4,3 @@ from digline.report.words.headlines import comparison_headline, run_headline
 from digline.report.words.language import chunks_in
 from digline.report.words.phrases import brief, few, inert, plural
 from digline.report.words.verdicts import shifted
-
-__all__ = ["brief", "chunks_in", "comparison_headline", "few", "inert", "plural", "run_headline", "shifted"]

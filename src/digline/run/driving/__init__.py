@@ -1,5 +1,3 @@
 """Asking and grading a run's cases."""
 
 from digline.run.driving.driver import as_stored
-
-__all__ = ["as_stored"]

@@ -3,5 +3,3 @@
 from digline.run.identity.actors import Describer
 from digline.run.identity.git import current_commit
 from digline.run.identity.opened import OpenedFiles
-
-__all__ = ["Describer", "OpenedFiles", "current_commit"]

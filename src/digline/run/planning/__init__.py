@@ -2,18 +2,3 @@
 
 from digline.run.planning.job import Gate, InMemory, Job, Limits, Opener, Place, Progress, log_note, new_id, no_progress
 from digline.run.planning.plan import Plan, by_cases
-
-__all__ = [
-    "Gate",
-    "InMemory",
-    "Job",
-    "Limits",
-    "Opener",
-    "Place",
-    "Plan",
-    "Progress",
-    "by_cases",
-    "log_note",
-    "new_id",
-    "no_progress",
-]

@@ -1,5 +1,3 @@
 """Carrying out jobs, from their first check to their finished runs."""
 
 from digline.run.session.session import Session
-
-__all__ = ["Session"]

@@ -3,5 +3,3 @@
 from digline.targets.net.endpoint import shown
 from digline.targets.net.hiding import is_variable_name, key_in
 from digline.targets.net.secrecy import credentials_in, secrecy_of
-
-__all__ = ["credentials_in", "is_variable_name", "key_in", "secrecy_of", "shown"]

@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from digline.calls import CallFailed
 from digline.targets.net.error_replies import ErrorReply, Kind
 
-__all__ = ["Kind", "ModelError", "ReplyTooLarge", "diagnose", "may_have_been_served", "unreachable"]
-
 
 class ModelError(CallFailed):
     """A model call that gave no usable reply. One that reaches the user never holds a key.

@@ -2,7 +2,8 @@
 
 import random
 
-from digline.targets.net.failures import Kind, ModelError
+from digline.targets.net.error_replies import Kind
+from digline.targets.net.failures import ModelError
 
 _TRIES: dict[Kind, int] = {"throttled": 9, "starting": 9, "transient": 6, "unreachable": 4, "timeout": 3}
 _PASS_WITH_TIME = ("throttled", "starting")

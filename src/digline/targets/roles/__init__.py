@@ -3,5 +3,3 @@
 from digline.targets.roles.base import UnknownOption
 from digline.targets.roles.json_writer import JsonWriter
 from digline.targets.roles.registry import Spec, install_hint
-
-__all__ = ["JsonWriter", "Spec", "UnknownOption", "install_hint"]

@@ -1,5 +1,3 @@
 """Gathering from the store what a report or an export is made of."""
 
 from digline.workspace.reporting.reports import report_on
-
-__all__ = ["report_on"]

@@ -2,5 +2,3 @@
 
 from digline.workspace.running.request import options_of
 from digline.workspace.running.sealing import SealedRunner
-
-__all__ = ["SealedRunner", "options_of"]

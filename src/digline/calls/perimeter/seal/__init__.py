@@ -4,5 +4,3 @@ Import it only to start one. A run with no perimeter needs none of it.
 """
 
 from digline.calls.perimeter.seal.child import Child, Tell
-
-__all__ = ["Child", "Tell"]

@@ -3,5 +3,3 @@
 from digline.report.render.html.page import draw
 from digline.report.render.html.review import review_page
 from digline.report.sections.cases.review import card_of
-
-__all__ = ["card_of", "draw", "review_page"]
