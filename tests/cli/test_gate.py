@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from junitparser import JUnitXml
 
+from digline.store import Store
+from digline.workspace import Workspace
 from wire import chat, said, script, target_and_judge, verdict
 
 BASELINE = Path(".digline/default/baselines/support.json")
@@ -217,6 +219,35 @@ class TestLabels:
         self.save(rows)
         out = digline("agreement", "labels.csv").out
         assert "Too few labels" in out and "no better than chance" in out and "36 rows had no label" in out
+
+    def test_no_note_is_lost(self, digline, rows):
+        rows[0]["note"], rows[2]["note"] = "Cannot tell.", "For later."
+        self.save(rows)
+        assert "already holds labels or notes" in digline("labels").err
+        rows[1] |= {"label": "fail", "note": "Non è vero,\nper niente."}
+        self.save(rows, encoding="cp1252")
+        refused = digline("agreement", "labels.csv")
+        assert refused.code == 64 and "(row 3): some letters of the note cannot be read" in refused.err
+        self.save(rows)
+        assert digline("agreement", "labels.csv").code == 0
+        stored = {label.mark: label.note for label in Store(Path.cwd()).labels(Workspace().load())}
+        assert stored == {"skip": "Cannot tell.", "fail": "Non è vero,\nper niente.", "": "For later."}
+
+    @pytest.mark.parametrize("columns", [("case", "assertion", "label"), ("label", "item")])
+    def test_rows_with_no_label_count_against_their_own_check(self, digline, write_suite, columns):
+        write_suite("assertions = [LlmRubric('Is good.', judge, threshold=0.5, name=name) for name in 'abc']")
+        digline("run", "suite.py"), digline("labels")
+        with open("labels.csv", encoding="utf-8-sig", newline="") as sheet:
+            rows = list(csv.DictReader(sheet))
+        for row in rows[:4]:  # All three of a, one of b, and none of c.
+            row["label"] = "pass"
+        self.save([{name: row[name] for name in columns} for row in rows])
+        out = digline("agreement", "labels.csv").out
+        assert "b: 2 rows had no label" in out and out.count("had no label") == 1
+        assert [item["unlabelled"] for item in digline("agreement", "labels.csv", "--json").json["assertions"]] == [
+            0,
+            2,
+        ]
 
     def test_a_label_that_is_neither_is_refused_with_its_row(self, digline, rows):
         rows[1]["label"] = "maybe"

@@ -1,5 +1,6 @@
 """People's labels of a run's answers, from a file of case ids and labels."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -25,12 +26,12 @@ class Labels(NamedTuple):
 
     Attributes:
         passed: Whether people passed an answer, by case id and by assertion, which is `None` if the file names none.
-        unlabelled: How many rows have no label.
+        unlabelled: How many rows have no label, by assertion. Those that name none are under "".
         elsewhere: How many rows are of cases that a partial run left out.
     """
 
     passed: dict[tuple[str, str | None], bool]
-    unlabelled: int
+    unlabelled: Counter[str]
     elsewhere: int
 
 
@@ -52,12 +53,13 @@ def load_labels(path: Path, case_ids: Collection[str], assertions: Sequence[str]
     columns = _columns(records.fields, path)
     known = {id_text(case_id): case_id for case_id in case_ids}
     passed: dict[tuple[str, str | None], bool] = {}
-    unlabelled = elsewhere = 0
+    unlabelled: Counter[str] = Counter()
+    elsewhere = 0
     for given in records.entries:
         row = {field: id_text(given.value.get(column)) for field, column in columns.items()}
         entry, mark, assertion = given._replace(value=row), mark_of(row["label"]), row.get("assertion") or None
         if not row["label"]:
-            unlabelled += 1
+            unlabelled[assertion or ""] += 1
         elif mark is None:
             records.report(entry, (), f"has the label {shown(row['label'])}. Write pass or fail, or leave it empty.")
         elif row["id"] not in known and partial:

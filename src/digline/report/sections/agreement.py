@@ -34,9 +34,10 @@ def against_people(report: Report) -> Iterator[Block]:
 def agreement(sheet: MarkedSheet) -> Document:
     """For `digline agreement`, which says whose verdicts it speaks of."""
     notes = list(sheet.notes)
-    if sheet.unlabelled:
-        rows = plural(sheet.unlabelled, "row")
-        notes.append(f"{rows} had no label. If those were the hard ones, these figures flatter the judge.")
+    for name in (marked.assertion for marked in sheet.assertions):
+        if number := sheet.unlabelled_for(name):
+            rows = plural(number, "row")
+            notes.append(f"{name}: {rows} had no label. If those were the hard ones, its figures flatter the judge.")
     labels = sum(marked.agreement.labels for marked in sheet.assertions)
     matched = sum(map(_matched, sheet.assertions))
     title = ", ".join(marked.assertion for marked in sheet.assertions) or "Labels"

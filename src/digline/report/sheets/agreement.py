@@ -1,6 +1,6 @@
 """A judge against people's labels, as data and as JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
@@ -69,7 +69,7 @@ class MarkedSheet:
 
     Attributes:
         runs: The ids of the runs whose verdicts the labels were set against.
-        unlabelled: How many rows of a file had no label.
+        unlabelled: How many rows of a file had no label, by assertion. Those that name none are under "".
         assertions: For each assertion, its name, its `Agreement`, the disagreements and its threshold.
         notes: What was assumed or left out, in sentences.
         reviewers: Each two people who labelled the same answers, with the name of the assertion.
@@ -77,11 +77,15 @@ class MarkedSheet:
     """
 
     runs: Sequence[str]
-    unlabelled: int
+    unlabelled: Mapping[str, int]
     assertions: Sequence[Marked]
     notes: Sequence[str] = ()
     reviewers: Sequence[tuple[str, TwoReviewers]] = ()
     undecided: int = 0
+
+    def unlabelled_for(self, assertion: str) -> int:
+        """How many of the rows that bear on this assertion had no label."""
+        return self.unlabelled.get(assertion, 0) + self.unlabelled.get("", 0)
 
     def redacted(self) -> "MarkedSheet":
         """Only the figures: no single label, reason or note, and numbers in place of people's names."""
@@ -101,6 +105,7 @@ def sheet_json(sheet: MarkedSheet) -> dict[str, Any]:
             "assertion": marked.assertion,
             "threshold": marked.threshold,
             **asdict(marked.agreement),
+            "unlabelled": sheet.unlabelled_for(marked.assertion),
             "not_random": marked.not_random,
             "disagreements": [_disagreement(item) for item in marked.disagreements],
         }
@@ -108,7 +113,7 @@ def sheet_json(sheet: MarkedSheet) -> dict[str, Any]:
     ]
     return {
         "runs": list(sheet.runs),
-        "unlabelled": sheet.unlabelled,
+        "unlabelled": sum(sheet.unlabelled.values()),
         "undecided": sheet.undecided,
         "assertions": entries,
         "reviewers": [{"assertion": name, **asdict(two)} for name, two in sheet.reviewers],

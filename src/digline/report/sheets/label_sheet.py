@@ -35,7 +35,7 @@ def criterion_of(answer: JudgedAnswer) -> str:
 def to_sheet(items: Sequence[JudgedAnswer]) -> str:
     """CSV with a byte-order mark, by which Excel knows UTF-8."""
     rows = [_row(item) for item in items]
-    columns = [name for name in rows[0] if name == "label" or any(row[name] for row in rows)]
+    columns = [name for name in rows[0] if name in ("label", "note") or any(row[name] for row in rows)]
     return csv_text([{name: _cell(row[name]) for name in columns} for row in rows])
 
 
@@ -50,6 +50,7 @@ def _row(item: JudgedAnswer) -> dict[str, str]:
         "expected": as_text(case.expected) if case and case.expected is not None else "",
         "output": as_text(response.output),
         "label": "",
+        "note": "",
         "item": item_id(item),
     }
 

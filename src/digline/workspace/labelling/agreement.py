@@ -1,7 +1,7 @@
 """Setting a run's verdicts against people's labels."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -70,11 +70,12 @@ def against_labels(runs: Sequence[Run], labels: Sequence[Label], assertion: str 
         reviewers += [(name, two) for two in _reviewers(list(items.values()))]
         if decided:
             findings.append(_of_the_sample(name, decided, runs))
-    return MarkedSheet([run.id for run in runs], 0, findings, reviewers=reviewers, undecided=undecided)
+    return MarkedSheet([run.id for run in runs], {}, findings, reviewers=reviewers, undecided=undecided)
 
 
 def _of_stored(store: Store, runs: Sequence[Run], assertion: str | None) -> MarkedSheet:
-    sheet, notes, unlabelled = store.root / SHEET, [], 0
+    sheet, notes = store.root / SHEET, []
+    unlabelled: Mapping[str, int] = {}
     if sheet.is_file():
         table, stored = own_sheet(sheet), {run.id for run in store.runs(runs[0].tenant, runs[0].suite)}
         if table is None and not store.labels(runs[0]):

@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 
 from digline.analysis.labels import JudgedAnswer, answers_at, judged_places
 from digline.core import InputError, Run
-from digline.core.values import Label, digest, newer_format
+from digline.core.values import Label, digest, newer_format, paragraphs
 from digline.datasets.cases import ID_COLUMNS, LABEL_COLUMNS, mark_of
 from digline.datasets.formats import Table, read_table
 from digline.report.sheets import item_id
@@ -18,6 +19,7 @@ from digline.store import validated
 
 PAGES = (".html", ".htm")
 _NOT_SHEETS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".parquet")
+_NOTE_COLUMNS = ("note", "notes", "comment", "comments")
 _ITEM = re.compile(r"run/([^/]+)/\w+")
 _FORMAT = 1
 _SAVED_BY_A_PAGE = re.compile(rb'\W*"kind":\s*"labels"')
@@ -25,11 +27,11 @@ _SAVED_BY_A_PAGE = re.compile(rb'\W*"kind":\s*"labels"')
 
 @dataclass(frozen=True)
 class ReturnedLabels:
-    """What a reviewer sent back: `labels` of the answers of some `runs`, and how many rows were left `unlabelled`."""
+    """What a reviewer sent back: `labels` of the answers of some `runs`, and each check's `unlabelled` rows."""
 
     runs: Sequence[str]
     labels: Sequence[Label]
-    unlabelled: int = 0
+    unlabelled: Mapping[str, int] = field(default_factory=dict)
     format: int = _FORMAT
 
 
@@ -82,11 +84,14 @@ def saved_by_a_page(path: Path) -> ReturnedLabels | None:
 
 
 def check_replaceable(path: Path, force: bool) -> None:
-    """Refuse a place for a new sheet that is no CSV file, or that holds somebody's marks."""
+    """Refuse a place for a new sheet that is no CSV file, or that holds somebody's marks or notes."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError("The sheet is written as CSV, which any spreadsheet opens. End --out in .csv.")
-    if not force and path.is_file() and path.stat().st_size and has_marks(_with_its_columns(path, _table(path))):
-        raise InputError(f"{path} already holds labels. Choose another --out, or add --force to replace it.")
+    if force or not path.is_file() or not path.stat().st_size:
+        return
+    table = _with_its_columns(path, _table(path))
+    if has_marks(table) or any(_note(row.value) for row in table.rows):
+        raise InputError(f"{path} already holds labels or notes. Choose another --out, or add --force to replace it.")
 
 
 def own_sheet(path: Path) -> Table | None:
@@ -109,17 +114,23 @@ def runs_in(table: Table) -> list[str]:
 
 
 def marked_in(sheet: Path, table: Table, runs: Sequence[Run]) -> ReturnedLabels:
-    """The labels in a sheet of the answers of `runs`. The sheet's name stands for its reviewer.
+    """The labels and notes in a sheet of the answers of `runs`. The sheet's name stands for its reviewer.
 
     An empty row that was drawn before a labelled one is a skip, with no time, so that it replaces no label.
     """
-    rows = [row for row in table.rows if row.value["label"]]
     known = _answers(runs, {row.value["item"] for row in table.rows})
     marks: dict[str, bool] = {}
+    notes: dict[str, str] = {}
+    unlabelled: Counter[str] = Counter()
     problems = []
-    for row in rows:
+    for row in table.rows:
         item, mark, place = row.value["item"], mark_of(row.value["label"]), f"{sheet}, {row.place}"
-        if mark is None:
+        notes[item] = paragraphs(notes.get(item, ""), _note(row.value))
+        if "\N{REPLACEMENT CHARACTER}" in notes[item]:
+            problems.append(f"{place}: some letters of the note cannot be read. Save the sheet as CSV UTF-8.")
+        elif not row.value["label"]:
+            unlabelled[known[item].rule.name if item in known else ""] += 1
+        elif mark is None:
             problems.append(f"{place}: the label {brief(row.value['label'], 40)!r} must be pass, fail or empty.")
         elif item not in known:
             problems.append(f"{place}: its `item` was edited, or the run's answer has changed since.")
@@ -131,19 +142,25 @@ def marked_in(sheet: Path, table: Table, runs: Sequence[Run]) -> ReturnedLabels:
     for item, answer in reversed(known.items()):
         if item in marks:
             begun.add((answer.run.id, answer.rule.name))
-        if (answer.run.id, answer.rule.name) in begun:
+        was_reached = (answer.run.id, answer.rule.name) in begun
+        if was_reached or notes[item]:
             label = Label(
                 case_id=answer.result.case_id,
                 assertion=answer.rule.name,
                 answer=answer.fingerprint,
                 reviewer=sheet.name,
-                mark="skip",
+                mark="skip" if was_reached else "",
+                note=notes[item],
                 drawn_from=answer.source,
             )
             labels.append(
                 replace(label, mark="pass" if marks[item] else "fail", time=saved) if item in marks else label
             )
-    return ReturnedLabels([run.id for run in runs], labels, len(table.rows) - len(rows))
+    return ReturnedLabels([run.id for run in runs], labels, unlabelled)
+
+
+def _note(row: Mapping[str, str]) -> str:
+    return paragraphs(*(row.get(name, "") for name in _NOTE_COLUMNS))
 
 
 def _answers(runs: Iterable[Run], items: set[str]) -> dict[str, JudgedAnswer]:
@@ -152,7 +169,7 @@ def _answers(runs: Iterable[Run], items: set[str]) -> dict[str, JudgedAnswer]:
 
 
 def _table(sheet: Path) -> Table:
-    # Only the ASCII columns are read back, so whichever code page Excel saved the others in does no harm.
+    # Excel may save in a code page. Of what is read back, that can harm only a note, which `marked_in` checks.
     return read_table(sheet, (*ID_COLUMNS, *LABEL_COLUMNS, "item", "assertion", "output"), errors="replace")
 
 
