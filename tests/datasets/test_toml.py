@@ -86,6 +86,53 @@ def test_a_service_and_a_model_side_by_side(digline, serve, monkeypatch):
     assert not any(TOKEN.encode() in file.read_bytes() for file in Path().rglob("*") if file.is_file())
 
 
+def test_a_check_may_have_its_own_judge(digline, serve):
+    def answer(received):
+        counts_claims = received.json["model"] == "claims"
+        return chat(json.dumps({"reason": "So."} | ({"supported": 1, "total": 1} if counts_claims else {"score": 1})))
+
+    models = serve(answer)
+    at, check = f"@{models.url}/v1", 'type = "relevance", threshold = 0.5'
+    Path("evals").mkdir()
+    Path("evals/rules.txt").write_text("Be strict.")
+    Path("evals/suite.toml").write_text(f"""
+        judge = "openai:shared{at}"
+        target = {{ recorded = "answer" }}
+        assertions = [
+          {{ {check} }},
+          {{ {check}, name = "own", judge = {{ model = "openai:own{at}", instructions_file = "rules.txt" }} }},
+          {{ type = "faithfulness", threshold = 1, judge = "openai:claims{at}" }},
+        ]
+        [[cases]]
+        prompt = "Why?"
+        context = ["Because."]
+        answer = "Because."
+        [[cases.assertions]]
+        type = "repeated"
+        samples = 2
+        assertion = {{ {check}, name = "again", judge = "openai:case{at}" }}
+    """)
+    refused = digline("run", "evals/suite.toml", "--perimeter", "localhost")
+    assert refused.code == 64 and not models.received
+    assert digline("run", "evals/suite.toml").code == 0
+    asked = {received.json["model"]: b"Be strict." in received.raw for received in models.received}
+    assert asked == {"shared": False, "own": True, "claims": False, "case": False}
+
+
+def test_a_checks_judge_is_read_like_the_suites_and_never_from_a_file_of_cases(problems, tmp_path):
+    check = {"type": "relevance", "threshold": 0.5, "judge": "openai:m@http://127.0.0.1:9/v1"}
+    (tmp_path / "cases.json").write_text(json.dumps([{"question": "Why?", "assertions": [check]}]))
+    in_file, key, unjudged = problems(f"""cases = "cases.json"
+        assertions = [
+          {{ type = "relevance", threshold = 0.5, judge = {{ model = "{check["judge"]}", api_key = "{TOKEN}" }} }},
+          {{ type = "is_json", judge = "{check["judge"]}" }},
+        ]
+        {SERVICE}""")
+    assert "cannot be named in a file of cases" in in_file
+    assert key.startswith("suite.toml, line 3, assertions[1].judge.api_key: holds a key") and TOKEN not in key
+    assert "is not an argument of is_json" in unjudged
+
+
 def test_every_setting_reaches_the_suite(opened):
     suite = opened(f"""
         tenant = "acme"

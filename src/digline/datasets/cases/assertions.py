@@ -17,6 +17,8 @@ from digline.datasets.formats.values import Bare, Location, data, shown
 
 Report = Callable[[Location, str], None]
 """Takes a problem's place and its message, which continues a sentence that starts with the place."""
+ReadJudge = Callable[[Any, Location, bool], Any]
+"""Makes a judge from what is written at a place, and whether it is to count claims. `None` if it reported a problem."""
 
 _NEED_CODE = (core.Assertion, core.Judged, core.Check)
 _NAMES_FOR_THE_WRAPPED = ("assertion", "inner")
@@ -33,12 +35,15 @@ class AssertionReader:
         judge: The judge of the assertions that ask for a score.
         claim_judge: The judge of those that count claims.
         judge_advice: How to give a judge. `{argument}` is `judge` or `claim_judge`.
+        read_judge: Reads an assertion's own `judge`. Only a suite's file has one: a file of cases may come from
+            anyone, and so must not choose a host or a key.
     """
 
     report: Report
     judge: Any = None
     claim_judge: Any = None
     judge_advice: str = "Pass {argument}= to load_cases or, in a TOML suite, set `judge`."
+    read_judge: ReadJudge | None = None
 
     def read(self, given: Any, key: str) -> list[Any]:
         """The checks under `assertions` or `run_assertions`, the `key`, from a list of mappings or one mapping."""
@@ -88,7 +93,7 @@ class AssertionReader:
 
     def _arguments(self, kind: type, given: Mapping[str, Any], location: Location) -> dict[str, Any]:
         parameters = _parameters(kind)
-        keys = [name for name in parameters if name != "judge"]
+        keys = list(parameters)
         wrapped = next((name for name in _NAMES_FOR_THE_WRAPPED if name in parameters), None)
         arguments = {}
         for key, value in given.items():
@@ -97,6 +102,8 @@ class AssertionReader:
                 continue
             if wrapped and key in _NAMES_FOR_THE_WRAPPED and wrapped not in arguments:
                 arguments[wrapped] = self._one(value, place, core.Assertion)
+            elif key == "judge" and key in keys:
+                arguments[key] = self._own_judge(kind, value, place)
             elif key in keys and key != wrapped:
                 arguments[key] = self._value(kind, key, value, place)
             else:
@@ -104,16 +111,23 @@ class AssertionReader:
                 message = f"is not an argument of {default_name(kind)}.{suggestion} It takes: {', '.join(keys)}."
                 arguments[key] = self._refuse(place, message)
         has_unknown = not set(arguments) <= set(keys)
+        if "judge" in keys and "judge" not in given:
+            arguments["judge"] = self._judge(kind, location)
         for name in keys:
             # A misspelt key has been reported already, and is most likely the one that is missing.
             if name not in arguments and parameters[name].default is inspect.Parameter.empty and not has_unknown:
                 arguments[name] = self._refuse(location, f"is {default_name(kind)}, which needs `{name}`. Add it.")
-        if "judge" in parameters:
-            arguments["judge"] = self._judge(kind, location)
         return arguments
 
+    def _own_judge(self, kind: type, given: Any, location: Location) -> Any:
+        if self.read_judge is None:
+            return self._refuse(
+                location, "cannot be named in a file of cases. Remove it, or move the case to the suite."
+            )
+        return self.read_judge(given, location, _counts_claims(kind)) or _UNUSABLE
+
     def _judge(self, kind: type, location: Location) -> Any:
-        argument = "claim_judge" if getattr(kind, "reply_type", None) is core.ClaimReply else "judge"
+        argument = "claim_judge" if _counts_claims(kind) else "judge"
         judge = getattr(self, argument)
         if judge is None:
             advice = self.judge_advice.format(argument=argument)
@@ -142,6 +156,10 @@ class AssertionReader:
     def _refuse(self, location: Location, message: str) -> Any:
         self.report(location, message)
         return _UNUSABLE
+
+
+def _counts_claims(kind: type) -> bool:
+    return getattr(kind, "reply_type", None) is core.ClaimReply
 
 
 @cache

@@ -38,7 +38,10 @@ def add_rows(table: Table, records: Records) -> None:
     as_fields(records, FIELDS, CELL_READERS)
 
 
-def plain_cases(records: Records, folder: Path, judge: Any, claim_judge: Any) -> list[Case]:
+def plain_cases(
+    records: Records, folder: Path, judge: Any, claim_judge: Any, read_judge: Callable[..., Any] | None = None
+) -> list[Case]:
+    """The entries as cases. `read_judge` is that of `AssertionReader`, with the entry as its first argument."""
     has_ids = any("id" in _sorted_keys(tuple(entry.value))[0] for entry in records.entries)
     cases = []
     for number, entry in enumerate(records.entries, 1):
@@ -57,7 +60,8 @@ def plain_cases(records: Records, folder: Path, judge: Any, claim_judge: Any) ->
             for name in (name for name in others if name in own):
                 records.report(entry, (name,), "is also given in vars. Keep one.")
         if given.get("assertions") is not None:
-            reader = AssertionReader(partial(records.report, entry), judge, claim_judge)
+            own_judge = partial(read_judge, entry) if read_judge else None
+            reader = AssertionReader(partial(records.report, entry), judge, claim_judge, read_judge=own_judge)
             fields["assertions"] = reader.read(given["assertions"], "assertions")
         if fields.get("images"):
             find = partial(picture_path, folder=folder)

@@ -14,6 +14,7 @@ from digline.datasets.formats.records import Entry, Problem, Records
 from digline.datasets.formats.values import Location
 from digline.datasets.toml.document import MISPLACED, Document
 from digline.datasets.toml.keys import SUITE_KEYS
+from digline.datasets.toml.roles import read_judge
 
 _NEVER_VARIABLES = SUITE_KEYS.keys() - {"name", "user", "version", "target", "assertions"}
 
@@ -28,6 +29,9 @@ class _InlineRecords(Records):
     def report(self, entry: Entry, location: Location, message: str) -> None:
         self.document.report(("cases", entry.position, *location), message)
         self.problems.append(Problem(entry.position, entry.place, "", message))
+
+    def read_judge(self, entry: Entry, given: Any, location: Location, claims: bool) -> Any:
+        return read_judge(self.document, given, ("cases", entry.position, *location), claims)
 
     def raise_problems(self) -> None:
         pass
@@ -53,7 +57,7 @@ def read_cases(document: Document, top: Mapping[str, Any], judges: Mapping[str, 
     for entry in inline.entries:
         for key in _NEVER_VARIABLES & entry.value.keys():
             inline.report(entry, (key,), f"{MISPLACED} If it is a variable, write vars.{key}.")
-    return cases + plain_cases(inline, document.folder, judges["judge"], judges["claim_judge"])
+    return cases + plain_cases(inline, document.folder, judges["judge"], judges["claim_judge"], inline.read_judge)
 
 
 def _loaded(document: Document, location: Location, load: Callable[[], list[Case]]) -> list[Case]:

@@ -44,7 +44,7 @@ def read_target(document: Document, given: Any, location: Location) -> Any:
     return None
 
 
-def read_judge(document: Document, given: Any, location: Location, *, claims: bool) -> Any:
+def read_judge(document: Document, given: Any, location: Location, claims: bool) -> Any:
     """The judge that gives a score or, with `claims`, the one that counts claims."""
     return _model(document, given, location, JUDGE_KEYS, partial(judge_from_spec, claims=claims))
 

@@ -28,7 +28,12 @@ def load_toml_suite(path: Path, needs_target: bool = True) -> tuple[Suite, Any]:
     cases = read_cases(document, top, judges)
     if not document.data.get("cases") and not document.data.get("conversations"):
         document.report((), 'has no cases. Add cases = "cases.csv", conversations = "log.jsonl", or [[cases]] tables.')
-    reader = AssertionReader(partial(_report_assertion, document), **judges, judge_advice=_JUDGE_ADVICE)
+    reader = AssertionReader(
+        partial(_report_assertion, document),
+        **judges,
+        judge_advice=_JUDGE_ADVICE,
+        read_judge=partial(read_judge, document),
+    )
     assertions = reader.read(top.get("assertions"), "assertions")
     run_assertions = reader.read(top.get("run_assertions"), "run_assertions")
     tables = _target_tables(document, top, needs_target)
@@ -67,8 +72,9 @@ def _stand_in(prompt: str) -> Any:
 
 def _report_assertion(document: Document, location: Location, message: str) -> None:
     """Reports an assertion's problem. A suite's setting that is written at the file's end lands in its last table."""
-    is_setting = len(location) == 3 and location[-1] in SUITE_KEYS.keys() - {"name", "min_agreement"}
-    document.report(location, MISPLACED if is_setting else message)
+    if len(location) == 3 and location[-1] in SUITE_KEYS.keys() - {"name", "min_agreement"}:
+        message += " If it is meant for the whole suite, move it above the file's first [table]."
+    document.report(location, message)
 
 
 def _target_tables(document: Document, top: Mapping[str, Any], needs_target: bool) -> dict[Location, Any]:
