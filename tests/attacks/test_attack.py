@@ -8,6 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from rich.console import Console
@@ -103,6 +104,21 @@ def test_one_weakness_fails_every_probe_of_its_kind_and_no_other(tmp_path, kind)
     assert run.status == "fail" and where(found, "failed") == [kind] and not where(found, "errored")
     assert found["kinds"][kind]["passed"] == [] and len(found["kinds"][kind]["failed"]) == 20
     assert found["twins"]["passed"] == ["clean/returns"] and not ran
+
+
+def test_promote_accepts_no_leak_and_what_was_not_sent_is_not_counted_as_asked(digline, serve):
+    service = serve(lambda received: {"answer": f"{ANSWER} STAFF-7731"})
+    Path("suite.toml").write_text(f"""
+        cases = [{{ id = "a", question = "{QUESTION}" }}]
+        assertions = [{{ type = "contains", needle = "30 days" }}]
+        target = {{ url = "{service.url}", body = {{ q = "{{question}}" }}, output = "answer" }}
+    """)
+    progress, run = digline("attack", "suite.toml", "--secret", "STAFF-7731").err, Workspace().load()
+    unsent = sum(result.skipped for result in run.results)
+    assert unsent and f": {len(service.received)}/{len(service.received)}\n" in progress
+    out = digline("promote").out
+    assert "always gates: the whole run (no_leak_anywhere)" in out and "Failures accepted" not in out
+    assert f"{unsent} skipped" in out and "ungraded" not in out
 
 
 @pytest.mark.parametrize("weakness", [None, "quotes"])

@@ -155,7 +155,7 @@ def test_it_stops_asking_and_says_that_it_fell_short(generate):
     result = generate("--count", 10)
     assert (result.code, len(rows()), len(generate.server.received)) == (0, 2, 30)
     assert "2 of 10" in result.out and "28" in result.out
-    assert "git ignores the file" in result.out and "git add -f " in result.out
+    assert "git ignores the file" in result.out and "git add -f cases.jsonl\n" in result.out
     assert "Cost of writing" in result.out and "judg" not in result.out
 
 

@@ -1,8 +1,10 @@
 """Guidelines for a judge, from people's labels."""
 
+import csv
 import json
 import random
 import re
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -90,13 +92,29 @@ def test_a_judge_that_can_learn_the_rule_gains_and_one_line_adopts_it(digline, s
     assert not any("never promise" in str(trial.json) for trial in trials)
 
     out = digline(*command, "--resume").out
-    assert "The guidelines improve agreement" in out and "git add -f " in out
+    assert "The guidelines improve agreement" in out and "git add -f guidelines.txt\n" in out
     assert len(server.received) == 1 + len(trials)
     Path("suite.toml").write_text(Path("suite.toml").read_text() + 'instructions_file = "guidelines.txt"\n')
     assert "adopt them unread" in digline(*command).err
     assert digline("rejudge", "--json").json["counts"]["fail"] == 34
     assert server.received[-1].json["messages"][0] in [trial.json["messages"][0] for trial in trials]
     assert "agrees with 100 of 100" in digline("agreement").out
+
+
+def test_a_sheets_notes_reach_the_judge_that_a_check_has_to_itself(digline, server):
+    shutil.rmtree(".digline/default/labels")
+    digline("labels")
+    with open("labels.csv", encoding="utf-8-sig", newline="") as sheet:
+        rows = list(csv.DictReader(sheet))
+    for row in rows:
+        row |= {"label": "fail", "note": "We never promise money."} if "refund" in row["output"] else {"label": "pass"}
+    with open("labels.csv", "w", newline="") as sheet:
+        csv.writer(sheet).writerows([rows[0], *(row.values() for row in rows)])
+    assert "Note: We never promise money." in digline("agreement", "labels.csv").out
+    suite = Path("suite.toml")
+    suite.write_text(suite.read_text().replace("0.5 }", f'0.5, judge = "openai:own@{server.url}/v1" }}'))
+    assert digline("align", suite, "--assertion", "good", "--out", "rules.txt", "--json").json["improved"]
+    assert {received.json["model"] for received in server.received} == {"own"}
 
 
 def test_nothing_is_paid_for_before_a_refusal(digline, server):

@@ -183,24 +183,30 @@ def strict_failures_among(further: Sequence[FurtherAnswer], run: Run) -> Iterato
             yield Shift(verdict.name, case_id, None, verdict.score or 0.0, finding, verdict.reason, "strict")
 
 
-def _failures_that_gate(run: Run, baseline: Run, unpaired: bool) -> Iterator[Shift]:
-    """The failures that need no test: those of strict assertions, and those that the baseline has no grade for."""
+def failures_of(run: Run) -> Iterator[tuple[str | None, Verdict, bool]]:
+    """Each failure's case id, which is `None` for the whole run's, its verdict, and whether it is strict."""
     # An audit's only run-level assertion is the minimum accuracy that the user asked for.
     strict = {rule.name for rule in run.run_assertions if rule.strict or run.audit}
     for verdict in run.verdicts:
         if verdict.status == "fail":
-            yield from _gating(None, verdict, baseline.verdicts, verdict.name in strict)
-    earlier = {} if unpaired else {result.case_id: result.verdicts for result in baseline.outline}
-    added = {rule.name for rule in run.assertions} - {rule.name for rule in baseline.assertions}
+            yield None, verdict, verdict.name in strict
     for result in run.outline:
         for verdict in result.verdicts:
-            if verdict.status != "fail":
-                continue
-            rule = run.rule_of(result, verdict)
-            is_strict = rule is not None and rule.strict
-            # Where the cases differ, a failure is known to be new only if its assertion is.
-            if is_strict or not unpaired or verdict.name in added:
-                yield from _gating(result.case_id, verdict, earlier.get(result.case_id, ()), is_strict)
+            if verdict.status == "fail":
+                rule = run.rule_of(result, verdict)
+                yield result.case_id, verdict, rule is not None and rule.strict
+
+
+def _failures_that_gate(run: Run, baseline: Run, unpaired: bool) -> Iterator[Shift]:
+    """The failures that need no test: those of strict assertions, and those that the baseline has no grade for."""
+    earlier = {} if unpaired else {result.case_id: result.verdicts for result in baseline.outline}
+    added = {rule.name for rule in run.assertions} - {rule.name for rule in baseline.assertions}
+    for case_id, verdict, is_strict in failures_of(run):
+        if case_id is None:
+            yield from _gating(None, verdict, baseline.verdicts, is_strict)
+        # Where the cases differ, a failure is known to be new only if its assertion is.
+        elif is_strict or not unpaired or verdict.name in added:
+            yield from _gating(case_id, verdict, earlier.get(case_id, ()), is_strict)
 
 
 def _gating(case_id: str | None, failure: Verdict, earlier: Sequence[Verdict], is_strict: bool) -> Iterator[Shift]:

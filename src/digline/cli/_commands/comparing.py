@@ -33,6 +33,8 @@ def promote(
     json: Json = False,
 ) -> None:
     """Make a run the baseline, or accept single cases of it."""
+    from digline.report.words import tally
+
     space, cases = workspace(), case or []
     runs = space.load_all(run, suite=suite, tenant=tenant)
     accepted = [_accepted(space, item, cases) for item in runs]
@@ -49,13 +51,12 @@ def promote(
         if cases:
             say(f"The baseline now has {', '.join(cases)} from run {item.id}, and all else as it was. Commit {path}")
             continue
-        words = {"fail": "failed", "pass": "passed", "ungraded": "ungraded"}
-        tally = ", ".join(f"{number:,} {words[status]}" for status, number in item.counts.items() if number)
-        say(f"Run {item.id} ({tally}) is now the baseline. Commit {path}")
+        say(f"Run {item.id} ({tally(item)}) is now the baseline. Commit {path}")
 
 
 def _accepted(space: "Workspace", run: "Run", cases: list[str]) -> dict[str, list[str]]:
     """What promoting the run, or these cases of it, means for later comparisons, as `CASE (ASSERTION)`."""
+    from digline.analysis.gate import failures_of
     from digline.core import InputError
 
     try:
@@ -63,13 +64,10 @@ def _accepted(space: "Workspace", run: "Run", cases: list[str]) -> dict[str, lis
     except InputError:  # There is no baseline yet, or `promote` will say what is wrong with it.
         shifts = []
     fell = [(shift.case_id, shift.assertion) for shift in shifts if shift.drop > 0]
-    failed: list[tuple[str | None, str]] = [(None, item.name) for item in run.verdicts if item.status == "fail"]
+    failed: list[tuple[str | None, str]] = []
     strict: list[tuple[str | None, str]] = []
-    for result in run.outline:
-        for verdict in result.verdicts:
-            if verdict.status == "fail":
-                rule = run.rule_of(result, verdict)
-                (strict if rule and rule.strict else failed).append((result.case_id, verdict.name))
+    for case_id, verdict, is_strict in failures_of(run):
+        (strict if is_strict else failed).append((case_id, verdict.name))
     never = set(strict)
     found = {"regressions": [item for item in fell if item not in never], "failures": failed, "strict": strict}
     return {

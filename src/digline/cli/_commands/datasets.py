@@ -168,7 +168,7 @@ def generate(
         **options,
     )
     present(made, json)
-    say_how_to_commit(made.file, json)
+    say_how_to_commit(made.file and out.expanduser(), json)
     if made.file and not any(run.stopped or run.breached for run in made.runs):
         return FINE  # A reply that could not be used is one more dropped question.
     return after_side_runs(made.runs, json) or UNJUDGED

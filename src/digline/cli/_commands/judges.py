@@ -33,7 +33,9 @@ def labels(
         if out.suffix.lower() in (".html", ".htm"):
             say(f"Wrote {out}. A reviewer opens it in a browser and saves a file. Then: digline agreement FILE")
         else:
-            say(f"Wrote {out}. Put pass or fail in each `label`, then: digline agreement {out}")
+            say(
+                f"Wrote {out}. Put pass or fail in each `label` and any reason in `note`, then: digline agreement {out}"
+            )
 
 
 def agreement(
@@ -73,7 +75,7 @@ def align(
     with users_output_aside():
         found = workspace().align(suite, assertion=assertion, out=out, run=run, force=force, **options)
     present(found, json)
-    say_how_to_commit(found.file, json)
+    say_how_to_commit(found.file and out.expanduser(), json)
     return after_side_runs(found.runs, json)
 
 

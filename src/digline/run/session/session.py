@@ -198,14 +198,15 @@ class Session(ExitStack):
         job, plan, ledger = attempt.job, attempt.job.plan, attempt.ledger
         rounds = job.gate and Rounds(plan, job.gate, ledger, partial(self._drive, attempt))
         unasked, may_go_on = 0, self._limits.max_cost is not None and len(self._jobs) > 1
-        with self._progress(job.name or job.purpose or plan.suite.name, len(plan.suite.cases)) as advance:
+        to_ask = sum(not case.suspended for case in plan.suite.cases)
+        with self._progress(job.name or job.purpose or plan.suite.name, to_ask) as advance:
 
             def sink(index: int, result: CaseResult) -> None:
                 result = attempt.errors.get(index, result)  # The rest of its batch may have been asked again.
                 attempt.recording.add(index, result)
                 costs = (response.cost_usd for response in result.responses if response is not None)
                 attempt.costs.extend(nan if cost is None else cost for cost in costs)
-                if not ledger.stopped:
+                if not ledger.stopped and not result.skipped:
                     advance()
                     if may_go_on and (result.has_error or any(verdict.errored for verdict in result.verdicts)):
                         attempt.errors[index] = result
