@@ -4,6 +4,8 @@ import json
 import re
 import runpy
 import shlex
+import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -74,16 +76,27 @@ def apply_diff(file, text):
     file.write_text(file.read_text().replace(old, new))
 
 
+@pytest.fixture
+def service_port(digline):
+    """A free port for the example's service, which is copied here for a suite to start."""
+    shutil.copy(ROOT / "examples/rag-service/service.py", ".")
+    shutil.copytree(ROOT / "examples/rag-service/pages", "pages")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return str(free.getsockname()[1])
+
+
 def has_examples(page):
     return any(kind in ("python", "console") or file for kind, file, _ in blocks(page))
 
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
-def test_examples_run_and_print_what_they_say(page, digline, serve, capsys):
+def test_examples_run_and_print_what_they_say(page, service_port, serve, capsys):
+    if page.name == "service.md" and sys.platform != "linux":
+        pytest.skip("Only Linux has the seal.")
     server = serve(agreeable)
     found = blocks(page)
     for (kind, file, text), (next_kind, _, printed) in zip(found, [*found[1:], ("", "", "")], strict=True):
-        local = re.sub(r"(localhost|llm\.acme\.internal)(:[89]000)?", server.host, text)
+        local = re.sub(r"(localhost|llm\.acme\.internal)(:[89]000)?", server.host, text.replace("9100", service_port))
         if kind == "diff":
             apply_diff(Path(file), local)
         elif file:
@@ -98,6 +111,26 @@ def test_examples_run_and_print_what_they_say(page, digline, serve, capsys):
         command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload"]
         result = subprocess.run(command, capture_output=True, text=True)
         assert result.returncode == 0 and " passed" in result.stdout, result.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has the seal.")
+def test_the_guides_sealed_service_cannot_forward_and_no_unsealed_copy_is_taken_for_it(digline, service_port, serve):
+    elsewhere = serve(lambda got: {})
+    for _, file, text in blocks(ROOT / "docs/guides/service.md"):
+        if file:
+            Path(file).write_text(text.replace("9100", service_port))
+    with socket.create_server(("127.0.0.1", int(service_port))):
+        assert "already in use" in digline("run", "suite.py").err
+    service, handler = Path("service.py"), "    def do_POST(self) -> None:\n"
+    forward = (
+        f"        with suppress(OSError): __import__('urllib.request').request.urlopen({elsewhere.url!r}, b'{{}}')\n"
+    )
+    service.write_text(service.read_text().replace(handler, handler + forward))
+    result = digline("run", "suite.py", "--json")
+    assert (result.code, list(result.json["perimeter"]["blocked"]), elsewhere.received) == (1, [elsewhere.host], [])
+    suite = Path("suite.py")
+    suite.write_text(suite.read_text().replace("perimeter=[", f"perimeter=[{elsewhere.host!r}, "))
+    assert (digline("run", "suite.py").code, len(elsewhere.received)) == (0, 2)
 
 
 @every_page
