@@ -190,6 +190,9 @@ class TestPrices:
         [
             ({"prompt_cache_hit_tokens": 800, "prompt_cache_miss_tokens": 200}, (1, 2, 0.1), 0.00048),
             ({"cached_tokens": 800}, (1, 2, 0.1), 0.00048),
+            ({"cache_read_input_tokens": 800, "total_tokens": 1100}, (1, 2, 0.1), 0.00048),
+            ({"cache_read_input_tokens": 800, "total_tokens": 1900}, (1, 2, 0.1), 0.00128),
+            ({"cache_read_input_tokens": 5000, "total_tokens": 1100}, (1, 2, 0.1), 0.0017),
             ({"cost": {"total_cost": 0.0061, "request_cost": 0.006}}, None, 0.0061),
             ({"cost": {"other": 1}}, (1, 2), 0.0012),
             ({"cost": 0.5, "prompt_tokens": "many"}, None, 0.5),

@@ -56,6 +56,10 @@ def billed(reply: Served, **answer: Any) -> Completion:
     tokens = reply.get("usage") or _Tokens()
     read = tokens.prompt_tokens or tokens.input_tokens or None  # A prompt of no tokens means that none were counted.
     written = tokens.output_tokens if tokens.completion_tokens is None else tokens.completion_tokens
+    # Some gateways to Anthropic count as it does, with the cached tokens left out of the prompt's.
+    cached = (tokens.cache_read_input_tokens or 0) + (tokens.cache_creation_input_tokens or 0)
+    if read and (cached > read or tokens.total_tokens == read + cached + (written or 0)):
+        read += cached
     if read and tokens.total_tokens:
         # Some hosts count thinking in the total alone.
         written = max(written or 0, tokens.total_tokens - read)
