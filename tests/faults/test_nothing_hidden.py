@@ -1,5 +1,8 @@
 """No redaction, shared limit, merge, prune or new file hides or destroys what a run found."""
 
+import json
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +12,8 @@ from digline.analysis import diff
 from digline.core import Case, Contains, InputError, Response, Suite, redact
 from digline.store import Store
 from digline.workspace import Workspace
+from digline_openai import OpenAITarget
+from wire import chat, error
 
 
 def suite_of(size, version="1"):
@@ -101,7 +106,39 @@ def test_a_report_with_payload_does_not_replace_one_that_may_be_published(tmp_pa
 def test_failures_do_not_replace_generated_cases(tmp_path):
     space = Workspace(tmp_path)
     runs = space.run(suite_of(1), lambda case: "no")
-    Store(tmp_path).write("cases.jsonl", [b"generated"], "cases file")
+    Store(tmp_path).outputs.write("cases.jsonl", [b"generated"], "cases file")
     with pytest.raises(InputError, match="--force"):
         space.export(runs, out="cases.jsonl", failed=True, as_cases=True)
     assert Path(tmp_path, "cases.jsonl").read_text() == "generated"
+
+
+def test_rejudging_one_case_does_not_narrow_the_next_rejudging(tmp_path):
+    space, suite = Workspace(tmp_path), suite_of(4)
+    (whole,) = space.run(suite, lambda case: "ok" if case.id == "c0" else "no")
+    assert space.rejudge(by=suite, case=["c0"])[0].status == "pass"
+    assert space.rejudge(by=suite, case=["c3"])[0].status == "fail"
+    (again,) = space.rejudge(by=suite)
+    assert (again.rejudged_from, again.counts["fail"]) == (whole.id, 3)
+
+
+def test_what_a_suites_program_prints_stays_out_of_the_json(tmp_path):
+    (tmp_path / "suite.py").write_text(
+        "import subprocess, sys\n"
+        "from digline.core import Case, Contains, Suite\n"
+        "def target(case):\n"
+        "    subprocess.run([sys.executable, '-c', 'print(1234567)'])\n"
+        "    return 'ok'\n"
+        "suite = Suite('s', [Case('a')], [Contains('ok')])\n"
+    )
+    command = [sys.executable, "-m", "digline", "run", "suite.py", "--json"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert json.loads(done.stdout)["status"] == "pass" and "1234567" in done.stderr
+
+
+def test_a_cache_hit_still_says_that_the_host_took_no_temperature(tmp_path, serve):
+    refusal = error(400, "Unsupported value: 'temperature' does not support 0.2")
+    server = serve(lambda got: refusal if "temperature" in got.json else chat("ok"))
+    for hits in (0, 1):
+        target = OpenAITarget("m", base_url=server.url, temperature=0.2)
+        (run,) = Workspace(tmp_path).run(suite_of(1), target, cache=True)
+        assert run.cache_hits == hits and any("temperature" in warning for warning in run.warnings)

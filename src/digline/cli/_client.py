@@ -1,9 +1,10 @@
 """The command line's workspace, and what it prints once runs have been made."""
 
+import os
 import shlex
 import sys
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,9 +24,18 @@ def workspace() -> "Workspace":
     return Workspace(".", note=note, progress=progress)
 
 
-def users_output_aside() -> AbstractContextManager[object]:
-    """Send what the user's own code prints to standard error, so that it does not end up inside the JSON."""
-    return redirect_stdout(sys.stderr)
+@contextmanager
+def users_output_aside() -> Iterator[None]:
+    """Send what the user's code and its programs print to standard error, so that it stays out of the JSON."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def is_stdout(out: Path | None) -> bool:

@@ -1,6 +1,6 @@
 """Preparing a plugin's completion for the journal: hiding keys, checking tool calls, and pricing it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,7 @@ def finished(completion: Completion, request: Request, model: Model, latency_ms:
     """`completion` with its keys hidden, its tool calls checked, its price and its time."""
     secrets = model._secrets
     hide = secrets.from_reply
-    text, warnings = completion.text and hide(completion.text), list(completion.warnings)
+    text, warnings = completion.text and hide(completion.text), [*completion.warnings, *_left_out(model, request)]
     tool_calls = tuple(map(secrets.from_data, completion.tool_calls))
     replay = secrets.from_data(completion.replay)
     if (text, tool_calls, replay) != (completion.text, tuple(completion.tool_calls), completion.replay):
@@ -37,6 +37,14 @@ def finished(completion: Completion, request: Request, model: Model, latency_ms:
         cost_usd=model._prices().cost(completion),
         latency_ms=round(latency_ms, 3) if completion.latency_ms is None else completion.latency_ms,
     )
+
+
+def _left_out(model: Model, request: Request) -> Iterator[str]:
+    """A warning for each setting that the host has turned down. It is kept with the reply, so a cache hit has it."""
+    if "temperature" in model._quirks and model.temperature is not None:
+        yield f"{model.label} does not take a temperature, so it ran at its own."
+    if "system" in model._quirks and (request.system or any(item["role"] == "system" for item in request.messages)):
+        yield f"{model.label} takes no system message, so that text was put before the user's."
 
 
 def _problem_with_calls(

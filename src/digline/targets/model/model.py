@@ -167,10 +167,6 @@ class Model(ModelHooks):
                     raise
                 quirks |= {cures[0]}
         self._quirks |= quirks
-        if "temperature" in quirks and self.temperature is not None:
-            self._warn(f"{self.label} does not take a temperature, so it ran at its own.")
-        if "system" in quirks and body_for(quirks - {"system"}) != body:
-            self._warn(f"{self.label} takes no system message, so that text was put before the user's.")
         return reply
 
     @staticmethod

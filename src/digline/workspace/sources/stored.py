@@ -82,10 +82,17 @@ class StoredSource(Source):
 
 
 def latest_answers(suite: str | None, tenant: str | None, options: Options, store: Store) -> list[StoredRun]:
-    """The latest runs or, to resume a rejudging, the runs whose answers it was grading."""
-    latest = store.find(None, tenant, suite)
-    origins = [run.rejudged_from for run in latest if run.rejudged_from and options.resume]
-    return [run for origin in origins for run in store.find(origin)] or latest
+    """The runs whose answers to grade: the latest, or those that it was grading if a rejudging is resumed or left
+    some of them out."""
+    known, found = {run.id: run for run in store.runs(tenant)}, []
+    for run in store.find(None, tenant, suite):
+        if options.resume:
+            found.append(known.get(run.rejudged_from or "", run))
+            continue
+        while run.partial and run.rejudged_from in known:
+            run = known[run.rejudged_from]
+        found.append(run)
+    return found
 
 
 def _by_pack(runs: Sequence[Run], pack: Pack, folder: Path) -> list[Subject]:
