@@ -21,6 +21,8 @@ from case_samples import (
 from digline.analysis import audit, compare, diff
 from digline.core import Case, Check, Contains, Response, redact
 from digline.report import to_html
+from digline.report.render.html.served import Address, ReportPage
+from digline.report.sections import Report
 from report_samples import HOSTILE, plain_run, planted, rulings_audit, support_comparison, support_run
 
 pytestmark = pytest.mark.live
@@ -343,6 +345,35 @@ def test_a_picture_is_enlarged_by_a_click(visit):
     picture = visit(answered([(Case("a", prompt="See."), agent_reply())])).locator("img")
     picture.click()
     assert picture.bounding_box()["width"] > 500
+
+
+def test_the_viewer_s_search_finds_what_the_file_s_does(visit):
+    texts = [
+        "Perché l\u2019ordine",
+        "Straße Øl Æther œuf Łódź đi",
+        "\u0131ş ΟΔΟΣ",
+        "かぎ",
+        "かき",
+        "مُتَوَفِّر عل\u0649",
+        "שָׁלוֹם",
+        "कुल",
+        "ﬁn\nhere",
+    ]
+    subject = diff(
+        *(
+            replace(answered([(Case(f"c{n}"), text) for n, text in enumerate(order)], [Contains("ok")]), spec=name)
+            for name, order in (("one", texts), ("two", texts[::-1]))
+        )
+    )
+    page, served = visit(subject), ReportPage(Report(subject), Address("token"), has_baseline=False).cases
+    queries = ["perche", "l'ordine", "strasse ol aether oeuf lodz di", "is οδοσ", "かぎ", "かき", "متوفر علي", "שלום"]
+    queries += ["कल", "«fin here»", '"fin  he', '"here fin"', "answer", "failed", "contains", ".*"]
+    for target in ("", "1"):
+        page.goto(f"{page.url.partition('#')[0]}#target={target}")
+        page.reload()
+        for query in queries:
+            found = re.findall(r'class="id" dir="ltr">(\w+)', served.page({"q": query, "target": target})["html"])
+            assert found == search(page, query), query
 
 
 def test_search_finds_a_check_s_name_and_tells_voiced_kana_apart(visit):

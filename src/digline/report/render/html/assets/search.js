@@ -1,4 +1,5 @@
 // Search, over the text of users and models only. It ignores case, accents, and Arabic and Hebrew vowels.
+// The viewer's served/search.py finds the same, so change the two together.
 const ASCII = /^[\x00-\x7f]*$/;
 // Other scripts' marks, such as the vowels of Devanagari, make a different word, and so they stay.
 const IGNORED = /[\u00ad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\u200b-\u200f]/g;

@@ -1,20 +1,19 @@
 """A report's cases, a page at a time. Only those that are shown, or searched, are read from the store."""
 
-import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from digline.report import document as doc
 from digline.report.render.html.blocks import Elements
 from digline.report.render.html.case_list import case_node, cases_section, every_menu
 from digline.report.render.html.nodes import Node, el, markup
+from digline.report.render.html.served.search import holds, terms_of
 from digline.report.words.language import numeral, tr
 from digline.report.words.phrases import inert
 
 _PAGE_SIZE = 25
 _SEARCH_SECONDS = 2.0
-_TERM = re.compile(r'"([^"]+)"?|([^\s"]+)')
 
 _Parts = tuple[frozenset[doc.Facet], ...]
 """For each of a case's targets, the filters' values that it has."""
@@ -50,15 +49,16 @@ class PagedCases:
         places = self._matching(view)
         if view.get("sort") == "drop":
             places.sort(key=lambda place: -_largest(self._drops.get(place, {}), view.get("target")))
-        terms = [phrase or word for phrase, word in _TERM.findall(view.get("q", "").casefold())]
+        terms = terms_of(view.get("q", ""))
+        targets = {index for index in (view.get("target", ""), *view.get("pair", "").split("-")) if index.isdecimal()}
         start = int(view["from"]) if view.get("from", "").isdecimal() else 0
         nodes: list[Node] = []
         deadline = time.monotonic() + _SEARCH_SECONDS
         while start < len(places) and len(nodes) < _PAGE_SIZE and not (terms and time.monotonic() > deadline):
             entry = self._cases.entry(places[start])
             node = case_node(entry, self._elements, is_open=entry.is_problem or "case" in view)
-            text = " ".join(_texts(node)).casefold() if terms else ""
-            nodes += [node] if all(term in text for term in terms) else []
+            if not terms or holds(node, terms, targets):
+                nodes.append(node)
             start += 1
         slots = {"shown": numeral(start), "matching": numeral(len(places)), "total": numeral(len(self._ids))}
         if terms:
@@ -98,9 +98,3 @@ def _menu(menu: doc.Menu, present: set[doc.Facet]) -> Node:
     options = (el("option", menu.labels.get(value, value), value=value) for value in values)
     select = el("select autocomplete=off", el("option", tr("All"), value=""), *options, name=menu.name)
     return el("label.spare" if menu.linked or not values else "label", menu.title, select)
-
-
-def _texts(node: Node) -> Iterator[str]:
-    if node[0] != "img":
-        for child in node[1:]:
-            yield from [child] if isinstance(child, str) else _texts(child)
