@@ -295,7 +295,8 @@ def test_hostile_names_add_no_element_to_variants_trends_or_the_perimeter(tmp_pa
 def test_the_trend_labels_every_commit_and_breaks_at_a_new_model_or_errors(tmp_path):
     run, past = history(tmp_path)[-1], Workspace(tmp_path).history()
     stored = [replace(past.runs[0], id=f"r{n}", commit=f"{n:07}abc") for n in range(24)] + [past.runs[-1]]
-    stored[5] = replace(stored[5], counts={"pass": 39, "error": 1})
+    uncounted = tuple(replace(item, errors=None) for item in stored[5].assertions)
+    stored[5] = replace(stored[5], counts={"pass": 39, "error": 1}, assertions=uncounted)
     stored[20:] = [replace(item, model="newer") for item in stored[20:]]
     page = to_html(run, history=replace(past, runs=tuple(stored)))
     chart = Part(figures(page).section("trend").source.partition("</svg>")[0])

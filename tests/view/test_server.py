@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from case_samples import changed_comparison
+from case_samples import answered, changed_comparison
+from digline.core import Case, Contains, Suite
 from digline.report.render.html.served import Address, ReportPage
 from digline.report.sections import Report
 from digline.store import Store
@@ -26,7 +27,7 @@ ROUTES = ["/", "/run", "/cases", "/review", "/labels", "/other"]
 class Site:
     def __init__(self, folder, address):
         self.folder, self.url, self.store = folder, urlsplit(address), Store(folder)
-        self.old, self.new = self.store.runs()
+        self.old, *_, self.new = self.store.runs()
 
     def ask(self, route, query="", body=None, token=None, **headers):
         connection = HTTPConnection("127.0.0.1", self.url.port)
@@ -120,6 +121,37 @@ def test_the_largest_drop_comes_first_on_request():
     report = Report(changed_comparison())
     page = ReportPage(report, Address("token"), has_baseline=True).cases.page({"change": "dropped", "sort": "drop"})
     assert re.findall(r'class="id" dir="ltr">(\w+)', page["html"]) == ["large", "edited", "middle", "small"]
+
+
+def test_search_ignores_accents_and_the_pages_own_words():
+    answers = {"order": "Perché l\u2019ordine\nè qui", "key": "かぎ", "oyster": "かき"}
+    run = answered([(Case(name), text) for name, text in answers.items()], [Contains("ok")])
+    cases = ReportPage(Report(run), Address("token"), has_baseline=False).cases
+    wanted = {"perche": ["order"], '"l\'ordine e"': ["order"], "answer": [], "かき": ["oyster"], "かぎ": ["key"]}
+    assert {q: re.findall(r'class="id" dir="ltr">(\w+)', cases.page({"q": q})["html"]) for q in wanted} == wanted
+
+
+def test_a_refusal_is_in_the_pages_language(tmp_path):
+    space, checks = Workspace(tmp_path), [Contains("o", name="a"), Contains("k", name="b")]
+    suites = [
+        Suite("s", [Case("one")], checks),
+        Suite("s", [Case("two")], checks),
+        Suite("s", [Case("one", expected="edited")], checks),
+        Suite("s", [Case("one")], [Contains("x", name="a"), Contains("y", name="b")]),
+    ]
+    first, *others = (space.run(suite, lambda case: "ok")[0].id for suite in suites)
+    wanted = {
+        f"id={first}&id={others[0]}": "nessun caso in comune, quindi non possono essere messe in classifica",
+        f"id={first}&id={others[1]}": "un'altra domanda o un'altra risposta attesa",
+        f"id={first}&id={others[2]}": "a: le esecuzioni differiscono per criteri o impostazioni; b: le esecuzioni",
+        "id=gone": "Non esiste l'esecuzione 'gone'",
+        f"id={first}&compare=1": "Non esiste ancora",
+    }
+    with viewer(tmp_path, "--port", 0, "--locale", "it") as address:
+        site = Site(tmp_path, address)
+        for query, words in wanted.items():
+            assert words in unescape(site.ask("/run", query)[1])
+        assert "Non esiste" in site.ask("/cases", "id=gone")[1]
 
 
 def test_the_review_screen_holds_nothing_of_the_verdict(site):

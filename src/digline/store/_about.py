@@ -13,7 +13,16 @@ from digline.store._run_files import read_run
 def as_begun(stored: StoredRun) -> StoredRun:
     """`stored` before it has any results."""
     return replace(
-        stored, status=UNFINISHED, stopped=False, counts={}, not_run=0, bill=Bill(), assertions=(), gate=None
+        stored,
+        status=UNFINISHED,
+        stopped=False,
+        counts={},
+        not_run=0,
+        errored=0,
+        too_many_errors=(),
+        bill=Bill(),
+        assertions=(),
+        gate=None,
     )
 
 
@@ -25,15 +34,25 @@ def as_finished(stored: StoredRun, run: Run) -> StoredRun:
         commit=run.commit or stored.commit,
         partial=run.partial or stored.partial,
         model=run.target.name,
+        resolved=run.target.resolved,
         status=STOPPED if run.stopped and status != "fail" else status,
         stopped=bool(run.stopped),
         counts={str(status): number for status, number in run.counts.items()},
         not_run=run.not_run,
+        errored=len(run.errored),
+        too_many_errors=tuple(run.too_many_errors),
         bill=run.bill,
         assertions=tuple(assertion_figures(run.assertions, run.outline)),
         graded_by={rule.name: _fingerprint(rule) for rule in run.assertions},
+        cases_digest=_cases_digest(run),
         gate=None,
     )
+
+
+def _cases_digest(run: Run) -> str:
+    """A fingerprint of the cases that were asked, in any order, with their answer keys and their own assertions."""
+    asked = sorted((result for result in run.outline if not result.skipped), key=lambda result: result.case_id)
+    return digest([(result.digest, list(map(_fingerprint, result.rules))) for result in asked])
 
 
 def _fingerprint(rule: Rule) -> str:
@@ -59,7 +78,7 @@ def summarised_again(stored: StoredRun, folder: Path) -> StoredRun:
     except InputError:
         return stored
     # An earlier release made its fingerprints in another way, so they would read as edits.
-    return replace(summary, gate=upgrade.gate(stored, run), graded_by={})
+    return replace(summary, gate=upgrade.gate(stored, run), graded_by={}, cases_digest="")
 
 
 def write_about(folder: Path, stored: StoredRun) -> None:

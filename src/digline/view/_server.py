@@ -13,7 +13,7 @@ from aiohttp.typedefs import Handler
 
 from digline.core import InputError
 from digline.core.values import Label
-from digline.report.render.html.served import Address, language, message_page
+from digline.report.render.html.served import Address, language, message_page, tr_stored
 from digline.store import validated
 from digline.view._pages import Pages
 from digline.workspace import Workspace
@@ -100,8 +100,9 @@ class _Viewer:
                 response = await handler(request)
             except (InputError, OSError) as error:
                 is_page = request.path in ("/", "/run", "/review")
-                problems = error.problems if isinstance(error, InputError) else [str(error)]
-                response = _page(message_page(problems, self.address)) if is_page else web.Response(text=str(error))
+                problems = list(map(tr_stored, error.problems)) if isinstance(error, InputError) else [str(error)]
+                text = "\n".join(problems)
+                response = _page(message_page(problems, self.address)) if is_page else web.Response(text=text)
                 response.set_status(400 if isinstance(error, InputError) else 500)
         response.headers.update(_HEADERS)
         return response

@@ -7,7 +7,7 @@ from rich.filesize import decimal
 from digline.analysis.gate import status_of
 from digline.core.values import STOPPED, History, Pruned, StoredRun
 from digline.report.document import Block, Note, Section, Span, Table, Words
-from digline.report.sections.trend import by_series, graded_assertions
+from digline.report.sections.trend import by_series, changes_in, graded_assertions
 from digline.report.words.headlines import short_commit
 from digline.report.words.phrases import brief, few, mean_score, money, plain_names, plural
 
@@ -62,27 +62,36 @@ def history_tables(history: History) -> Iterator[Block]:
         title += f" on {names[spec]}" if spec else ""
         title += f" ({brief(environment)})" if has_environments else ""
         models = few(list(dict.fromkeys(map(_model, runs))), 2)
-        yield Section((title, Span(models, "tag")), [_series(runs)])
+        yield Section((title, Span(models, "tag")), list(_series(runs)))
     if history.left_out:
         left_out = plural(history.left_out, "partial or unfinished run")
         yield Note(f"Left out: {left_out}; see `digline list`.")
 
 
-def _series(runs: Sequence[StoredRun]) -> Table:
+def _series(runs: Sequence[StoredRun]) -> Iterator[Block]:
     means = [{figures.name: figures.mean for figures in run.assertions} for run in runs]
     names = graded_assertions(runs)
     has_models = len({run.model for run in runs}) > 1
+    changes = changes_in(runs)
+    places = {"model": changes.model, "cases": changes.cases, "check*": set().union(*changes.checks.values())}
+
+    def scores(name: str) -> list[str]:
+        return [mean_score(own.get(name)) + "*" * (at in changes.checks[name]) for at, own in enumerate(means)]
+
     columns: _Columns = [
         ("Run", [run.id for run in runs]),
         ("Commit", [short_commit(run.commit, 7) for run in runs]),
         ("Model", [_model(run) if has_models else "" for run in runs]),
+        ("Changed", [", ".join(what for what in places if at in places[what]) for at in range(len(runs))]),
         ("Outcome", [_outcome(run) for run in runs]),
         ("Passed", [_passed(run) for run in runs]),
-        *((brief(name, 24), [mean_score(own.get(name)) for own in means]) for name in names),
+        *((brief(name, 24), scores(name)) for name in names),
         ("Cost", [_cost(run) for run in runs]),
     ]
     best_first = sorted(names, key=lambda name: min(own.get(name) or 0.0 for own in means), reverse=True)
-    return _table(columns, ["Cost", *(brief(name, 24) for name in best_first)])
+    yield _table(columns, ["Cost", *(brief(name, 24) for name in best_first)])
+    if places["check*"]:
+        yield Note("* The check was edited since the run before.")
 
 
 def pruning(pruned: Pruned) -> Iterator[Block]:
@@ -133,10 +142,13 @@ def _outcome(run: StoredRun) -> Span:
 def _passed(run: StoredRun) -> str:
     if not run.counts or run.purpose:
         return ""
-    passed, failed, errors = (run.counts.get(status, 0) for status in ("pass", "fail", "error"))
+    passed, failed = run.counts.get("pass", 0), run.counts.get("fail", 0)
+    errors = run.errored or run.counts.get("error", 0)  # An earlier release's summary has only the counts.
     parts = [f"{passed:,}/{passed + failed:,}"]
     if errors > run.not_run:
         parts.append(plural(errors - run.not_run, "error"))
+    elif run.too_many_errors:
+        parts.append("too many errors")
     if run.not_run:
         parts.append(f"{run.not_run:,} not run")
     return ", ".join(parts)

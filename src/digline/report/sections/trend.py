@@ -1,6 +1,6 @@
 """Each target's runs over time: a chart for each assertion's score and for the cost, and the runs behind them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,14 +22,22 @@ _MOST_ASSERTIONS = 10
 class _Measure(NamedTuple):
     """One figure of each run, which is `None` where it is unknown, with its `label` and its vertical `axis`.
 
-    `edits` has the place of each run that measured it in another way than the run before.
+    `assertion` is the name of the assertion whose score it is. A cost has none.
     """
 
     title: str
     values: Sequence[float | None]
     label: Callable[[float | None], str]
     axis: Axis
-    edits: Sequence[int] = ()
+    assertion: str | None = None
+
+
+class Changes(NamedTuple):
+    """The places, in a series of runs, at which the `model`, the `cases` or each of the `checks` is another."""
+
+    model: set[int]
+    cases: set[int]
+    checks: dict[str, set[int]]
 
 
 def trend(report: Report) -> Iterator[Block]:
@@ -54,6 +62,28 @@ def suite_trend(runs: Sequence[StoredRun]) -> Iterator[Block]:
 def graded_assertions(runs: Sequence[StoredRun]) -> list[str]:
     """The names of the assertions that graded anything, those of the latest run first."""
     return list(dict.fromkeys(item.name for run in reversed(runs) for item in run.assertions if item.graded))
+
+
+def changes_in(runs: Sequence[StoredRun]) -> Changes:
+    """What is known to have changed from run to run. An earlier release's summary has only its model and counts."""
+    model = _changed(run.model for run in runs) | _changed(run.resolved for run in runs)
+    cases = _changed(run.cases_digest for run in runs) | _changed(sum(run.counts.values()) for run in runs)
+    checks = {name: _changed(run.graded_by.get(name) for run in runs) for name in graded_assertions(runs)}
+    return Changes(model, cases, checks)
+
+
+def _changed(values: Iterable[object]) -> set[int]:
+    """The place of each value that differs from the last one known. An empty one is unknown."""
+    known = [(at, value) for at, value in enumerate(values) if value]
+    return {at for (_, old), (at, new) in pairwise(known) if old != new}
+
+
+def has_errors(run: StoredRun, assertion: str | None = None) -> bool:
+    """Whether errors kept answers out of an `assertion`'s score or, if none is named, out of any."""
+    errors = next((item.errors for item in run.assertions if item.name == assertion), None)
+    if errors is not None:
+        return errors > 0 or assertion in run.too_many_errors
+    return bool(run.errored or run.counts.get("error") or run.too_many_errors)
 
 
 def _up_to(run: Run, stored: Sequence[StoredRun]) -> list[StoredRun]:
@@ -98,7 +128,7 @@ def _trend(target: TargetRun, runs: Sequence[StoredRun]) -> Iterator[Block]:
     if any(run.commit for run in runs):
         legend.append(tr("Under a run is its commit, with * if files had been changed since."))
     if any(_breaks(measure, runs) for measure in measures):
-        legend.append(tr("The line is broken where the model changed, the check was edited or a run had errors."))
+        legend.append(tr("The line is broken where the model, the cases or the check changed, or a run had errors."))
     if not costs:
         legend.append(tr("Cost is not drawn: in each run it was nothing, or is unknown."))
     if left_out := len(names[_MOST_ASSERTIONS:]):
@@ -124,9 +154,7 @@ def verdict_of(run: StoredRun) -> Span:
 def _score(name: str, runs: Sequence[StoredRun]) -> _Measure:
     means = [next((item.mean for item in run.assertions if item.name == name), None) for run in runs]
     axis = share_axis([mean for mean in means if mean is not None], lambda value: numeral(value, ".2f"))
-    known = [(at, run.graded_by[name]) for at, run in enumerate(runs) if name in run.graded_by]
-    edits = [at for (_, old), (at, new) in pairwise(known) if old != new]
-    return _Measure(check_name(name), means, mean_score, axis, edits)
+    return _Measure(check_name(name), means, mean_score, axis, name)
 
 
 def _costs(runs: Sequence[StoredRun], is_redacted: bool) -> Iterator[_Measure]:
@@ -141,12 +169,13 @@ def _costs(runs: Sequence[StoredRun], is_redacted: bool) -> Iterator[_Measure]:
 
 def _breaks(measure: _Measure, runs: Sequence[StoredRun]) -> dict[int, str]:
     """By its place, each run whose figures cannot be read as a move from the run before, and why."""
-    found = {}
+    found, changes = {}, changes_in(runs)
     for at, run in enumerate(runs):
         reasons = {
-            tr("Another model"): at and run.model != runs[at - 1].model,
-            tr("Check edited"): at in measure.edits,
-            tr("Errors"): run.counts.get("error"),
+            tr("Another model"): at in changes.model,
+            tr("Cases changed"): at in changes.cases,
+            tr("Check edited"): at in changes.checks.get(measure.assertion or "", ()),
+            tr("Errors"): has_errors(run, measure.assertion),
         }
         if any(reasons.values()):
             found[at] = ", ".join(reason for reason, holds in reasons.items() if holds)
@@ -158,7 +187,7 @@ def _chart(measure: _Measure, runs: Sequence[StoredRun], verdicts: Sequence[Span
     lines: list[list[Point]] = [[]]
     for at in drawn:
         value = measure.values[at]
-        if value is None or at in breaks or (at and runs[at - 1].counts.get("error")):
+        if value is None or at in breaks or (at and has_errors(runs[at - 1], measure.assertion)):
             lines.append([])
         if value is not None:
             hint = f"{runs[at].id}: {measure.label(value)}, {verdicts[at].text}"

@@ -70,14 +70,19 @@ class StoredRun:
         commit: The git commit that the project was at, with `-dirty` if files had been changed since.
         partial: Whether only some of the suite's cases were run.
         model: Who answered: `provider:model`, or a function's name.
+        resolved: The model names that its host answered with.
         status: The run's status. It is `unfinished` until its results are stored, and `stopped` if it ended early
             without having failed.
         stopped: Whether it ended early.
         counts: Its cases by their worst verdict.
         not_run: How many of the `error` cases were never asked, because it ended early.
+        errored: How many cases have a check that could not be judged, including those that failed another.
+        too_many_errors: The assertions that lost more of their repeats to errors than the suite allows.
         bill: What it cost.
         assertions: Each assertion's figures.
         graded_by: By an assertion's name, a fingerprint of its settings, code and judge. Earlier releases stored none.
+        cases_digest: A fingerprint of its cases, with their keys and own assertions. Earlier releases stored none.
+            These fingerprints could confirm a guess at a key, so no report and no JSON output has them.
         gate: What comparing it with the baseline found: `not worse`, `worse` or `incomplete`. Otherwise `None`.
         is_baseline: Whether the baseline that is in the project now was made from it.
     """
@@ -97,13 +102,17 @@ class StoredRun:
     commit: str | None = None
     partial: bool = False
     model: str = ""
+    resolved: tuple[str, ...] = ()
     status: str = UNFINISHED
     stopped: bool = False
     counts: dict[str, int] = field(default_factory=dict)
     not_run: int = 0
+    errored: int = 0
+    too_many_errors: tuple[str, ...] = ()
     bill: Bill = field(default_factory=Bill)
     assertions: tuple[AssertionFigures, ...] = ()
-    graded_by: dict[str, str] = field(default_factory=dict)
+    graded_by: dict[str, str] = field(default_factory=dict, repr=False)
+    cases_digest: str = field(default="", repr=False)
     gate: str | None = None
     is_baseline: bool = False
 

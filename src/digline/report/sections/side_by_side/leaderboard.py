@@ -6,11 +6,12 @@ from typing import Any
 
 from digline.analysis import Audit, Diff
 from digline.analysis.ranking import Leaderboard, Place
+from digline.core import Run
 from digline.report.document import Block, Document, Note, Section, Span, Summary, Words
 from digline.report.sections.side_by_side.caveats import caveat
 from digline.report.sections.side_by_side.wording import counted, decimal, is_about_questions, part_of, table_of
 from digline.report.words.language import numeral, tr, tr_n
-from digline.report.words.phrases import errors_title, plain_names, unit_price
+from digline.report.words.phrases import errors_title, few, plain_names, unit_price
 
 _ABOUT_CASES = ("cases_left_out", "cases_edited", "skipped_by_some")
 
@@ -41,7 +42,30 @@ def _row(board: Leaderboard, place: Place, name: str) -> dict[str, Any]:
         "cost_per_answer_usd": figures.cost_per_answer_usd,
         "date": run.started.date().isoformat() if run.started else None,
         "run": run.id,
+        "status": run.status,
+        "why_not_passed": "; ".join(_why_not_passed(run)),
     }
+
+
+def _why_not_passed(run: Run) -> Iterator[str]:
+    """Each reason for which a run did not pass its own gate. It names no case and no host."""
+    if run.perimeter and run.perimeter.outside:
+        yield tr("Reached outside the perimeter")
+    if run.perimeter and run.perimeter.blocked:
+        yield tr("Blocked at the perimeter")
+    if run.stopped:
+        yield tr("Stopped early")
+    if missed := [verdict.name for verdict in run.verdicts if verdict.status == "fail"]:
+        yield tr("Fell short on {names}", names=few(missed, 3))
+    failed = sum(
+        any(verdict.status == "fail" and run.gates(result, verdict) for verdict in result.verdicts)
+        for result in run.outline
+    )
+    if failed:
+        yield tr_n("{n} failed case", "{n} failed cases", failed)
+    is_unjudged = any(verdict.status == "error" for verdict in run.verdicts) and not run.stopped
+    if is_unjudged or len(run.errored) > run.not_run or run.too_many_errors:
+        yield tr("Errors")
 
 
 def _in_hundredths(share: float) -> float:
@@ -77,6 +101,7 @@ def _cells(row: Mapping[str, Any], diff: Diff) -> dict[str, Words]:
         tr("Brier score"): decimal(row["brier"]),
         tr("Cost per answer"): unit_price(row["cost_per_answer_usd"]),
         tr("Date"): row["date"] or "–",
+        tr("Why its run did not pass"): row["why_not_passed"] or "–",
     }
 
 
@@ -105,5 +130,8 @@ def _cautions(board: Leaderboard) -> Iterator[str]:
         if item.kind not in (*_ABOUT_CASES, "choices_withheld", "errors_count_as_wrong"):
             yield caveat(replace(item, names=[names.get(name, name) for name in item.names]))
     for place in board.places:
-        if board.diff.runs[place.index].stopped:
-            yield tr("The run of {name} stopped early.", name=names[place.figures.target])
+        run, name = board.diff.runs[place.index], names[place.figures.target]
+        if run.breached:
+            yield tr("The run of {name} failed whatever its rank: it left its perimeter, or tried to.", name=name)
+        if run.stopped:
+            yield tr("The run of {name} stopped early.", name=name)

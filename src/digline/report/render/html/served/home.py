@@ -8,7 +8,7 @@ from digline.report.render.html.blocks import Elements, folding
 from digline.report.render.html.nodes import Node, el
 from digline.report.render.html.served.frame import Address, framed, reference
 from digline.report.render.html.texts import inline
-from digline.report.sections.trend import suite_trend, verdict_of
+from digline.report.sections.trend import has_errors, suite_trend, verdict_of
 from digline.report.words.headlines import short_commit
 from digline.report.words.language import moment, numeral, tr, tr_n
 from digline.report.words.phrases import money
@@ -49,7 +49,12 @@ def _row(run: StoredRun, elements: Elements, address: Address) -> Node:
     about = [run.id, short_commit(run.commit) if run.commit else "", run.environment * (run.environment != "dev")]
     graded = sum(run.counts.get(status, 0) for status in ("pass", "fail", "error"))
     passed = tr("{part} of {whole} passed", part=numeral(run.counts.get("pass", 0)), whole=numeral(graded))
-    tags = {tr("Baseline"): run.is_baseline, tr("Judged again"): run.rejudged_from, tr("Partial"): run.partial}
+    tags = {
+        tr("Baseline"): run.is_baseline,
+        tr("Judged again"): run.rejudged_from,
+        tr("Partial"): run.partial,
+        tr("Errors"): has_errors(run),
+    }
     return el(
         "li",
         tick,

@@ -19,7 +19,7 @@ from digline.report.sections.cases.review import card_of
 from digline.report.sections.contents import document_of
 from digline.report.sections.report import Report, TargetRun
 from digline.report.sections.trend import verdict_of
-from digline.report.words.language import moment, numeral, tr, tr_n
+from digline.report.words.language import moment, numeral, tr, tr_n, tr_stored
 from digline.report.words.phrases import target_of
 from digline.report.words.verdicts import SHOWN_STATUSES, status_word
 
@@ -73,7 +73,8 @@ class _Unranked(Report):
 
 def unranked_page(runs: Sequence[Run], why: str, address: Address) -> ReportPage:
     """The answers of runs side by side, with the reason `why` there is no report on them."""
-    report, summary = _Unranked(runs), doc.Summary(runs[0].suite, "neutral", tr("Side by side, with no ranking"), why)
+    report = _Unranked(runs)
+    summary = doc.Summary(runs[0].suite, "neutral", tr("Side by side, with no ranking"), tr_stored(why))
     return ReportPage(report, address, False, doc.Document(all_cases(report), summary))
 
 
@@ -128,7 +129,8 @@ def review_of(run: Run, number: int, address: Address) -> str:
         if cards := [card_of(answer, is_random=False) for answer in rest]:
             doubtful[tr("{name}: answers that the judge was unsure of", name=assertion)] = cards
     if not drawn:
-        raise InputError(f"Run {run.id} has no {'more ' * bool(number)}answers that a judge graded.")
+        none = tr("Run {run} has no answers that a judge graded.", run=run.id)
+        raise InputError(tr("Run {run} has no more answers that a judge graded.", run=run.id) if number else none)
     has_more = any(len(places) > end for places in by_assertion.values())
     saving = {
         "server": address("labels", id=name),
