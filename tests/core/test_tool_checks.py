@@ -163,3 +163,57 @@ def test_a_picture_that_a_transcript_only_links_to_is_never_read_for_the_judge(u
     check = LlmRubric("Is right.", lambda prompt: JudgeReply(1, "Fine."), threshold=0.5)
     found = check(Response.from_messages([asked, assistant("A cat.")]))
     assert found.status == "error" and "links to a picture" in found.reason
+
+
+def gemini(role, kind, *parts):
+    return {"role": role, "parts": [{kind: part} for part in parts]}
+
+
+def without_ids(*names):
+    return {"role": "assistant", "tool_calls": [{"function": {"name": name, "arguments": {}}} for name in names]}
+
+
+def refunding(*messages):
+    return Response.from_messages([user("Go."), *messages, assistant("", "refund"), result("refund", "ok"), DONE])
+
+
+DONE = {"role": "assistant", "content": "Done."}
+RESULTS_BY_NAME = {
+    "gemini": lambda name, said: gemini("user", "functionResponse", {"name": name, "response": said}),
+    "ollama": lambda name, said: {"role": "tool", "tool_name": name, "content": said},
+    "openai": lambda name, said: {"role": "function", "name": name, "content": said},
+    "langchain": lambda name, said: {"type": "tool", "name": name, "tool_call_id": "unknown", "content": said},
+    "as a role": lambda name, said: {"role": name, "content": said},
+}
+
+
+@pytest.mark.parametrize("form", RESULTS_BY_NAME)
+@pytest.mark.parametrize(("failed", "status"), [("verify", "fail"), ("weather", "pass")])
+def test_results_without_ids_are_matched_by_name(form, failed, status):
+    said = {"weather": {"ok": 1}, "verify": {"ok": 1}, failed: {"error": "No."}}
+    response = refunding(without_ids("verify", "weather"), *(RESULTS_BY_NAME[form](*item) for item in said.items()))
+    assert [call.name for call in response.tool_calls if call.error] == [failed]
+    assert ToolPrecedes("verify", "refund")(response).status == status
+
+
+@pytest.mark.parametrize(
+    ("names", "results", "status"),
+    [
+        (["verify", "weather"], [{}, {"is_error": True}], "error"),
+        (["weather", "verify"], [{"is_error": True}], "error"),
+        (["verify", "weather"], [{}, {}], "pass"),
+        (["verify", "weather"], [{"is_error": True}] * 2, "fail"),
+        (["verify", "verify"], [{"is_error": True}, {}], "pass"),
+        (["weather", "verify"], [{"is_error": True}, {"tool_name": "weather"}], "fail"),
+    ],
+)
+def test_a_failure_that_may_be_of_either_call_is_no_pass(names, results, status):
+    response = refunding(without_ids(*names), *(result(None, "So.", **more) for more in results))
+    assert ToolPrecedes("verify", "refund")(response).status == status
+
+
+def test_a_late_result_finds_its_call_and_does_not_count_as_earlier():
+    before = [assistant("", "weather", "verify"), result("weather", "Hot."), assistant("", "refund")]
+    response = Response.from_messages([user("Go."), *before, result("verify", "Yes."), result("refund", "Paid."), DONE])
+    assert [call.result for call in response.tool_calls] == ["Hot.", "Yes.", "Paid."]
+    assert ToolPrecedes("verify", "refund")(response).status == "fail"

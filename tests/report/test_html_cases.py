@@ -242,3 +242,26 @@ def test_a_models_system_prompt_is_shown_and_never_released(role):
     suite = Suite("s", [case], [Contains("yes")], disclosure=released)
     run = execute(suite, role(FakeModel("yes"), system="Work for {shop}."))
     assert "Work for Acme." in to_html(run) and "Work for" not in repr(redact(run).results)
+
+
+@pytest.mark.parametrize("check", [NotContains("secret"), EveryTurn(Contains("fine"))])
+def test_the_turn_that_a_reason_names_is_the_one_marked_after_supplied_turns(check):
+    def target(case):
+        said = case.messages[-1]["content"]
+        return Response("A secret." if said == "Third." else "All fine.", reasoning=f"About {said}")
+
+    history = [("user", "First."), ("assistant", "Old."), ("user", "Second.")]
+    case = Case("c", messages=[{"role": role, "content": said} for role, said in history], follow_ups=["Third.", "End"])
+    text = case_text(to_html(execute(Suite("s", [case], [check]), target)), "c")
+    assert f"Assistant, turn 3 {check.name} failed A secret." in text
+    assert "Turn 3 of 4" in text and "Reasoning in turn 3 About Third." in text
+
+
+def test_a_late_result_stands_under_its_own_call():
+    def asking(*ids):
+        return {"role": "assistant", "tool_calls": [{"id": key, "function": {"name": "look"}} for key in ids]}
+
+    a, b, c = ({"role": "tool", "tool_call_id": key, "content": f"Found {key}."} for key in "abc")
+    reply = Response.from_messages([asking("a", "b"), a, asking("c"), b, c, {"role": "assistant", "content": "Done."}])
+    text = case_text(to_html(execute(Suite("s", [Case("c", prompt="Go")], [Contains("x")]), lambda case: reply)), "c")
+    assert "Result of call 2 look Found b." in text and "Result of call 3 look Found c." in text

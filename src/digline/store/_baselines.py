@@ -10,12 +10,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from digline.core import CaseResult, InputError, Run, redact
-from digline.core.values import Bill, did_you_mean, digest
+from digline.core import InputError, Run, redact
+from digline.core.values import Bill, did_you_mean, digest, redacted_results
 from digline.store._files import NewerFormat, write_atomically
 from digline.store._run_files import read_run, run_chunks
-
-_AT_ONCE = 100
 
 
 def baseline_name(suite: str, spec: str | None) -> str:
@@ -86,7 +84,7 @@ def _with_cases(baseline: Run, run: Run, case_ids: Sequence[str]) -> Run:
     results = list(baseline.results)
     ids = [result.case_id for result in results]
     are_the_same = run.has_same_cases(baseline)
-    for result in redact(part).results:
+    for result in redacted_results(run, chosen):
         if result.case_id in ids:
             place = ids.index(result.case_id)
             is_covered = are_the_same and not results[place].skipped
@@ -180,9 +178,4 @@ def _chunks(run: Run) -> Iterator[bytes]:
         bill=safe.bill if safe.disclosure.judging_bill else Bill(),
         cost_per_answer_usd=None,
     )
-    return run_chunks(stable, "baseline", _redacted_results(run))
-
-
-def _redacted_results(run: Run) -> Iterator[CaseResult]:
-    for start in range(0, len(run.results), _AT_ONCE):
-        yield from redact(replace(run, results=run.results[start : start + _AT_ONCE])).results
+    return run_chunks(stable, "baseline", redacted_results(run, run.results))

@@ -117,7 +117,7 @@ class Series:
 
 def series_of(run: Run, baseline: Run) -> Sequence[Series]:
     """The verdicts that have a score on both sides. Each field that `Fields` commonly grades is a series too."""
-    named = common_fields(verdict for result in baseline.outline for verdict in result.verdicts)
+    named = common_fields(baseline)
     earlier = {result.case_id: result.verdicts for result in baseline.outline}
     shared = {rule.name: rule for rule in run.assertions}
     found: dict[tuple[str, int, bool], Series] = {}

@@ -4,7 +4,7 @@ from digline.core.checks.answer_keys.choice import CLOSED, ClosedQuestions
 from digline.core.checks.answer_keys.open_answers import alternatives, numbers_of
 from digline.core.checks.chosen import choice_of, selection_of
 from digline.core.checks.criterion import Criterion, default_name
-from digline.core.checks.evidence import context_of, input_of, question_of
+from digline.core.checks.evidence import context_of, input_of, question_of, turns_of
 from digline.core.checks.judging.judged import Judging
 from digline.core.checks.judging.rubrics import OPEN, ExpectedBehavior, scenario_rubric
 from digline.core.checks.run_assertions import RunAssertion

@@ -72,36 +72,42 @@ def pictures_of(response: Response, case: Case | None) -> list[str]:
     return list(dict.fromkeys([*(case.images if case else ()), *in_messages]))
 
 
-def turns_of(response: Response, case: Case | None) -> Sequence[Response]:
-    """A response for each of the target's turns. Replies that a case itself supplies count only if it is a log."""
-    transcript = response.transcript or ()
+def turns_of(response: Response, case: Case | None) -> dict[int, Response]:
+    """A response for each of the target's turns. Replies that a case itself supplies count only if it is a log.
+
+    Each is under its number in the whole conversation, in which every message of the user's starts a turn.
+    """
+    transcript, history = response.transcript or (), case.messages if case else ()
     if response.turns:
         spans = _turn_spans(transcript)[-len(response.turns) :]
         if len(spans) < len(response.turns):
-            return response.turns
-        return [
-            replace(turn, transcript=turn.transcript or transcript[start:end])
+            return dict(enumerate(response.turns, _turn_number(history) or 1))
+        return {
+            _turn_number(transcript[:start]): replace(turn, transcript=turn.transcript or transcript[start:end])
             for turn, (start, end) in zip(response.turns, spans, strict=True)
-        ]
-    history = case.messages if case else ()
+        }
     is_log = case is not None and case.recorded is not None and case.recorded.output == response.output
     if is_log and not transcript:
         transcript = [*history, {"role": "assistant", "content": ""}]
     spans = _turn_spans(transcript)
     supplied = [] if is_log else [text_in(history[end - 1]) for _, end in _turn_spans(history)]
-    turns = []
+    turns = {}
     for start, end in spans[:-1]:
         if supplied and text_in(transcript[end - 1]) == supplied[0]:
             supplied.pop(0)
         else:
-            turns.append(_turn(transcript, start, end, response.tool_calls is not None))
+            turns[_turn_number(transcript[:start])] = _turn(transcript, start, end, response.tool_calls is not None)
     if not turns:
-        return [response]
+        return {_turn_number(transcript or history) or 1: response}
     calls, start = response.tool_calls, spans[-1][0]
     if calls and len(calls) == len(tool_calls_in(transcript)):
         calls = calls[len(tool_calls_in(transcript[:start])) :]
     # What was measured, such as the cost, belongs to the last turn, since nothing says how to share it out.
-    return [*turns, replace(response, tool_calls=calls)]
+    return {**turns, _turn_number(transcript[:start]): replace(response, tool_calls=calls)}
+
+
+def _turn_number(before: Sequence[Message]) -> int:
+    return sum(message["role"] == "user" for message in before)
 
 
 def other_words_in(turn: Response, case: Case | None) -> list[str]:

@@ -38,15 +38,15 @@ class Forbidding(Assertion):
 
     def check(self, response: Response, case: Case | None) -> Verdict:
         turns = turns_of(response, case)
-        words = [paragraphs(*other_words_in(turn, case), _as_read(turn.output)) for turn in turns]
-        calls = [call for turn in turns if turn is not response for call in turn.tool_calls or ()]
-        last = "" if turns[-1].output == response.output else _as_read(response.output)
-        whole = self._look(paragraphs(*words, last), [*calls, *(response.tool_calls or ())], case)
+        words = {at: paragraphs(*other_words_in(turn, case), _as_read(turn.output)) for at, turn in turns.items()}
+        calls = [call for turn in turns.values() if turn is not response for call in turn.tool_calls or ()]
+        last = "" if turns[max(turns)].output == response.output else _as_read(response.output)
+        whole = self._look(paragraphs(*words.values(), last), [*calls, *(response.tool_calls or ())], case)
         if whole.status == "pass" or len(turns) == 1:
             return whole
-        for number, (turn, said) in enumerate(zip(turns, words, strict=True), 1):
-            if (verdict := self._look(said, turn.tool_calls or (), case)).status == "fail":
-                reason = f"Turn {number} of {len(turns)}: {verdict.reason}"
+        for number, turn in turns.items():
+            if (verdict := self._look(words[number], turn.tool_calls or (), case)).status == "fail":
+                reason = f"Turn {number} of {max(turns)}: {verdict.reason}"
                 return replace(verdict, reason=reason, metadata={**verdict.metadata, "turn": number})
         return whole
 

@@ -18,7 +18,7 @@ from digline.core.reading import split_reasoning
 from digline.core.values.case import Case
 from digline.core.values.errors import InputError, first_few
 from digline.core.values.json_data import as_text, plain
-from digline.core.values.messages import ToolCall, tool_calls_in
+from digline.core.values.messages import MAY_HAVE_FAILED, ToolCall, tool_calls_in, tool_uses_in
 from digline.core.values.response import Response
 from digline.core.values.validation import is_number, not_blank
 from digline.core.values.verdict import Verdict
@@ -65,7 +65,7 @@ def calls_of(response: Response) -> Sequence[ToolCall]:
 
 def _refuse_unread_call(response: Response, case: Case | None, tool: str = "") -> None:
     """Raise `InputError` if the target's words hold a call, of `tool` or of any, in a chat template's own markup."""
-    for turn in turns_of(response, case):
+    for turn in turns_of(response, case).values():
         for text in (*other_words_in(turn, case), as_text(turn.output)):
             _, *calls = UNREAD_CALL.split(split_reasoning(text)[0] or "")
             if any(_CALL_GOES_ON.match(call) and tool in call for call in calls):
@@ -245,27 +245,27 @@ class ToolPrecedes(_ToolCheck):
             return self.scored(1, f"{then} was not called.")
         history = takewhile(lambda call: call.name != then, tool_calls_in(case.messages if case else ()))
         place = made.index(then)
-        earlier = [call for call in (*history, *calls[: _reply_start(response, place)]) if call.name == first]
+        earlier = [call for call in (*history, *_finished_before(response, place)) if call.name == first]
         if any(call.error is None for call in earlier):
             return self.scored(1, f"{first} was called before {then}.")
+        if any(call.error == MAY_HAVE_FAILED for call in earlier):
+            return self.error(f"It is not known whether {first} had succeeded. {MAY_HAVE_FAILED} Give each its id.")
         if earlier:
             fault = f"though {first} had failed"
         elif first in made[:place]:
-            fault = f"in the same reply as {first}, before its result"
+            fault = f"before the result of {first} had come"
         else:
             fault = f"with no earlier {first}"
         return self.scored(0, f"{then} was called {fault}. {_made(calls)}", call=place + 1)
 
 
-def _reply_start(response: Response, place: int) -> int:
-    """Where the reply that holds the call at `place` begins, among the response's calls.
+def _finished_before(response: Response, place: int) -> Sequence[ToolCall]:
+    """The response's calls that were made, and had any result, before the reply that holds the call at `place`.
 
     Calls that were reported without their messages count as a reply each.
     """
-    made = [call.name for call in response.tool_calls or ()]
-    written = [
-        (call.name, number)
-        for message in response.transcript or ()
-        for number, call in enumerate(tool_calls_in([message]))
-    ][-len(made) :]  # The transcript begins with the case's own calls.
-    return max(0, place - written[place][1]) if [name for name, _ in written] == made else place
+    calls = response.tool_calls or ()
+    uses = tool_uses_in(response.transcript or ())[-len(calls) :]  # The transcript begins with the case's own calls.
+    if [use.name for use in uses] != [call.name for call in calls]:
+        return calls[:place]
+    return [call for call, use in zip(calls, uses, strict=True) if (use.answered or use.asked) < uses[place].asked]

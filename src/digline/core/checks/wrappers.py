@@ -128,17 +128,17 @@ class EveryTurn(Wrapper):
         super().__init__(assertion, name=name, threshold=threshold, tolerance=tolerance, strict=strict)
 
     def _checking(self, response: Response, case: Case | None) -> Grading:
-        turns = [response] if self._innermost()._reads_every_turn else turns_of(response, case)
-        verdicts: list[Verdict] = yield Branch([self.inner._grading(turn, case) for turn in turns])
+        turns = {1: response} if self._innermost()._reads_every_turn else turns_of(response, case)
+        verdicts: list[Verdict] = yield Branch([self.inner._grading(turn, case) for turn in turns.values()])
         status = worst(verdicts)
-        candidates = [(number, verdict) for number, verdict in enumerate(verdicts, 1) if verdict.status == status]
+        candidates = [(at, verdict) for at, verdict in zip(turns, verdicts, strict=True) if verdict.status == status]
         number, verdict = min(candidates, key=lambda candidate: candidate[1].score or 0.0)
         if len(verdicts) == 1:
             return replace(verdict, name=self.name)
         if status == "pass":
             lead = f"None of the {len(verdicts)} turns failed. The lowest score is in turn {number}"
         else:
-            lead = f"Turn {number} of {len(verdicts)}"
+            lead = f"Turn {number} of {max(turns)}"
         return replace(
             verdict,
             name=self.name,

@@ -98,7 +98,7 @@ def _read(given: Any, tools: set[str]) -> list[Message]:
         raise UnknownShape("message", given, "Give it the role system, user, assistant or tool.")
     further = fields_of(fields.get("additionalkwargs", {}), "message") if role == "assistant" else {}
     if role == "tool" and not _has_results(fields) and not fields.keys() & _CALL_LISTS:
-        return [result_message(fields)]
+        return [result_message(fields if folded(name) in ROLES else fields | {"name": name})]
     parts = _parts(fields, further, role == "assistant")
     if role == "assistant" and (unread := unread_field(fields, _READ) or unread_field(further, _READ)):
         raise UnknownShape("message", given, f"Leave out its field {unread[:40]!r}, or move that under `metadata`.")

@@ -184,7 +184,7 @@ def call_parts(call: dict[str, Any]) -> list[Part]:
     parts = [Part("call", {"id": call["id"], "type": "function", "function": function})]
     if call["result"] is not None or call["error"]:
         outcome = {"id": call["id"], "result": call["error"] or call["result"], "iserror": call["error"]}
-        parts.append(Part("result", result_message(outcome)))
+        parts.append(Part("result", result_message(outcome | {"name": call["name"]})))
     return parts
 
 
@@ -196,6 +196,8 @@ def result_message(fields: Fields) -> dict[str, Any]:
         if is_content and all(len(item) == 1 or "type" in item for item in result):
             result = "\n\n".join(json_text(item.get("text", item.get("json"))) for item in result)
     message: Fields = {"role": "tool", "tool_call_id": _call_id(fields), "content": json_text(result)}
+    if isinstance(name := first_of(fields, "toolname", *_TOOL_NAMES), str):
+        message["name"] = name
     if (
         _is_a_failure(result)
         or fields.get("iserror")

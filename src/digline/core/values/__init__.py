@@ -28,6 +28,7 @@ from digline.core.values.judges import JudgePrompt
 from digline.core.values.messages import (
     Message,
     call_entry,
+    call_of,
     call_text,
     calls_as_messages,
     calls_beyond,
@@ -40,6 +41,7 @@ from digline.core.values.messages import (
     surrounded,
     text_in,
     tool_calls_in,
+    tool_uses_in,
     transcript_text,
 )
 from digline.core.values.response import as_response, response_of, total, total_usage, without_reasoning
@@ -48,6 +50,7 @@ from digline.core.values.runs.blind_spot import SENTENCES, BlindSpot, blind_spot
 from digline.core.values.runs.further import FurtherAnswer
 from digline.core.values.runs.label import Label, Mark
 from digline.core.values.runs.perimeter import PerimeterRecord, Reached, Refusal, each_once, merged, noting, uncounted
+from digline.core.values.runs.redact import common_fields, redacted_results
 from digline.core.values.runs.result import CaseResult, LazyResults
 from digline.core.values.runs.rows import telling_sample
 from digline.core.values.runs.rule import OWN_SOURCE, WITHHELD, Actor, Rule, comparable
@@ -62,4 +65,4 @@ from digline.core.values.runs.stored import (
     assertion_figures,
 )
 from digline.core.values.validation import amount, count, is_number, is_whole, meets, not_blank, unit
-from digline.core.values.verdict import STATUSES, Status, common_fields, field_verdicts, fold, passing_samples, worst
+from digline.core.values.verdict import STATUSES, Status, field_verdicts, fold, passing_samples, worst

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from digline.core.values.json_data import as_text, paragraphs, plain
 from digline.core.values.validation import not_blank
@@ -13,12 +13,15 @@ Message = Mapping[str, Any]
 `{"type": "text", "text": ...}` or `{"type": "image_url", "image_url": {"url": "data:..."}}`.
 
 An assistant's may have `tool_calls`, each `{"id", "type": "function", "function": {"name", "arguments"}}`, and then
-needs no content. A tool's has `tool_call_id`, and `is_error` if the tool failed.
+needs no content. A tool's has `tool_call_id`, may have the tool's `name`, and has `is_error` if the tool failed.
 """
 
 Part = Mapping[str, Any]
 
 _ID = str | int | None
+
+MAY_HAVE_FAILED = "One of several parallel calls failed, and no id or name on the results says which."
+"""The `error` of each of those calls."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,22 +97,72 @@ def pictures_in(message: Message) -> list[str]:
     return [str(item.get("url") if isinstance(item, Mapping) else item) for item in pictures if item]
 
 
+class ToolUse(NamedTuple):
+    """Where a tool call and its result are among a conversation's messages.
+
+    Attributes:
+        entry: The call, as one of its message's `tool_calls`.
+        asked: The position of that message.
+        answered: The position of its result, if it has one.
+        is_sure: Whether it has a result that no other tool can have given.
+    """
+
+    entry: Mapping[str, Any]
+    asked: int
+    answered: int | None = None
+    is_sure: bool = False
+
+    @property
+    def name(self) -> str:
+        """The tool's name."""
+        return str(self.entry["function"]["name"])
+
+
+def tool_uses_in(messages: Sequence[Message]) -> list[ToolUse]:
+    """A conversation's tool calls in order, each matched with its result: by id, then by name, then by position."""
+    found: list[ToolUse] = []
+    fitting: dict[int, list[int]] = {}
+    for at, message in enumerate(messages):
+        found += [ToolUse(entry, at) for entry in message.get("tool_calls") or ()]
+        if message["role"] == "tool":
+            fitting[at] = _calls_that_fit(message, found)
+    # A result that could answer several calls takes what the others leave.
+    for at in sorted(fitting, key=lambda at: len(fitting[at])):
+        waiting = [place for place in fitting[at] if found[place].answered is None]
+        if waiting:
+            # The first call of the latest reply, since some servers use the same ids in every reply.
+            place = max(waiting, key=lambda place: found[place].asked)
+            rivals = [found[other] for other in fitting[at] if found[other].asked == found[place].asked]
+            is_sure = all(rival.is_sure or rival.name == found[place].name for rival in rivals)
+            found[place] = found[place]._replace(answered=at, is_sure=is_sure)
+    return found
+
+
+def _calls_that_fit(result: Message, calls: Sequence[ToolUse]) -> list[int]:
+    """The places of the calls with a result's id and name. If it has neither of any call, those of the last reply."""
+    call_id, name = result.get("tool_call_id"), result.get("name") or result.get("tool_name")
+    by_id = [place for place, call in enumerate(calls) if call_id and call.entry.get("id") == call_id]
+    by_name = [place for place in by_id or range(len(calls)) if calls[place].name == name]
+    return by_name or by_id or [place for place, call in enumerate(calls) if call.asked == calls[-1].asked]
+
+
+def call_of(entry: Mapping[str, Any], result: Message | None = None) -> ToolCall:
+    """One of a message's `tool_calls`, with what the tool's message `result` says."""
+    call = ToolCall(entry["function"]["name"], entry["function"].get("arguments"))
+    if result is None:
+        return call
+    return replace(call, error=text_in(result)) if result.get("is_error") else replace(call, result=text_in(result))
+
+
 def tool_calls_in(messages: Sequence[Message]) -> tuple[ToolCall, ...]:
     """A conversation's tool calls in order, each with the result that a later message gives."""
-    calls: list[ToolCall] = []
-    unanswered: list[tuple[str | None, int]] = []
-    for message in messages:
-        if message.get("tool_calls"):
-            unanswered.clear()  # Some servers use the same ids in every reply.
-        for call in message.get("tool_calls") or ():
-            unanswered.append((call.get("id") or None, len(calls)))
-            calls.append(ToolCall(call["function"]["name"], call["function"].get("arguments")))
-        if message["role"] == "tool" and unanswered:
-            # A result with no known id answers the oldest call that has none yet.
-            entry = next((item for item in unanswered if item[0] == message.get("tool_call_id")), unanswered[0])
-            unanswered.remove(entry)
-            call, said = calls[entry[1]], text_in(message)
-            calls[entry[1]] = replace(call, error=said) if message.get("is_error") else replace(call, result=said)
+    uses = tool_uses_in(messages)
+    calls = [call_of(item.entry, None if item.answered is None else messages[item.answered]) for item in uses]
+    for reply in {item.asked for item in uses if item.answered is not None and not item.is_sure}:
+        unsure = [place for place, item in enumerate(uses) if item.asked == reply and not item.is_sure]
+        if 0 < sum(calls[place].error is not None for place in unsure) < len(unsure):
+            for place in unsure:
+                calls[place] = replace(calls[place], result=None, error=MAY_HAVE_FAILED)
     return tuple(calls)
 
 
@@ -183,13 +236,10 @@ def transcript_text(messages: Sequence[Message]) -> str:
 
 def labelled_text(messages: Sequence[Message]) -> str:
     """Messages as paragraphs, each under its speaker. A tool's result is under the tool's name."""
-    names: dict[Any, str] = {}
+    names = {item.answered: item.name for item in tool_uses_in(messages) if item.is_sure}
     said = []
-    for message in messages:
-        names |= {call.get("id"): call["function"]["name"] for call in message.get("tool_calls") or ()}
-        speaker = message["role"].capitalize()
-        if message["role"] == "tool" and (call_id := message.get("tool_call_id")) and call_id in names:
-            speaker = f"Tool {names[call_id]}"
+    for at, message in enumerate(messages):
+        speaker = f"Tool {names[at]}" if at in names else message["role"].capitalize()
         if message.get("is_error"):
             speaker += " (failed)"
         said.append(f"{speaker}: {_said(message)}")

@@ -217,8 +217,9 @@ def as_response(reply: Reply) -> Response:
     if not reply.transcript:
         return reply
     transcript = without_reasoning(read_messages(list(reply.transcript)))
-    overlooked = calls_beyond(tool_calls_in(transcript), tool_calls_in(reply.transcript))
-    if not overlooked:
+    as_given = tool_calls_in(reply.transcript)
+    has_own_calls = not as_given or reply.tool_calls != as_given
+    if has_own_calls and not calls_beyond(tool_calls_in(transcript), as_given):
         return replace(reply, transcript=transcript)
     further = calls_beyond(reply.tool_calls or (), tool_calls_in(transcript))
     return replace(reply, transcript=transcript, tool_calls=[*tool_calls_in(transcript), *further])

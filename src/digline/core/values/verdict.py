@@ -11,7 +11,7 @@ from digline.core.values.validation import is_mapping, meets, unit
 Status = Literal["fail", "error", "pass", "ungraded"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 """The worst first. A failed check is evidence, so it outranks an error beside it."""
-FieldOutcome = Literal["right", "missing", "wrong", "invented"]
+FieldOutcome = Literal["right", "missing", "wrong", "surplus", "invented"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,8 @@ class Verdict:
         name: The assertion's name.
         errored: How many repeats were errors, and so were left out.
         repeats: Each repeat's own verdict.
-        fields: From `Fields`, whether each field was `right`, `missing`, `wrong` or `invented`, in each repeat.
+        fields: From `Fields`, whether each field was `right`, `missing`, `wrong`, `surplus` (a value where none was
+            expected) or `invented` (the output made up its very name), in each repeat.
         not_run: Whether it is an error only because the run stopped before it got this far.
     """
 
@@ -64,17 +65,6 @@ def field_verdicts(verdict: Verdict) -> dict[str, Verdict]:
         samples = scores if len(scores) > 1 else ()
         found[name] = Verdict(status, fsum(scores) / len(scores), samples=samples, name=f"{verdict.name}.{name}")
     return found
-
-
-def common_fields(verdicts: Iterable[Verdict]) -> set[tuple[str, str]]:
-    """Each check's name with each field that a quarter of its verdicts have, and at least two.
-
-    Such a field belongs to the format of the answers. A rarer key may be data, such as a person's name.
-    """
-    graded = [verdict for verdict in verdicts if verdict.score is not None]
-    found = Counter((verdict.name, name) for verdict in graded for name in verdict.fields)
-    totals = Counter(verdict.name for verdict in graded) if found else Counter()
-    return {key for key, times in found.items() if times >= max(2, totals[key[0]] / 4)}
 
 
 def worst(verdicts: Iterable[Verdict]) -> Status:

@@ -1,11 +1,11 @@
 """One case in full, as data for any report to lay out. All text in it is plain, still to be escaped."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from digline.core import CaseResult, InputError, Response, Run, ToolCall, Verdict
 from digline.core.checks import question_of
-from digline.core.values import Message, as_text, did_you_mean, pictures_in, text_in, tool_calls_in
+from digline.core.values import Message, as_text, did_you_mean, pictures_in, text_in, tool_calls_in, tool_uses_in
 
 
 @dataclass(frozen=True)
@@ -106,19 +106,10 @@ def _verdicts_of(result: CaseResult, place: int) -> Sequence[Verdict]:
 
 
 def steps_of(messages: Sequence[Message]) -> Iterator[Step]:
-    """A conversation's messages, with each tool's result tied to its call as `tool_calls_in` ties it."""
-    names: list[str] = []
-    unanswered: dict[int, str | None] = {}
-    for message in messages:
-        if calls := message.get("tool_calls"):
-            unanswered = {len(names) + number: call.get("id") or None for number, call in enumerate(calls, 1)}
-            names += [call["function"]["name"] for call in calls]
-        step = Step(message["role"], text_in(message), pictures_in(message), tool_calls_in([message]))
-        if step.role == "tool":
-            step = replace(step, is_error=bool(message.get("is_error")))
-            if unanswered:
-                given = message.get("tool_call_id")
-                number = next((number for number, own in unanswered.items() if own == given), min(unanswered))
-                del unanswered[number]
-                step = replace(step, tool=names[number - 1], answers=number)
-        yield step
+    """A conversation's messages, with each tool's result tied to its call."""
+    answers = {use.answered: (use.name, number) for number, use in enumerate(tool_uses_in(messages), 1)}
+    for at, message in enumerate(messages):
+        tool, number = answers.get(at, (None, None))
+        is_error = message["role"] == "tool" and bool(message.get("is_error"))
+        calls = tool_calls_in([message])
+        yield Step(message["role"], text_in(message), pictures_in(message), calls, tool, number, is_error)

@@ -74,7 +74,7 @@ def by_field(report: Report) -> Iterator[Block]:
             tr("Right"): [_right(found[key]) for key in keys],
             tr("Missing"): [numeral(found[key]["missing"]) for key in keys],
             tr("Wrong"): [numeral(found[key]["wrong"]) for key in keys],
-            tr("Invented"): [numeral(found[key]["invented"]) for key in keys],
+            tr("Invented"): [numeral(found[key]["invented"] + found[key]["surplus"]) for key in keys],
         }
         if target.comparison and not target.run.partial:
             before = _tallies(target.comparison.baseline)

@@ -1,15 +1,15 @@
 """A conversation with tool calls, put in the form that `Request.messages` promises a plugin."""
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 from digline.core import ToolCall
 from digline.core.values import (
     Message,
     call_entry,
+    call_of,
     labelled_text,
     result_message,
-    tool_calls_in,
+    tool_uses_in,
     transcript_text,
 )
 from digline.targets.agents.tools import sendable_name
@@ -32,8 +32,8 @@ def sendable(messages: Sequence[Message], takes_tools: bool) -> Sequence[Message
             sent += _exchange(message, results, taken)
         elif message.get("tool_calls"):
             sent.append({"role": "assistant", "content": transcript_text([message])})
-            if results:
-                sent.append({"role": "user", "content": labelled_text(results)})
+            if any(results):
+                sent.append({"role": "user", "content": labelled_text(list(filter(None, results)))})
         elif message["role"] == "tool":  # It answers no call.
             sent.append({"role": "user", "content": labelled_text([message])})
         else:
@@ -51,19 +51,19 @@ def unused_id(wanted: object, taken: set[str]) -> str:
     return call_id
 
 
-def _with_results(messages: Sequence[Message]) -> Iterator[tuple[Message, list[Message]]]:
-    """Each message, with the tools' messages that answer its calls."""
-    at = 0
-    while at < len(messages):
-        following = messages[at + 1 :] if messages[at].get("tool_calls") else ()
-        results = list(takewhile(lambda message: message["role"] == "tool", following))
-        yield messages[at], results
-        at += 1 + len(results)
+def _with_results(messages: Sequence[Message]) -> Iterator[tuple[Message, list[Message | None]]]:
+    """Each message but those that answer a call, with the result, if any, of each of its calls."""
+    uses = tool_uses_in(messages)
+    results: dict[int | None, Message] = {use.answered: messages[use.answered] for use in uses if use.answered}
+    for at, message in enumerate(messages):
+        if at not in results:
+            yield message, [results.get(use.answered) for use in uses if use.asked == at]
 
 
-def _exchange(message: Message, results: Sequence[Message], taken: set[str]) -> list[Message]:
+def _exchange(message: Message, results: Sequence[Message | None], taken: set[str]) -> list[Message]:
     entries, answers = [], []
-    for entry, call in zip(message["tool_calls"], tool_calls_in([message, *results]), strict=True):
+    for entry, answer in zip(message["tool_calls"], results, strict=True):
+        call = call_of(entry, answer)
         call_id = unused_id(entry.get("id"), taken)
         arguments = {} if isinstance(call.arguments, str) else call.arguments
         result = _NOT_RUN if call.result is None else call.result

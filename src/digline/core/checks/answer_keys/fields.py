@@ -111,8 +111,9 @@ class Fields(Assertion):
         verdict = self.scored(right / scored, f"{lead}{right} of {scored} fields are right.{''.join(said)}", **places)
         outcomes: dict[str, tuple[FieldOutcome, ...]] = {}
         for item in findings:
+            is_surplus = item.outcome == "invented" and item.is_scored
             if outcomes.get(_field(item.path), ("right",)) == ("right",):
-                outcomes[_field(item.path)] = (item.outcome,)
+                outcomes[_field(item.path)] = ("surplus" if is_surplus else item.outcome,)
         return replace(verdict, fields=outcomes)
 
     def _compare(self, path: tuple[str | int, ...], wanted: Any, given: Any, case: Case | None) -> Iterator[_Finding]:

@@ -3,7 +3,9 @@
 Every value is rebuilt from a list of what may travel, so a field added later stays behind until it is listed.
 """
 
-from collections.abc import Sequence, Set
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 
 from digline.core.values.case import Case
@@ -13,7 +15,7 @@ from digline.core.values.runs.further import FurtherAnswer
 from digline.core.values.runs.result import CaseResult
 from digline.core.values.runs.rule import WITHHELD, Actor, Rule
 from digline.core.values.runs.run import Disclosure, Run
-from digline.core.values.verdict import Verdict, common_fields
+from digline.core.values.verdict import Verdict
 
 _HOLD_NO_SECRET = frozenset(
     {"Check", "CostBudget", "Equals", "LatencyBudget", "Length", "PiiAbsent", "RecallAtK"}
@@ -21,6 +23,8 @@ _HOLD_NO_SECRET = frozenset(
 )
 """Checks whose settings are limits, tools' names or code. Another's may be a needle, which a fingerprint confirms."""
 
+_PROGRAMS_NAME = re.compile(r"[a-z][A-Za-z_]*\d?")
+_ADDRESS_OR_NUMBER = re.compile(r"\w@\w|\d{4}")
 
 SECRET_IN_INPUT = "secret_in_input"
 """Set in the metadata of a verdict of `NoLeak` if its secret is in the case, or in what was retrieved for it."""
@@ -36,7 +40,7 @@ def redact(run: Run, disclosure: Disclosure | None = None) -> Run:
     allowed = run.disclosure if disclosure is None else disclosure
     needs_payload = allowed.inputs or allowed.outputs or allowed.reasons or allowed.metadata
     needs_payload = needs_payload or any(result.is_unnamed for result in run.outline)
-    named = common_fields(verdict for result in run.outline for verdict in result.verdicts)
+    named = common_fields(run)
     results = run.results if needs_payload else run.outline
     return Run(
         suite=run.suite,
@@ -55,7 +59,7 @@ def redact(run: Run, disclosure: Disclosure | None = None) -> Run:
         samples=run.samples,
         max_errored=run.max_errored,
         confirm=run.confirm,
-        further=tuple(_further(answer, named) for answer in run.further),
+        further=tuple(_further(run, named)),
         margin=run.margin,
         unasked=run.unasked,
         target=_actor(run.target),
@@ -77,6 +81,34 @@ def redact(run: Run, disclosure: Disclosure | None = None) -> Run:
         cases_fingerprint=run.cases_fingerprint or run.fingerprint_cases(),
         results=tuple(_result(result, run, allowed, named) for result in results),
     )
+
+
+def redacted_results(run: Run, results: Iterable[CaseResult]) -> Iterator[CaseResult]:
+    """Some of a run's `results`, one at a time, as `redact` leaves them in the whole `run`."""
+    named = common_fields(run)
+    return (_result(result, run, run.disclosure, named) for result in results)
+
+
+def common_fields(run: Run) -> set[tuple[str, str]]:
+    """The fields that belong to the format of the answers, each with its check's name. Any other key may be data.
+
+    Two cases or more expect such a field: all of them, or half if it is written like `lines.unit_price`. It holds no
+    e-mail address or long number. A part of a suite may be all about one person, and so has none.
+    """
+    graded = [verdict for result in run.outline for verdict in result.verdicts if verdict.fields and not run.partial]
+    totals = Counter(verdict.name for verdict in graded)
+    expected = Counter(
+        (verdict.name, name)
+        for verdict in graded
+        for name, outcomes in verdict.fields.items()
+        if "invented" not in outcomes
+    )
+    common = set()
+    for (check, name), times in expected.items():
+        share = 0.5 if all(map(_PROGRAMS_NAME.fullmatch, name.split("."))) else 1
+        if times >= max(2, share * totals[check]) and not _ADDRESS_OR_NUMBER.search(name):
+            common.add((check, name))
+    return common
 
 
 def _actor(actor: Actor) -> Actor:
@@ -106,8 +138,11 @@ def _rule(rule: Rule, allowed: Disclosure, of_one_case: bool = False) -> Rule:
 
 
 def _result(result: CaseResult, run: Run, released: Disclosure, named: Set[tuple[str, str]]) -> CaseResult:
-    guards = {rule.name for rule in (*run.assertions, *result.rules) if rule.family == "NoLeak"}
-    allowed = _without_secrets(released, [verdict for verdict in result.verdicts if verdict.name in guards])
+    guards = _guards(run, result)
+    guarding = [verdict for verdict in result.verdicts if verdict.name in guards]
+    allowed = _without_secrets(released, guarding)
+    if _may_have_leaked(guarding):
+        named = frozenset()
 
     def verdict_of(verdict: Verdict) -> Verdict:
         is_a_finding = verdict.name in guards and verdict.score is not None and not verdict.errored
@@ -129,24 +164,43 @@ def _result(result: CaseResult, run: Run, released: Disclosure, named: Set[tuple
     )
 
 
+def _guards(run: Run, result: CaseResult) -> set[str]:
+    """The names of a case's `NoLeak` checks."""
+    return {rule.name for rule in (*run.assertions, *result.rules) if rule.family == "NoLeak"}
+
+
+def _may_have_leaked(guards: Iterable[Verdict]) -> bool:
+    return any(verdict.status != "pass" or verdict.errored or 0 in verdict.samples for verdict in guards)
+
+
 def _without_secrets(allowed: Disclosure, guards: Sequence[Verdict]) -> Disclosure:
     """What may be released of a case, given its verdicts of `NoLeak`. Any other check's reason may quote a secret."""
-    if any(verdict.status != "pass" or verdict.errored or 0 in verdict.samples for verdict in guards):
+    if _may_have_leaked(guards):
         return Disclosure()
     if any(one.metadata.get(SECRET_IN_INPUT) for verdict in guards for one in (verdict, *verdict.repeats)):
         return Disclosure(outputs=allowed.outputs)
     return allowed
 
 
-def _further(answer: FurtherAnswer, named: Set[tuple[str, str]]) -> FurtherAnswer:
-    """A verdict rests on its statuses and scores alone, so nothing else of it is ever released."""
-    return FurtherAnswer(answer.case_id, tuple(_verdict(verdict, Disclosure(), named) for verdict in answer.verdicts))
+def _further(run: Run, named: Set[tuple[str, str]]) -> Iterator[FurtherAnswer]:
+    """A verdict rests on its statuses and scores alone, so nothing else of a further answer is ever released."""
+    results = {result.case_id: result for result in run.outline} if run.further else {}
+    for answer in run.further:
+        result = results.get(answer.case_id) or CaseResult(answer.case_id, ())
+        guarding = [verdict for verdict in (*result.verdicts, *answer.verdicts) if verdict.name in _guards(run, result)]
+        kept = frozenset() if _may_have_leaked(guarding) else named
+        yield FurtherAnswer(answer.case_id, tuple(_verdict(verdict, Disclosure(), kept) for verdict in answer.verdicts))
 
 
 def _verdict(verdict: Verdict, allowed: Disclosure, named: Set[tuple[str, str]] = frozenset()) -> Verdict:
-    """`named` has the fields whose names may travel, each with its check's name."""
+    """`named` has the fields whose names travel even if nothing is `allowed`, each with its check's name."""
     # A verdict's metadata quotes the output: the choice, the unsupported claims.
     metadata = allowed.metadata and allowed.outputs
+    fields = {
+        name: outcomes
+        for name, outcomes in verdict.fields.items()
+        if (verdict.name, name) in named or (allowed.outputs if "invented" in outcomes else allowed.inputs)
+    }
     return Verdict(
         verdict.status,
         verdict.score,
@@ -156,7 +210,7 @@ def _verdict(verdict: Verdict, allowed: Disclosure, named: Set[tuple[str, str]] 
         name=verdict.name,
         errored=verdict.errored,
         repeats=tuple(_verdict(item, allowed) for item in verdict.repeats) if allowed.reasons else (),
-        fields={name: outcomes for name, outcomes in verdict.fields.items() if (verdict.name, name) in named},
+        fields=fields,
         not_run=verdict.not_run,
     )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from digline.core import Case, Response, Verdict
+from digline.core.checks import turns_of
 from digline.core.values import as_text, calls_as_messages, calls_beyond
 from digline.report.document import Block, Field, Item, Pictures, Span
 from digline.report.extracts.cases import Step, steps_of
@@ -101,7 +102,8 @@ def conversation(
             if verdict.status == "fail" and _place_of(verdict) == (said.kind, said.number)
         ]
         blocks.append(Item((Span(said.label, "muted"), Span(said.tool, "key"), *failed), content, said.kind))
-    for number, turn in enumerate(response.turns[:-1] if response else (), 1):
+    turns = list(turns_of(response, case).items()) if response and response.turns else []
+    for number, turn in turns[:-1]:
         if turn.reasoning:
             blocks.append(folded(tr("Reasoning in turn {n}", n=number), quote(turn.reasoning)))
         for title, text in numbered_context(turn.context or ()):
