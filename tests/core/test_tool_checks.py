@@ -212,6 +212,12 @@ def test_a_failure_that_may_be_of_either_call_is_no_pass(names, results, status)
     assert ToolPrecedes("verify", "refund")(response).status == status
 
 
+def test_a_result_keeps_its_name_only_if_its_id_does_not_tell():
+    results = [result("verify", "Yes.") | {"name": "verify"}, result(None, "Hot.") | {"name": "weather"}]
+    transcript = refunding(assistant("", "verify", "weather"), *results).transcript
+    assert [message.get("name") for message in transcript[2:4]] == [None, "weather"]
+
+
 def test_a_late_result_finds_its_call_and_does_not_count_as_earlier():
     before = [assistant("", "weather", "verify"), result("weather", "Hot."), assistant("", "refund")]
     response = Response.from_messages([user("Go."), *before, result("verify", "Yes."), result("refund", "Paid."), DONE])

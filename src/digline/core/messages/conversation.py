@@ -34,13 +34,18 @@ def read_messages(given: Any) -> list[Message]:
         raise UnknownShape("list of messages", given)
     messages: list[Message] = []
     tools: set[str] = set()
+    tools_by_id: dict[str | None, set[str]] = {}
     unfinished = None
     for item in given:
         for message in _read(item, tools):
             if message["content"] or "tool_calls" in message:
                 unfinished = _mark_of_unfinished(_unwrapped(item))
-            tools.update(call["function"]["name"] for call in message.get("tool_calls", ()))
+            for call in message.get("tool_calls", ()):
+                tools.add(call["function"]["name"])
+                tools_by_id.setdefault(call["id"], set()).add(call["function"]["name"])
             if message["role"] == "tool":
+                if len(tools_by_id.get(message["tool_call_id"], ())) == 1 and message["tool_call_id"]:
+                    message.pop("name", None)  # It adds nothing to the id, and would change a logged case's digest.
                 _gather_calls(messages, message["tool_call_id"])
             if messages and _is_same_reply(messages[-1], message):
                 _add(messages[-1], message)
