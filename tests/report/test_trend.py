@@ -62,6 +62,8 @@ def test_what_changed_is_marked_in_the_trend_and_the_history(tmp_path, edited, t
     space.run(suite(), hello)
     (run,) = space.run(edited, target)
     assert breaks(run, space.history()) == broken
+    table = to_html(run, history=space.history()).partition("with their commits")[2].partition("</table>")[0]
+    assert re.findall("Another model|Cases changed|Check edited", table) == list(broken.values())
     assert last_row(space.history()) == f"{row} unknown"
 
 

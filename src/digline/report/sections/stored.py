@@ -89,7 +89,7 @@ def _series(runs: Sequence[StoredRun]) -> Iterator[Block]:
         ("Cost", [_cost(run) for run in runs]),
     ]
     best_first = sorted(names, key=lambda name: min(own.get(name) or 0.0 for own in means), reverse=True)
-    yield _table(columns, ["Cost", *(brief(name, 24) for name in best_first)])
+    yield _table(columns, ["Cost", "Model", *(brief(name, 24) for name in best_first)])
     if places["check*"]:
         yield Note("* The check was edited since the run before.")
 

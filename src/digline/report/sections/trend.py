@@ -210,6 +210,7 @@ def _chart(measure: _Measure, runs: Sequence[StoredRun], verdicts: Sequence[Span
 
 def _table(runs: Sequence[StoredRun], verdicts: Sequence[Span], measures: Sequence[_Measure]) -> Table:
     rows: list[list[Words]] = []
+    breaks = [_breaks(measure, runs) for measure in measures]
     for at, run in enumerate(runs):
         labels = {
             tr("This run"): run is runs[-1],
@@ -218,7 +219,10 @@ def _table(runs: Sequence[StoredRun], verdicts: Sequence[Span], measures: Sequen
         }
         verdict = (verdicts[at], *(Span(label, "tag") for label, holds in labels.items() if holds))
         commit = short_commit(run.commit) or tr("unknown")
-        figures = (measure.label(measure.values[at]) for measure in measures)
+        figures: list[Words] = []
+        for measure, why in zip(measures, breaks, strict=True):
+            figure = measure.label(measure.values[at])
+            figures.append((figure, Span(why[at], "small")) if at in why else figure)
         rows.append([(run.id, Span(moment(run.started), "small")), commit, verdict, *figures])
     headings = [tr("Run"), tr("Commit"), tr("Verdict"), *(measure.title for measure in measures)]
     return Table(headings, rows[::-1], first=None, layout="records")
