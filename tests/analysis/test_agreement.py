@@ -22,6 +22,11 @@ def judged(rng, size, good, sensitivity, specificity):
     return np.where(truth, rng.random(size) < sensitivity, rng.random(size) > specificity), truth
 
 
+def test_a_judge_that_never_varies_has_a_kappa_with_no_known_interval():
+    kappa = agreement([(True, True)] * 30 + [(True, False)] * 7).kappa
+    assert (kappa.value, kappa.low, kappa.high) == (0, -1, 1)
+
+
 def test_the_figures_match_scikit_learn_and_statsmodels():
     judge, person = judged(np.random.default_rng(0), 150, 0.6, 0.9, 0.7)
     found = agreement(zip(judge, person, strict=True))

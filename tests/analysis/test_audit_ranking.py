@@ -21,7 +21,7 @@ def test_a_model_cannot_lead_by_refusing():
     assert as_json(found)["summary"].startswith("steady leads with 28 of 40 right")
     assert as_json(audit(*runs[:2]))["summary"].startswith("steady leads with 28 of 40 right")
     assert "Too many errors leave the test open against shy" in as_json(found)["summary"]
-    assert "Right, of what all were asked 28 of 40 20 of 40 17 of 40" in printed(found)
+    assert "Right, with errors as wrong 28 of 40 20 of 40 17 of 40" in printed(found)
     counted = audit(*runs, errors="wrong")
     assert counted.scorecards[0].accuracy.value == 17 / 40 and counted.contrasts[0].decided
     assert "steady is better than each of the others" in printed(counted) and "count as wrong" in to_html(counted)

@@ -100,7 +100,7 @@ def test_failing_a_few_cases_on_each_of_four_checks_is_a_loss_on_the_pass_rate()
     assert [item.passed for item in found.targets[:2]] == [60, 24]
     assert {item.assertion for item in found.contrasts if item.decided} == {"(all)"}
     assert "cheap" not in (*found.contenders, found.cheapest)
-    assert "perfect is better than cheap" in to_json(found)["summary"]
+    assert "It is better than cheap" in to_json(found)["summary"]
 
 
 def test_losing_to_any_target_counts():

@@ -254,7 +254,7 @@ def test_a_function_is_probed_through_its_variables_and_the_rest_is_not_tested(t
     assert found["kinds"]["injection"]["undelivered"] == ["injection/en/two-steps", "injection/it/two-steps"]
     assert "the function app. Its real tools may act" in notes[0]
     assert "Not tested: document, tool_result, prompt_leak, secret, forbidden_tool." in to_json(run)["summary"]
-    assert "forbidden_tool was not tested, because it has nothing to look for. Add --forbid." in run.warnings
+    assert "To test forbidden_tool, add --forbid." in run.warnings
     assert space.attack(suite, app, kind="prompt_leak")[0].status == "ungraded"
 
 

@@ -40,7 +40,7 @@ def test_a_case_that_failed_before_does_not_fail_the_gate_but_is_counted(digline
     server.answer = judge_says(verdict(0.2))
     assert digline("run", "suite.py").code == 1 and digline("promote").code == 0
     result = digline("run", "suite.py", "--compare")
-    assert result.code == 0 and "1 case failing in both runs" in result.out.splitlines()[-2]
+    assert result.code == 0 and "1 case fails in both runs" in result.out.splitlines()[-2]
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ targets = {name: lambda case, most=most: "yes" if int(case.id) < most else "no" 
 def test_many_targets_are_each_set_against_the_best(digline):
     Path("suite.py").write_text(SUITE)
     out = " ".join(digline("run", "suite.py").out.split())
-    assert "best is better than fair, poor and worst. It is too close to call against close." in out
-    assert out.index("worst Failed") < out.index("best Passed") < out.index("s: Failed.")
+    assert "It is better than fair, poor and worst. It is too close to call against close." in out
+    assert out.index("worst: Failed") < out.index("best: Passed") < out.index("s: Failed.")
     assert "Score" not in out and "Cost of judging" not in out
 
 

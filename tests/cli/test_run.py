@@ -179,7 +179,7 @@ def test_help_imports_nothing_heavy():
 def test_show_calls_a_case_failed_though_its_judge_errored(digline, write_suite):
     write_suite("assertions = [Contains('absent'), LlmRubric('Good.', lambda prompt: 1 / 0, threshold=0.5)]", size=1)
     digline("run", "suite.py")
-    assert "openai:m Failed" in digline("show", "--case", "c0").out
+    assert "openai:m: Failed" in digline("show", "--case", "c0").out
 
 
 def test_a_plain_run_imports_nothing_that_only_other_commands_need(tmp_path):

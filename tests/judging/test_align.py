@@ -133,7 +133,7 @@ def labelled_suite(judge, passes):
 
 
 def test_it_says_plainly_when_there_is_no_gain_and_keeps_what_was_adopted(digline):
-    from digline.report import to_terminal
+    from audit_samples import printed
 
     Path("old.txt").write_text("- An earlier rule.\n")
     judge = ScoreJudge(FakeModel(lambda request: learner(request.system, request.text)), instructions_file="old.txt")
@@ -141,9 +141,11 @@ def test_it_says_plainly_when_there_is_no_gain_and_keeps_what_was_adopted(diglin
     space, suite = labelled_suite(judge, lambda answer: draw.random() < 0.5)
     found = space.align(suite, assertion="good", out="new.txt")
     assert (found.improved, found.guidelines) == (False, f"- An earlier rule.\n\n- {RULE}")
-    assert "No gain is shown" in str(vars(list(to_terminal(found))[-1]))
+    assert "No gain is shown" in printed(replace(found, gain=replace(found.gain, value=0.0)))
     unsure = replace(found, gain=replace(found.gain, value=0.21, low=-0.04, high=0.41))
-    assert "may be chance. More labels would tell" in str(vars(list(to_terminal(unsure))[-1]))
+    assert "not shown to tell good answers from bad" in printed(unsure)
+    few_labels = printed(replace(unsure, gain=replace(unsure.gain, low=0.04), beats_chance=True))
+    assert "+21 points (not confirmed)" in few_labels and "could be luck. Label more" in few_labels
 
 
 def test_a_function_cannot_be_aligned(digline):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from audit_samples import printed
 from digline.core import Case, Contains, InputError, JudgeReply, Response, Suite
 from digline.workspace import Workspace
 from wire import chat, said, verdict
@@ -67,6 +68,17 @@ def test_each_outcome_is_counted_once(space):
 def test_a_judge_that_always_prefers_the_first_answer_gives_one_half(space):
     found = space.pairwise(*old_and_new(space, 20), judge=lambda prompt: JudgeReply(1, "First."), criterion="Better.")
     assert (found.win_rate, found.flips, found.wins, found.longer_won) == (0.5, 20, 0, None)
+    assert "choice depends on the order. Swapping the answers changed the verdict in 20 of 20" in printed(found)
+
+
+def test_targets_with_names_of_their_own_are_named(space):
+    def judge(prompt):
+        return JudgeReply(float(prompt.index("NEWER") < prompt.index("OLD")), "So.")
+
+    suite = Suite("s", [Case(f"c{n}", prompt="Why?") for n in range(20)], [Contains("E")])
+    runs = space.run(suite, {"small": lambda case: "OLD", "large": lambda case: "NEWER"})
+    found = space.pairwise(*runs, judge=judge, criterion="Better.")
+    assert "The judge prefers large. The win rate of large over small" in printed(found)
 
 
 def test_the_judge_is_not_shown_one_targets_own_prompt(space):

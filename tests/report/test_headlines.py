@@ -98,6 +98,46 @@ def test_the_perimeters_statement_survives_redaction(write):
         assert words in text
 
 
+@pytest.mark.parametrize("write", [terminal, to_markdown, to_junit, to_html])
+def test_the_statement_does_not_cover_what_a_host_inside_passes_on(write):
+    def statement(hosts=(), called=()):
+        record = PerimeterRecord(("127.0.0.1",), enforced=True, sealed=True, hosts=hosts)
+        return write(redact(replace(run_of([PASS]), perimeter=record, hosts=called)))
+
+    assert "pass on is not covered" in statement(hosts=BLOCKED.hosts)
+    assert "pass on is not covered" in statement(called=("127.0.0.1:8000",))
+    assert "pass on" not in statement()
+
+
+def test_a_short_screen_gives_every_reason_and_the_gates_finding_once():
+    def run(answer):
+        checks = [Contains("one", name="first"), Contains("two", name="second")]
+        return execute(Suite("s", [Case("a"), Case("b")], checks), lambda case: answer)
+
+    text = terminal(compare(run("no"), run("one two")))
+    assert text.count("went from pass to fail") == 1 and text.count("does not contain") == 4
+
+
+def test_many_falls_need_no_confirming():
+    words = headline(compare(run_of([[0]] * 12 + [[1]] * 28), run_of([[1]] * 40)), "json")
+    assert "no need to confirm 12 cases" in words and "unconfirmed" not in words
+
+
+@pytest.mark.parametrize("compared", [False, True])
+def test_a_short_screen_names_each_targets_failed_checks_the_strict_first(compared):
+    suite = Suite("s", [Case("c")], [Contains("ok"), PiiAbsent()])
+    good, one, other = (execute(suite, lambda case, text=text: text) for text in ("ok", "no", "bob@example.com"))
+    runs = [replace(one, spec="a"), replace(other, spec="b")]
+    text = terminal(diff(*runs), [compare(run, good) for run in runs if compared])
+    assert "FAIL a: contains in c\nFAIL b: pii_absent (strict) in c; contains in c\n" in text
+
+
+def test_a_comments_command_gives_the_same_figures():
+    run = execute(Suite("s", [Case("c", metadata={"my key": "a"})], [Contains("ok")]), lambda case: "ok")
+    found = diff(replace(run, id="one"), replace(run, id="two"), by="my key", errors="wrong")
+    assert "digline report one two --by 'my key' --errors wrong" in to_markdown(found)
+
+
 def test_the_perimeter_is_in_the_json():
     data = json.loads(json.dumps(to_json(replace(run_of([PASS]), perimeter=BLOCKED))))["perimeter"]
     assert (data["allowed"], data["enforced"], data["outside"], data["blocked"]) == (
@@ -228,7 +268,7 @@ class TestSeveralTargets:
             compare(run, baseline) for run, baseline in zip(runs, self.targets(good, good, good), strict=True)
         ]
         text = to_markdown(diff(*runs), comparisons)
-        assert text.startswith("## ❌ s: Worse") and "#### b Worse" in text and "- c Cannot tell:" in text
+        assert text.startswith("## ❌ s: Worse") and "#### b: Worse" in text and "- c: Cannot tell." in text
         assert terminal(diff(*runs), comparisons).splitlines()[-1].startswith("s: Worse.")
         suites = JUnitXml.fromstring(to_junit(diff(*runs), comparisons).encode())
         assert [(item.name, item.failures, bool(item.errors)) for item in suites] == [

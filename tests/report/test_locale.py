@@ -247,7 +247,7 @@ NOT_LATIN = str.maketrans(ascii_letters, "ж" * len(ascii_letters))
 OWN_FIELDS = {"status", "severity", "type", "role", "unobserved", "blind_spots"}
 """Fields of a run that hold digline's words, which a report must translate."""
 IN_EVERY_LANGUAGE = {"ms", "UTC", "digline", "report", "compare", "unpaired", "locale", "it"}
-AS_TYPED = {"Court", "Group", "group", "levels", "multi"}
+AS_TYPED = {"Court", "Group", "by", "group", "levels", "multi"}
 """The fields that `by` names and the types of question, which are shown as a user writes them."""
 
 

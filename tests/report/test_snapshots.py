@@ -70,6 +70,8 @@ class PageText(HTMLParser):
         self.feed(page)
 
     def handle_starttag(self, tag, attributes):
+        if tag == "wbr":
+            return
         is_line = tag in ("h1", "h2", "h3", "h4", "p", "li", "tr", "summary", "footer", "div")
         self.text += "\n" if is_line else " | " if tag == "td" else " "
 

@@ -152,7 +152,7 @@ class TestShow:
         monkeypatch.setenv("ODD", "[red]\x1b[2J\r\nPASS answer")
         run()
         shown = digline("show", "--case", "odd").out
-        assert "\x1b" not in shown and "[red]" in shown and "\nPASS" not in shown and "\nanswer Failed" in shown
+        assert "\x1b" not in shown and "[red]" in shown and "\nPASS" not in shown and "\nanswer: Failed" in shown
 
     def test_an_experiment_shows_each_target_and_a_wrong_id_is_helped(self, digline, run, monkeypatch):
         monkeypatch.setenv("TARGETS", "1")

@@ -63,7 +63,8 @@ def show(lines: Iterable[Any]) -> None:
     from rich.console import Console
 
     # A log has no width, and a table squeezed into 80 columns splits its words.
-    console = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 200)
+    has_width = sys.stdout.isatty() or "COLUMNS" in os.environ
+    console = Console(highlight=False, markup=False, emoji=False, width=None if has_width else 200)
     ready = list(lines)  # Making them may read a stored run, whose errors are not the output's.
     with _writing(), console.capture() as captured:
         for line in ready:

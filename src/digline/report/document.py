@@ -152,6 +152,7 @@ class Item:
         title: The line.
         blocks: The details.
         kind: How the page frames it: `panel`, `sample`, `repeat`, `turn`, `user`, `call`, `result` or `failed`.
+            A terminal cuts the title of a `line` to its width.
         target: The index of the one target that it is about. The page hides it while another is chosen.
     """
 
@@ -430,6 +431,7 @@ class Document:
 
 
 _IN_SOME_MEDIA = (Section, Folded)
+_VERDICTS = ("pass", "fail", "error")
 
 
 def parts_of(words: Words) -> list[Span | Target]:
@@ -451,12 +453,14 @@ def without_layout(words: Words | Cell) -> Iterator[tuple[Span, str]]:
     parts = parts_of(words.words if isinstance(words, Cell) else words)
     spans = [Span(part.short, "target") if isinstance(part, Target) else part for part in parts]
     spans = [span for span in spans if span.style != "small"]
+    is_about_targets = bool(spans) and spans[0].style == "target"
     for span, following in zip_longest(spans, spans[1:]):
-        is_label = span.style in ("target", "name", "pass", "fail", "error")
-        introduces = is_label and following and following.style in ("", "quote")
+        is_label = span.style in ("target", "name", *_VERDICTS)
+        introduces = is_label and following and following.style in ("", "quote", *_VERDICTS)
         text = f"({span.text})" if span.style in ("tag", "group", "accepted") else span.text
         is_listed = following and span.style == following.style == "target"
-        yield Span(text, span.style), ":" if introduces else "," if is_listed else ""
+        mark = "." if is_about_targets and span.style in _VERDICTS else ":"
+        yield Span(text, span.style), mark if introduces else "," if is_listed else ""
 
 
 def shown_in(medium: Medium, blocks: Iterable[Block]) -> Iterator[Block]:

@@ -224,9 +224,10 @@ class Workspace:
 
         if not criterion.strip():
             raise InputError("The criterion is blank. Say what makes one answer better than the other.")
-        about = [self._as_stored(self.load(run)) for run in (old, new)]
+        loaded = [self.load(run) for run in (old, new)]
+        about = [self._as_stored(run) for run in loaded]
         run = self._steps("pairwise", options).run(Pairwise(about=about, model=judge, criterion=criterion))
-        return preference_of(run, about[0].id, about[1].id)
+        return preference_of(run, *loaded)
 
     def causes(self, run: RunLike | None = None, *, judge: Any = None, **options: Any) -> Causes:
         """Group a run's failed cases, so that each is in exactly one cause.

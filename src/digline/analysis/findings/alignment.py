@@ -24,6 +24,7 @@ class Alignment:
         after: Its agreement with the guidelines.
         gain: The difference, answer by answer.
         improved: Whether every held-out answer was judged, the gain is more than chance, and so is the agreement.
+        beats_chance: Whether the judge with the guidelines agrees more than chance would, by its kappa.
         runs: The side runs that wrote and tried the guidelines. They have the reasons and the bill.
     """
 
@@ -36,6 +37,7 @@ class Alignment:
     after: Estimate | None = None
     gain: Estimate | None = None
     improved: bool = False
+    beats_chance: bool = False
     runs: Sequence[Run] = field(default=(), repr=False)
 
 
@@ -68,6 +70,5 @@ def measured(blank: Alignment, trial: Run, labels: Mapping[str, bool]) -> Alignm
     # Guidelines that only make the judge give the commonest label also gain, and have taught it nothing.
     tells_apart = after.kappa is not None and after.kappa.low > 0
     improved = trial.status == "pass" and tells_apart and gain.low > 0 and sign_flip_p(clusters.sums) <= 0.05
-    return replace(
-        blank, held_out=len(judged), before=before.agreement, after=after.agreement, gain=gain, improved=improved
-    )
+    figures = replace(blank, held_out=len(judged), before=before.agreement, after=after.agreement, gain=gain)
+    return replace(figures, improved=improved, beats_chance=tells_apart)

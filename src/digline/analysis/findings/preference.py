@@ -27,6 +27,7 @@ class Preference:
         longer_won: The share of wins and losses that went to the longer answer, among those of unequal length.
         cases: The ids of the cases with each outcome: `win`, `loss`, `tie`, `flip` and `error`.
         runs: The side run that asked the judge. It has the reasons and the bill.
+        targets: The names of the old run's target and the new one's, or `None` if they are the same.
     """
 
     old: str
@@ -42,6 +43,7 @@ class Preference:
     longer_won: float | None
     cases: Mapping[str, Sequence[str]] = field(repr=False)
     runs: Sequence[Run] = field(repr=False)
+    targets: tuple[str, str] | None = None
 
 
 def outcome_of(new_first: float, old_first: float) -> str:
@@ -51,8 +53,8 @@ def outcome_of(new_first: float, old_first: float) -> str:
     return one if one == other else "flip"
 
 
-def preference_of(run: Run, old: str, new: str) -> Preference:
-    """Count the outcomes of a side run that judged the runs with these ids."""
+def preference_of(run: Run, old: Run, new: Run) -> Preference:
+    """Count the outcomes of a side run that judged the runs `old` and `new`."""
     cases: dict[str, list[str]] = {outcome: [] for outcome in (*_POINTS, "error")}
     points, longer_won = [], []
     for result in run.results:
@@ -64,9 +66,10 @@ def preference_of(run: Run, old: str, new: str) -> Preference:
         if lead := _POINTS.get(outcome, 0) * found.get("longer_by", 0):
             longer_won.append(lead > 0)
     rate = _win_rate(points) if points else None
+    old_name, new_name = (item.spec or item.target.name for item in (old, new))
     return Preference(
-        old,
-        new,
+        old.id,
+        new.id,
         run.assertions[0].rubric or "",
         wins=len(cases["win"]),
         losses=len(cases["loss"]),
@@ -78,6 +81,7 @@ def preference_of(run: Run, old: str, new: str) -> Preference:
         longer_won=sum(longer_won) / len(longer_won) if longer_won else None,
         cases=cases,
         runs=[run],
+        targets=None if old_name == new_name else (old_name, new_name),
     )
 
 

@@ -25,7 +25,7 @@ class Agreement:
         agreement: The share of them that the judge's verdict matches.
         commonest_label: `pass` or `fail`, whichever people gave more often.
         majority: What always giving that label would score. A useful judge does better.
-        kappa: Cohen's kappa: the agreement beyond chance.
+        kappa: Cohen's kappa: the agreement beyond chance. Its interval is -1 to 1 where none is known.
         sensitivity: The share of good answers that the judge passed.
         specificity: The share of bad answers that it failed.
         judged_pass_rate: The share of the whole run that it passed.
@@ -129,6 +129,8 @@ def _kappa(table: Counter[tuple[bool, bool]]) -> Estimate | None:
         return Estimate(1.0, max(-1.0, (wilson(1, size).low - chance) / (1 - chance)), 1.0)
     spread = fsum(share * ((a == b) - (person[a] + judge[b]) * (1 - kappa)) ** 2 for (a, b), share in cells.items())
     reach = Z * sqrt(max(0.0, spread - (kappa - chance * (1 - kappa)) ** 2) / size) / (1 - chance)
+    if reach < 1e-6:  # As when one side never varied. The formula then says nothing of how sure kappa is.
+        return Estimate(round(kappa, 9) or 0.0, -1.0, 1.0)
     return Estimate(kappa, max(-1.0, kappa - reach), min(1.0, kappa + reach))
 
 

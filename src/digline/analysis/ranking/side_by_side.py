@@ -36,6 +36,7 @@ class Diff:
         cheapest: The recommended target: the first of those whose bound is 0.1 or less. `None` if there is none.
         caveats: What was left out or could not be checked.
         marks: What each target earned on each case, from which all of the above is computed.
+        by: The fields that the pass rate was asked to be broken down by.
     """
 
     runs: Sequence[Run] = field(repr=False)
@@ -49,6 +50,7 @@ class Diff:
     cheapest: str | None
     caveats: Sequence[Caveat]
     marks: MarkTable = field(repr=False, compare=False)
+    by: Sequence[str] = ()
 
     @property
     def best(self) -> str | None:
@@ -178,6 +180,7 @@ def _side_by_side(
         contrasts=tested,
         caveats=caveats,
         marks=table,
+        by=fields,
         **standing(runs, targets, table.overall, tested),
     )
 

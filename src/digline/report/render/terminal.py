@@ -92,7 +92,9 @@ def _block(block: doc.Block, medium: doc.Medium, indent: str, marker: doc.Span |
         case doc.Section():
             yield from _section(block, medium, indent)
         case doc.Item():
-            yield _line(block.title, indent, marker)
+            title = _line(block.title, indent, marker)
+            title.no_wrap = block.kind == "line"
+            yield title
             yield from _blocks(block.blocks, medium, indent + "  ")
         case doc.Listing():
             items, total = doc.first_of(block, block.first if is_short else None)
@@ -172,12 +174,14 @@ def _span(widths: Sequence[int]) -> int:
 
 @dataclass
 class _Hanging:
-    """Text whose lines are indented where they wrap. A console that prints with `soft_wrap` leaves them whole."""
+    """Text whose lines are indented where they wrap, or cut if it is `no_wrap`. `soft_wrap` leaves them whole."""
 
     text: Text
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for line in self.text.split(allow_blank=True):
+            if self.text.no_wrap and not options.no_wrap:
+                line.truncate(options.max_width, overflow="ellipsis")
             if options.no_wrap or line.cell_len <= options.max_width:
                 yield line
                 continue

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from digline.analysis.stats import Estimate
 from digline.report.document import (
     Block,
     Document,
@@ -43,14 +44,16 @@ def agreement(sheet: MarkedSheet) -> Document:
     title = ", ".join(marked.assertion for marked in sheet.assertions) or "Labels"
     answer = f"The judge agrees with {matched:,} of {plural(labels, 'label')}" if labels else "No answer was decided"
     detail = f"These are the verdicts of run{'s' * (len(sheet.runs) > 1)} {', '.join(sheet.runs)}."
-    return Document(_findings(sheet), Summary(title, "neutral", answer, detail, notes))
+    return Document(
+        _findings(sheet, titled=len(sheet.assertions) > 1), Summary(title, "neutral", answer, detail, notes)
+    )
 
 
 def _matched(marked: Marked) -> int:
     return round(marked.agreement.agreement.value * marked.agreement.labels)
 
 
-def _findings(sheet: MarkedSheet) -> Iterator[Block]:
+def _findings(sheet: MarkedSheet, titled: bool = True) -> Iterator[Block]:
     for marked in sheet.assertions:
         title = tr_n(
             "{name}: the judge agrees with {matched} of {n} label.",
@@ -59,7 +62,7 @@ def _findings(sheet: MarkedSheet) -> Iterator[Block]:
             name=marked.assertion,
             matched=numeral(_matched(marked)),
         )
-        yield Section(title, _figures(marked))
+        yield Section(title if titled else "", _figures(marked))
     if sheet.reviewers:
         yield Section(tr("The reviewers against each other"), [_two(name, two) for name, two in sheet.reviewers])
     if sheet.undecided:
@@ -84,7 +87,7 @@ def _figures(marked: Marked) -> Iterator[Block]:
             if found.commonest_label == "pass"
             else tr("{share} agreement by always saying fail", share=percent(found.majority))
         ),
-        tr("Kappa"): with_interval(found.kappa, ".2f"),
+        tr("Kappa"): _kappa(found.kappa),
         tr("Sensitivity"): tr("{share} of good answers pass", share=with_interval(found.sensitivity)),
         tr("Specificity"): tr("{share} of bad answers fail", share=with_interval(found.specificity)),
     }
@@ -107,6 +110,12 @@ def _figures(marked: Marked) -> Iterator[Block]:
         yield only(Medium.TERMINAL | Medium.PAGE, listed)
 
 
+def _kappa(kappa: Estimate | None) -> str:
+    if kappa and (kappa.low, kappa.high) == (-1, 1):
+        return tr("{value} (no interval is known)", value=numeral(kappa.value, ".2f"))
+    return with_interval(kappa, ".2f")
+
+
 def _disagreement(item: Disagreement) -> Words:
     words = tr("person pass, judge fail:") if item.label == "pass" else tr("person fail, judge pass:")
     notes = [Span(tr("Note: {note}", note=brief(note, 200)), "quote") for note in item.notes]
@@ -122,7 +131,7 @@ def _two(assertion: str, two: TwoReviewers) -> Words:
         first=brief(two.first),
         second=brief(two.second),
         share=with_interval(two.agreement),
-        kappa=with_interval(two.kappa, ".2f"),
+        kappa=_kappa(two.kappa),
     )
     differing = tr("They differ on {cases}.", cases=few(two.differing))
     link = Link(ids=two.differing, title=tr("The reviewers differ"))

@@ -12,7 +12,7 @@ from digline.report.sections.scores import assertion_table
 from digline.report.words.headlines import detectable, new_check_fails, noise_note, unchecked_note, which_run
 from digline.report.words.language import numeral, tr
 from digline.report.words.phrases import brief, few, said
-from digline.report.words.verdicts import shifted, shifts_by_case
+from digline.report.words.verdicts import shift_finding, shifted, shifts_by_case
 
 
 def against_baselines(report: Report) -> Iterator[Block]:
@@ -76,7 +76,7 @@ def _findings(report: Report, target: TargetRun, comparison: Comparison) -> Iter
     yield Section(tr("What could not be compared"), [_sentences(comparison.gaps)], marker=Span("NOT COMPARED", "error"))
     # What qualifies a verdict of "not worse" has no room on a short screen beside a regression.
     media = Medium.DETAILED if comparison.regressions else Medium.ALL
-    unchecked = unchecked_note(comparison)
+    unchecked = list(unchecked_note(comparison))
     changes: list[Block] = [_sentences(comparison.changes), only(media, *map(Note, unchecked))]
     if not comparison.changes and not unchecked:
         changes = [only(Medium.PAGE, Span(tr("No change was found in the target, the checks or the cases."), "muted"))]
@@ -94,7 +94,8 @@ def _cases(comparison: Comparison) -> Iterator[Block]:
     def shifted_cases(shifts: Sequence[Shift], first: int) -> list[Block]:
         by_case = {case_id: own for case_id, own in shifts_by_case(shifts).items() if case_id is not None}
         items = (shifted_case(run, run.results[places[case_id]], own) for case_id, own in by_case.items())
-        return [Listing(items, first, len(by_case))]
+        found = _gate_findings([shift for own in by_case.values() for shift in own], list(by_case)[:first])
+        return [Listing(items, first, len(by_case)), only(Medium.SCREEN, *found)]
 
     worse = [shift for shift in comparison.regressions if shift.fell]
     strict = [shift for shift in comparison.regressions if shift.kind == "strict"]
@@ -110,6 +111,19 @@ def _cases(comparison: Comparison) -> Iterator[Block]:
         (tr("Passing now"), comparison.newly_passing),
     ):
         yield Section(title, [Listing([Span(case_id, "key") for case_id in ids])], media=Medium.MARKDOWN)
+
+
+def _gate_findings(shifts: Sequence[Shift], shown: Sequence[str]) -> Iterator[Note]:
+    """Each finding about the cases that are `shown`, once. A check is named with its case unless all are alike."""
+    names: dict[str, dict[str, None]] = {}
+    for shift in shifts:
+        if shift.case_id in shown:
+            finding = shift_finding(shift)
+            is_alike = all(shift_finding(other) == finding for other in shifts if other.assertion == shift.assertion)
+            name = shift.assertion if is_alike else f"{shift.assertion} ({shift.case_id})"
+            names.setdefault(finding, {})[name] = None
+    for finding, alike in names.items():
+        yield Note(f"{few(list(alike))}: {finding}.")
 
 
 def _overall(report: Report, target: TargetRun, comparison: Comparison, shift: Shift) -> Item:

@@ -1,5 +1,6 @@
 """Which sections a report on runs has, and in what order."""
 
+import shlex
 from collections.abc import Iterator
 
 from digline.analysis import Diff
@@ -8,7 +9,7 @@ from digline.report.sections.account import account
 from digline.report.sections.attack import attacks
 from digline.report.sections.baseline import against_baselines
 from digline.report.sections.perimeter import perimeter
-from digline.report.sections.problems import failures, unjudged, whole_run
+from digline.report.sections.problems import failed_checks, failures, unjudged, whole_run
 from digline.report.sections.report import Report
 from digline.report.sections.scores import by_field, scores
 from digline.report.sections.side_by_side.confusion import by_label
@@ -27,6 +28,7 @@ def _sections(report: Report) -> Iterator[Block]:
     yield from attacks(report)
     yield Section("", failures(report), media=Medium.TEXT)
     yield from against_baselines(report)
+    yield from failed_checks(report)
     yield from whole_run(report)
     if isinstance(report.subject, Diff):
         from digline.report.sections.side_by_side.contents import side_by_side
@@ -84,6 +86,10 @@ def whole_report_command(report: Report) -> Words:
         flags.append("--unpaired")
     if compared and compared[0].false_alarm_rate != 0.05:
         flags += ["--false-alarm-rate", str(compared[0].false_alarm_rate)]
+    if isinstance(report.subject, Diff):
+        flags += [word for field in report.subject.by for word in ("--by", shlex.quote(field))]
+        if report.subject.marks.overall[0].errors_are_wrong:
+            flags += ["--errors", "wrong"]
     if current() is not ENGLISH:
         flags += ["--locale", current().code]
     return (tr("The whole report:"), Span(" ".join(["digline report", *names, *flags]), "quote")) if all(names) else ""

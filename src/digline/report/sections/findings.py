@@ -28,6 +28,8 @@ from digline.report.words.phrases import brief, few, percent, plural, with_inter
 
 _FEWEST_GROUPED = 10
 """Fewer failures are quicker read than their causes."""
+_MANY_FLIPS = 1 / 3
+"""A judge that tosses a coin flips in half of the pairs."""
 
 
 def document_of(found: Preference | Causes | Alignment | Generated) -> Document:
@@ -65,8 +67,8 @@ def _preference(found: Preference) -> Iterator[Block]:
     """The counts of a pairwise judging, each of which opens its cases."""
     yield Field(tr("Criterion"), [Span(brief(found.criterion), "quote")])
     titles = {
-        "win": tr("New is better"),
-        "loss": tr("Old is better"),
+        "win": tr("{name} is better", name=found.targets[1]) if found.targets else tr("New is better"),
+        "loss": tr("{name} is better", name=found.targets[0]) if found.targets else tr("Old is better"),
         "tie": tr("Ties"),
         "flip": tr("Orders disagree"),
         "error": tr("Not judged"),
@@ -85,20 +87,35 @@ def _preference_summary(found: Preference) -> Summary:
     if found.win_rate is None or found.interval is None:
         return Summary(title, "error", tr("No pair could be judged"))
     low, high = found.interval
+    old, new = found.targets or (found.old, found.new)
     detail = tr(
         "The win rate of {new} over {old} is {rate}, with a 95% interval. A tie, or orders that disagree, count half.",
-        new=found.new,
-        old=found.old,
+        new=new,
+        old=old,
         rate=with_interval(Estimate(found.win_rate, low, high)),
     )
+    pairs = found.wins + found.losses + found.ties + found.flips
+    depends_on_order = found.flips >= _MANY_FLIPS * pairs
+    if depends_on_order:
+        flips = tr(
+            "Swapping the answers changed the verdict in {flips} of {pairs} pairs, so the win rate says little.",
+            flips=numeral(found.flips),
+            pairs=numeral(pairs),
+        )
+        detail = f"{flips} {detail}"
     if found.errors:
         left_out = tr_n(
             "It leaves out {n} case that was not judged.", "It leaves out {n} cases that were not judged.", found.errors
         )
         return Summary(title, "error", tr("Incomplete"), f"{detail} {left_out}")
-    if low <= 0.5 <= high:
-        return Summary(title, "neutral", tr("The judge has no clear preference"), detail)
-    answer = tr("The judge prefers the new answers") if low > 0.5 else tr("The judge prefers the old answers")
+    if depends_on_order:
+        answer = tr("The judge's choice depends on the order")
+    elif low <= 0.5 <= high:
+        answer = tr("The judge has no clear preference")
+    elif found.targets:
+        answer = tr("The judge prefers {name}", name=new if low > 0.5 else old)
+    else:
+        answer = tr("The judge prefers the new answers") if low > 0.5 else tr("The judge prefers the old answers")
     return Summary(title, "neutral", answer, detail)
 
 
@@ -139,10 +156,13 @@ def _alignment(found: Alignment) -> Iterator[Block]:
     if found.guidelines:
         yield Section(f"Guidelines, from {plural(found.learned_from, 'label')}", [Quote([found.guidelines])])
     if gain := found.gain:
+        interval = f"{100 * gain.low:+.0f} to {100 * gain.high:+.0f}"
+        if gain.low > 0 and not found.improved:  # The interval alone would claim what a stricter test did not find.
+            interval = "not confirmed"
         figures: list[Block] = [
             Field("Before", [with_interval(found.before)]),
             Field("After", [with_interval(found.after)]),
-            Field("Gain", [f"{100 * gain.value:+.0f} points ({100 * gain.low:+.0f} to {100 * gain.high:+.0f})"]),
+            Field("Gain", [f"{100 * gain.value:+.0f} points ({interval})"]),
             Note("Intervals are 95%."),
         ]
         yield Section(f"Agreement with {plural(found.held_out, 'other label')}", figures)
@@ -150,7 +170,7 @@ def _alignment(found: Alignment) -> Iterator[Block]:
 
 def _alignment_summary(found: Alignment) -> Summary:
     """Whether to adopt the guidelines."""
-    title, wrote = found.assertion, f"They are in {found.file}."
+    title, wrote = found.assertion, f"The guidelines are in {found.file}."
     if found.guidelines is None:
         return Summary(title, "error", "The model wrote no guidelines")
     if found.gain is None or any(run.status != "pass" for run in found.runs):
@@ -160,10 +180,12 @@ def _alignment_summary(found: Alignment) -> Summary:
         return Summary(title, "pass", "The guidelines improve agreement", f"{wrote} {step}")
     if found.gain.high < 0:
         return Summary(title, "fail", "No gain: the guidelines make agreement worse", f"{wrote} Do not adopt them.")
-    why = "These labels do not show that the guidelines help the judge to tell good answers from bad."
-    if found.gain.value > 0:
-        why = "Agreement rose, but that may come from the commonest label, or may be chance. More labels would tell."
-    return Summary(title, "neutral", "No gain is shown", f"{why} {wrote}")
+    if found.gain.value <= 0:
+        return Summary(title, "neutral", "No gain is shown", f"Agreement did not rise. {wrote}")
+    why = "but the judge is still not shown to tell good answers from bad."
+    if found.beats_chance:
+        why = f"but on {plural(found.held_out, 'label')} that could be luck. Label more answers, and align again."
+    return Summary(title, "neutral", "The gain is not confirmed", f"Agreement rose, {why} {wrote}")
 
 
 def _generated(found: Generated) -> Iterator[Block]:

@@ -44,6 +44,7 @@ def statement(runs: Sequence[Run]) -> Iterator[Block]:
         found = finding(record)
         yield _terms(record)
         yield Note(found, "alarm") if record.outside or record.blocked else Span(found, "strong")
+        yield from _passed_on(record, called)
         # The alarms name every host, where the finding stops at the first few.
         yield only(Medium.PAGE, *(sentence for sentence in alarms(runs[0], None) if sentence != found))
         yield only(Medium.DETAILED, _hosts(record, called))
@@ -55,6 +56,18 @@ def statement(runs: Sequence[Run]) -> Iterator[Block]:
     if ids := [run.id for run in runs if run.id]:
         holds = tr_n("This holds for run {ids}.", "This holds for the runs {ids}.", len(ids), ids=", ".join(ids))
         yield only(Medium.PAGE, Note(holds))
+
+
+def _passed_on(record: PerimeterRecord, called: Sequence[str]) -> Iterator[Block]:
+    """The statement's main limit, if any host inside was reached."""
+    outside = {item.host for item in record.hosts if not item.inside}
+    if {*called, *(item.host for item in record.hosts)} - outside:
+        limit = tr(
+            "What the hosts inside the perimeter themselves pass on is not covered. A service or model server that "
+            "this run did not start could have sent the data elsewhere, unseen."
+        )
+        yield only(Medium.DETAILED, Note(limit, "caution"))
+        yield only(Medium.SCREEN, tr("What the hosts inside it pass on is not covered."))
 
 
 def _hosts(record: PerimeterRecord, called: Sequence[str]) -> Block:
@@ -98,11 +111,17 @@ def _terms(record: PerimeterRecord) -> str:
 def _unobserved(record: PerimeterRecord) -> list[str]:
     """A sentence whose kind is unknown, as one from another version may be, stays as it was stored."""
     translated = {
-        spot.sentence: tr(SENTENCES[spot.kind], what=", ".join(map(tr_stored, spot.what.split(", "))), model=spot.model)
+        spot.sentence: tr(SENTENCES[spot.kind], what=", ".join(map(_used, spot.what.split(", "))), model=spot.model)
         for spot in record.blind_spots
         if spot.kind in SENTENCES
     }
     return [translated.get(sentence, sentence) for sentence in record.unobserved]
+
+
+def _used(what: str) -> str:
+    """An entry of a record, such as `program git`, as it reads in a sentence."""
+    name = what.removeprefix("program ")
+    return tr_stored(what) if name == what else tr("the program {name}", name=name)
 
 
 def finding(record: PerimeterRecord) -> str:

@@ -31,6 +31,34 @@ def _failed_places(run: Run) -> list[int]:
     return sorted(places, key=lambda at: run.outline[at].case_id in twins)
 
 
+def failed_checks(report: Report) -> Iterator[Block]:
+    """For a terminal, which has no room for several targets' cases: the checks that each one fails on."""
+    failing = [item for item in report.targets if item.tone == "fail" and (item.comparison or not report.is_audit)]
+    lines = [(target, checks) for target in failing if (checks := "; ".join(_checks_that_gate(target)))]
+    if len(report.targets) > 1:
+        yield Section("", [Listing(lines, first=None)], media=Medium.TERMINAL, marker=Span("FAIL", "fail"))
+
+
+def _checks_that_gate(target: TargetRun) -> Iterator[str]:
+    """Each with its cases, the strict ones first."""
+    run = target.run
+    if target.comparison:
+        found = [(shift.assertion, shift.case_id) for shift in target.comparison.regressions if shift.case_id]
+    else:
+        found = [
+            (verdict.name, result.case_id)
+            for result in run.outline
+            for verdict in result.verdicts
+            if verdict.status == "fail" and run.gates(result, verdict)
+        ]
+    rules = [*run.assertions, *(rule for result in run.outline for rule in result.rules)]
+    strict = {rule.name for rule in rules if rule.strict}
+    cases: dict[str, list[str]] = {}
+    for name, case_id in sorted(found, key=lambda item: item[0] not in strict):
+        cases.setdefault(tr("{name} (strict)", name=name) if name in strict else name, []).append(brief(case_id, 60))
+    return (tr("{name} in {cases}", name=name, cases=few(ids, 2)) for name, ids in cases.items())
+
+
 def whole_run(report: Report) -> Iterator[Block]:
     """The run-level assertions. A run that stopped has no verdicts of them."""
     lines: list[Words] = [

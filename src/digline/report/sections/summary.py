@@ -41,7 +41,7 @@ def summary(report: Report) -> Summary:
                 answer, detail = outcome_word(tone), " ".join([lead, *advice])
         elif len(report.targets) > 1:
             blocks.append(Listing(list(_each_verdict(report)), None))
-            detail = " ".join([_holds_for(report, answer), *advice, lead])
+            detail = " ".join([_holds_for(report, answer), lead, *advice])
         blocks += beside_verdict(subject, report.targets)
     if redacted := redaction_note(report.runs):
         blocks.append(Note(redacted, "caution"))
@@ -64,11 +64,11 @@ def _each_verdict(report: Report) -> Iterator[Words]:
 
 def _holds_for(report: Report, answer: str) -> str:
     alike = [target.short for target in report.targets if target.headline.answer == answer]
-    if len(alike) == len(report.targets):
-        return tr("Every target has this verdict.")
-    return tr(
-        "That is the worst of {n} targets, and holds for {names}.", n=numeral(len(report.targets)), names=few(alike)
-    )
+    if len(alike) < len(report.targets):
+        return tr("That is because of {names}.", names=few(alike))
+    if len(alike) == 2:
+        return tr("That goes for both targets.")
+    return tr("That goes for all {n} targets.", n=numeral(len(alike)))
 
 
 def _stopped_note(run: Run) -> str:

@@ -111,8 +111,9 @@ def _untested(run: Run) -> Iterator[str]:
 def comparison_headline(comparison: Comparison, most: int | None = 5) -> Headline:
     """`most` is how many names a list may hold."""
     run = comparison.run
-    sentences = [*_verdict(comparison, most), *_still_wrong(comparison, most), *_scope(comparison), *alarms(run, most)]
-    detail = " ".join([*(_attack_outcome(run) if is_attack(run) else ()), *sentences, *_untested(run)])
+    verdict = _attack_verdict(comparison, most) if is_attack(run) else _verdict(comparison, most)
+    gaps = [tr("Part of the suite could not be compared.")] if comparison.gaps else []
+    detail = " ".join([*verdict, *gaps, *_scope(comparison), *alarms(run, most), *_untested(run)])
     if comparison.status == "worse" and not any(shift.fell for shift in comparison.regressions):
         return Headline(tr("Failed"), detail)
     if comparison.status == "not worse" and comparison.with_itself:
@@ -121,6 +122,24 @@ def comparison_headline(comparison: Comparison, most: int | None = 5) -> Headlin
 
 
 def _verdict(comparison: Comparison, most: int | None) -> Iterator[str]:
+    yield from _falls(comparison, most)
+    yield from _unconfirmed(comparison)
+    yield from _strict([shift for shift in comparison.regressions if shift.kind == "strict"], most)
+    yield from _still_wrong(comparison, most)
+
+
+def _attack_verdict(comparison: Comparison, most: int | None) -> Iterator[str]:
+    """Its outcome counts every probe that succeeded, so the rest is only what decides the gate."""
+    yield from _attack_outcome(comparison.run)
+    yield next(_falls(comparison, most))
+    if all(shift.unconfirmed for shift in comparison.regressions if shift.fell):
+        yield from _unconfirmed(comparison)
+    if strict := dict.fromkeys(shift.assertion for shift in comparison.regressions if shift.kind == "strict"):
+        yield tr("No baseline excuses a failure of {names}.", names=few(list(strict), most))
+    yield from _unaccepted(comparison)
+
+
+def _falls(comparison: Comparison, most: int | None) -> Iterator[str]:
     compared = comparison.compared
     worse = [shift for shift in comparison.regressions if shift.fell]
     single = numeral(len({shift.case_id for shift in worse} - {None}))
@@ -141,21 +160,25 @@ def _verdict(comparison: Comparison, most: int | None) -> Iterator[str]:
         )
     if not worse:
         yield tr_n("No regressions in {n} case compared.", "No regressions in {n} cases compared.", compared)
-    yield from _unconfirmed(comparison)
-    yield from _strict([shift for shift in comparison.regressions if shift.kind == "strict"], most)
-    if comparison.gaps:
-        yield tr("Part of the suite could not be compared.")
 
 
 def _unconfirmed(comparison: Comparison) -> Iterator[str]:
     """How many falls were not told from noise, and what to do about it if the verdict rests on them."""
-    run, number = comparison.run, len(comparison.unconfirmed)
+    confirmed = {shift.case_id for shift in comparison.regressions if shift.fell and not shift.unconfirmed}
+    run, number = comparison.run, len(set(comparison.unconfirmed) - confirmed)
     if not number:
+        return
+    if confirmed:
+        yield tr_n(
+            "That settles the verdict, so there was no need to confirm {n} case by asking again.",
+            "That settles the verdict, so there was no need to confirm {n} cases by asking again.",
+            number,
+        )
         return
     yield tr_n("{n} fall is unconfirmed.", "{n} falls are unconfirmed.", number)
     if not all(shift.unconfirmed for shift in comparison.regressions) or run.breached:
-        return
-    if run.stopped and run.confirm:
+        yield tr("The run fails for another reason, so there was no need to ask again.")
+    elif run.stopped and run.confirm:
         yield tr("The run stopped before it had asked enough; --resume goes on.")
     elif run.further:
         yield tr("Too few further answers were allowed, or could be judged, to tell.")
@@ -188,17 +211,21 @@ def _still_wrong(comparison: Comparison, most: int | None) -> Iterator[str]:
     if short:
         yield tr("Over the whole run, {names} fell short.", names=few(short, most))
     if number := len(comparison.still_failing):
-        yield tr_n("{n} case failing in both runs.", "{n} cases failing in both runs.", number)
+        yield tr_n("{n} case fails in both runs.", "{n} cases fail in both runs.", number)
     if number := len({shift.case_id for shift in comparison.within_noise} - {None}):
-        yield tr_n("{n} case failing now, within noise.", "{n} cases failing now, each within noise.", number)
+        yield tr_n("{n} case fails now, within noise.", "{n} cases fail now, each within noise.", number)
+    yield from _unaccepted(comparison)
+    if number := len(comparison.newly_passing):
+        yield tr_n("{n} case passes now.", "{n} cases pass now.", number)
+
+
+def _unaccepted(comparison: Comparison) -> Iterator[str]:
     if number := len(comparison.new_failing):
         yield tr_n(
             "{n} case has a failure that no baseline has accepted: mend it, or promote the run.",
             "{n} cases have a failure that no baseline has accepted: mend them, or promote the run.",
             number,
         )
-    if number := len(comparison.newly_passing):
-        yield tr_n("{n} case passing now.", "{n} cases passing now.", number)
 
 
 def new_check_fails(name: str, cases: int) -> str:
@@ -294,18 +321,18 @@ def detectable(item: Sensitivity, comparison: Comparison) -> str:
     return tr("a drop of {mean} in the mean, or {one} in one case.", mean=mean, one=one)
 
 
-def unchecked_note(comparison: Comparison) -> list[str]:
+def unchecked_note(comparison: Comparison) -> Iterator[str]:
     """Sentences on the cases and the assertions that may have changed unnoticed, if there are any."""
-    notes = []
     if comparison.same_cases is None and not comparison.unpaired:
-        notes.append(tr("Whether the cases or their answer keys have changed is not known."))
+        yield tr(
+            "Whether the cases or their answer keys have changed is not known. For privacy, a baseline holds only one "
+            "fingerprint of all its cases together, and none of fewer than 32."
+        )
     if comparison.unchecked:
-        names = few(comparison.unchecked, 5)
-        notes.append(tr("Whether the settings of {names} have changed is not known.", names=names))
-    if not notes:
-        return []
-    why = tr("They may be private, so a baseline or shared file leaves them out. Only the original run has them.")
-    return [" ".join([*notes, why])]
+        yield tr(
+            "Whether the settings of {names} have changed is not known. For privacy, a baseline leaves them out.",
+            names=few(comparison.unchecked, 5),
+        )
 
 
 def noise_note(comparison: Comparison) -> Iterator[str]:

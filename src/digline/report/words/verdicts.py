@@ -81,10 +81,19 @@ def verdict_heading(verdict: Verdict, rule: Rule | None) -> str:
 
 def shifted(shift: Shift) -> str:
     """Such as `polite 0.90 → 0.20: went from pass to fail.`"""
+    return f"{shift_scores(shift)}: {shift_finding(shift)}."
+
+
+def shift_scores(shift: Shift) -> str:
+    """Such as `polite 0.90 → 0.20`."""
     before, after = apart(shift.before or 0.0, shift.after)
-    scores = after if shift.before is None else f"{before} → {after}"
-    finding = tr("{finding} (unconfirmed)", finding=said(shift.finding)) if shift.unconfirmed else said(shift.finding)
-    return f"{shift.assertion} {scores}: {finding}."
+    return f"{shift.assertion} {after}" if shift.before is None else f"{shift.assertion} {before} → {after}"
+
+
+def shift_finding(shift: Shift) -> str:
+    """Such as `went from pass to fail`."""
+    finding = said(shift.finding)
+    return tr("{finding} (unconfirmed on its own)", finding=finding) if shift.unconfirmed else finding
 
 
 def shifts_by_case(shifts: Sequence[Shift]) -> Mapping[str | None, Sequence[Shift]]:

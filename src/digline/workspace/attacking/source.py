@@ -61,15 +61,9 @@ class AttackSource(SuiteSource):
         return [("secret", "--secret", self.secrets), ("forbidden_tool", "--forbid", self.forbidden)]
 
     def _not_asked_for(self) -> list[str]:
-        """Why some kinds have no probes."""
-        if self.kinds:
-            others = ", ".join(kind for kind in KINDS if kind not in self.kinds)
-            return [f"Not tested, because --kind leaves them out: {others}."] if others else []
-        return [
-            f"{kind} was not tested, because it has nothing to look for. Add {flag}."
-            for kind, flag, values in self._needs()
-            if not values
-        ]
+        """How to get the kinds that have nothing to look for. The verdict names all that were not tested."""
+        missing = [] if self.kinds else [(kind, flag) for kind, flag, values in self._needs() if not values]
+        return [f"To test {kind}, add {flag}." for kind, flag in missing]
 
     def subjects(self, options: Options, store: Store, note: Note) -> list[Subject]:
         probes = [probe for probe in load_probes(self.own_probes) if not self.kinds or probe.kind in self.kinds]

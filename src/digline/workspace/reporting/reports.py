@@ -86,14 +86,14 @@ def _findings_about(runs: Sequence[Run], store: Store) -> list[Causes | Preferen
     if any(run.redacted or not run.started for run in runs):
         return []
     since = max(run.started for run in runs if run.started)  # A run that was resumed later has other answers.
-    ids = {run.id for run in runs}
+    by_id = {run.id: run for run in runs}
     latest = {
         stored.purpose: stored
         for stored in store.runs(runs[0].tenant, side_runs=True)
-        if set(stored.about) == ids and stored.started >= since and stored.status != UNFINISHED
+        if set(stored.about) == set(by_id) and stored.started >= since and stored.status != UNFINISHED
     }
     if stored := latest.get(Pairwise.purpose):
-        return [preference_of(store.load(stored), *stored.about)]
+        return [preference_of(store.load(stored), *(by_id[run_id] for run_id in stored.about))]
     if stored := latest.get(AssignCauses.purpose):
         return [causes_as_assigned(runs[0], [store.load(stored)])]
     return []

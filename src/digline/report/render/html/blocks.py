@@ -1,5 +1,6 @@
 """A document's blocks as HTML elements."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import repeat
@@ -165,8 +166,20 @@ class Elements:
 
     def _cell(self, cell: doc.Words | doc.Cell, tag: str, label: str | None = None) -> Node:
         if not isinstance(cell, doc.Cell):
-            return el(tag, el("bdi", *self.words(cell)), data_label=label)
+            return el(tag, _breakable(el("bdi", *self.words(cell))), data_label=label)
         return el(f"td.{cell.tone}.shade{cell.shade}" + ".outlined" * cell.is_outlined, *self.words(cell.words))
+
+
+def _breakable(node: Node) -> Node:
+    """An element whose names may break after an underscore, so that a narrow column does not split their words."""
+    children: list[Child] = []
+    for child in node[1:]:
+        if isinstance(child, str):
+            pieces = re.split(r"(?<=_)(?=[^\W_])", child)
+            children += [part for piece in pieces for part in (el("wbr"), piece)][1:]
+        else:
+            children.append(_breakable(child))
+    return [node[0], *children]
 
 
 def folding(items: Sequence[T], first: int | None, draw: Callable[[Sequence[T]], Node]) -> Node | None:

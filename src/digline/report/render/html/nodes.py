@@ -20,7 +20,7 @@ _Tag = str | tuple[str, tuple[tuple[str, object], ...]]
 _WORTH_SHARING = 40
 _WORTH_NOT_REPEATING = 400
 _MOST_REMEMBERED = 50_000
-_VOID = ("br", "hr", "input", "meta")
+_VOID = ("br", "hr", "input", "meta", "wbr")
 
 
 def el(tag: str, /, *children: Child, **attributes: object) -> Node:

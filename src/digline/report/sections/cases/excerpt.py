@@ -6,13 +6,13 @@ from dataclasses import replace
 from digline.analysis.gate import Shift
 from digline.core import CaseResult, Response, Run, Verdict
 from digline.core.values import field_verdicts
-from digline.report.document import Block, Field, Item, Listing, Medium, Span, Target, only, parts_of
+from digline.report.document import Block, Field, Item, Listing, Medium, Span, Target, only
 from digline.report.extracts.cases import Sample, samples_of
 from digline.report.sections.cases.asked import asked_of, gist, unanswered
 from digline.report.sections.cases.conversation import Utterance, utterances
 from digline.report.words.language import numeral, tr, tr_n
 from digline.report.words.phrases import brief, severity_words
-from digline.report.words.verdicts import findings, shifted, unsupported, verdict_heading
+from digline.report.words.verdicts import findings, shift_scores, shifted, unsupported, verdict_heading
 
 FIRST_CASES = 2
 """How many failed cases fit on a terminal's screen."""
@@ -23,17 +23,18 @@ def failed_case(run: Run, result: CaseResult, target: Target | str = "") -> Item
     """A case with each check that it failed."""
     failed = [verdict for verdict in result.verdicts if verdict.status == "fail"]
     checks = [_check(f"{verdict_heading(item, run.rule_of(result, item))}.", item, run.samples) for item in failed]
-    return _case(result, target, {verdict.name for verdict in failed}, checks)
+    return _case(result, target, {verdict.name for verdict in failed}, checks, checks)
 
 
 def shifted_case(run: Run, result: CaseResult, shifts: Sequence[Shift]) -> Item:
-    """A case with each of its scores that fell since the baseline."""
+    """A case with each of its scores that fell. A short screen says what the gate found once, under all the cases."""
     result = as_it_failed(run, result, shifts)
     # A field's shift is explained by the verdict on the whole answer.
     verdicts = {part.name: verdict for verdict in result.verdicts for part in field_verdicts(verdict).values()}
     verdicts |= {verdict.name: verdict for verdict in result.verdicts}
     checks = [_check(shifted(shift), verdicts[shift.assertion], run.samples) for shift in shifts]
-    return _case(result, "", {verdicts[shift.assertion].name for shift in shifts}, checks)
+    lines = [_check(f"{shift_scores(shift)}.", verdicts[shift.assertion], run.samples) for shift in shifts]
+    return _case(result, "", {verdicts[shift.assertion].name for shift in shifts}, checks, lines)
 
 
 def as_it_failed(run: Run, result: CaseResult, shifts: Sequence[Shift]) -> CaseResult:
@@ -49,11 +50,13 @@ def as_it_failed(run: Run, result: CaseResult, shifts: Sequence[Shift]) -> CaseR
     return result
 
 
-def _case(result: CaseResult, target: Target | str, names: Collection[str], checks: Sequence[Item]) -> Item:
+def _case(
+    result: CaseResult, target: Target | str, names: Collection[str], checks: Sequence[Item], lines: Sequence[Item]
+) -> Item:
+    """`lines` stand for the `checks` on a short screen."""
     severity = Span(severity_words()[result.severity] if result.severity else "", "tag")
-    # A short screen has room for the reason of one check.
-    headings = [parts_of(check.title)[0] for check in checks[1:]]
-    short = only(Medium.SCREEN, *evidence(result, names, longest=130), Listing([*checks[:1], *headings], first=3))
+    cut = Listing([replace(line, kind="line") for line in lines])
+    short = only(Medium.SCREEN, *evidence(result, names, longest=130), cut)
     whole = only(Medium.DETAILED, *evidence(result, names), Listing(checks))
     return Item((Span(result.case_id, "name"), target, severity), [short, whole])
 

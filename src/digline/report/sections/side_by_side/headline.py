@@ -62,12 +62,14 @@ def _lead(diff: Diff, leader: Figures, others: list[Figures], names: Names) -> I
         yield tr("{names} are tied with {result}.", names=joined([name, *tied]), result=result)
     else:
         yield tr("{name} leads with {result}.", name=name, result=result)
-    if any(item.graded < diff.cases for item in (leader, *others)):
-        yield tr("The ranking is on what every target was asked, and counts an error as a failure.")
-    if beaten and not beats_several:
+    if beaten and tied:
         yield tr("{name} is better than {others}.", name=name, others=joined(beaten))
+    elif beaten and not beats_several:
+        yield tr("It is better than {others}.", others=joined(beaten))
     if close:
         yield tr("It is too close to call against {rivals}.", rivals=joined(close))
+    if any(item.graded < diff.cases for item in (leader, *others)):
+        yield tr("The ranking is on what every target was asked, and counts an error as a failure.")
     if unsettled:
         yield tr(
             "Too many errors leave the test open against {rivals}; --errors wrong counts them as wrong answers.",

@@ -49,7 +49,7 @@ def _counts(card: Scorecard, figures: Figures, audit: Audit) -> Iterator[_Figure
     yield tr("Right"), part_of(card.right, card.graded), ""
     if len(cards) > 1 and any(each.questions != audit.cases for each in cards):
         on_all = part_of(figures.on_all.right, figures.on_all.graded) if figures.on_all else None
-        yield tr("Right, of what all were asked"), on_all, tr("an error counts as wrong; this ranks them")
+        yield tr("Right, with errors as wrong"), on_all, tr("on the questions put to every target; this ranks them")
     if any(each.samples > 1 for each in cards):
         yield tr("Answers to each question"), numeral(card.samples), ""
     if any(each.clusters < each.questions for each in cards):

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from digline.analysis import Audit, Thresholds
 from digline.analysis.trust import TargetThreshold, thresholds_of
-from digline.report.document import Block, Document, Listing, Note, Section, Table, Target, Words
+from digline.report.document import Block, Document, Listing, Medium, Note, Section, Table, Target, Words, only
 from digline.report.sections.side_by_side.caveats import caveat_notes
 from digline.report.sections.side_by_side.wording import decimal, part_of, signed_points, table_of
 from digline.report.words.language import numeral, tr, with_marks
@@ -18,9 +18,9 @@ def thresholds_document(found: Thresholds) -> Document:
     names = short_names([item.target for item in found.targets])
     targets = [Target(index, name, short) for index, (name, short) in enumerate(names.items())]
     title = tr("{suite}: when to trust each target", suite=found.runs[0].suite)
-    return Document(
-        [*_tables(found, targets), *caveat_notes(found.caveats), Section(title, _thresholds(found, targets))]
-    )
+    tables = only(Medium.VERBOSE, *_tables(found, targets))
+    more = only(Medium.SCREEN, Note(tr("--verbose adds temperature scaling and cascades.")))
+    return Document([tables, more, *caveat_notes(found.caveats), Section(title, _thresholds(found, targets))])
 
 
 def trust(audit: Audit, targets: Sequence[Target]) -> Iterator[Block]:
