@@ -119,7 +119,7 @@ def test_a_short_screen_gives_every_reason_and_the_gates_finding_once():
 
 
 def test_many_falls_need_no_confirming():
-    words = headline(compare(run_of([[0]] * 12 + [[1]] * 28), run_of([[1]] * 40)), "json")
+    words = headline(compare(run_of([[0]] * 12 + [[1]] * 27 + [[0]]), run_of([[1]] * 39 + [[0]])), "json")
     assert "no need to confirm 12 cases" in words and "unconfirmed" not in words
 
 

@@ -52,7 +52,7 @@ def agreement_with(
     runs = given or [_latest_judging(store, run) for run in returned.runs]
     found = _required(against_labels(runs, returned.labels, name), runs, returned.labels, name)
     everyone = against_labels(runs, store.labels(runs[0]), name)
-    notes = [f"The labels are stored. The judge's figures are of {path.name} alone; without a file, all are used."]
+    notes = [f"The labels are stored. These figures use only {path.name}; name no file to use every stored label."]
     return replace(found, unlabelled=returned.unlabelled, reviewers=everyone.reviewers, notes=notes)
 
 
