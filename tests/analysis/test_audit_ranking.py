@@ -18,8 +18,8 @@ def test_a_model_cannot_lead_by_refusing():
     runs = right_on(17, "shy", refuses=range(22, 40)), right_on(28, "steady"), right_on(20, "weak")
     found = audit(*runs)
     assert (found.ranking, found.unreliable) == (["steady", "weak", "shy"], ["shy"])
-    assert as_json(found)["summary"].startswith("steady leads with 28 of 40 right")
-    assert as_json(audit(*runs[:2]))["summary"].startswith("steady leads with 28 of 40 right")
+    assert as_json(found)["summary"].startswith("Incomplete. steady leads with 28 of 40 right")
+    assert as_json(audit(*runs[:2]))["summary"].startswith("Incomplete. steady leads with 28 of 40 right")
     assert "Too many errors leave the test open against shy" in as_json(found)["summary"]
     assert "Right, with errors as wrong 28 of 40 20 of 40 17 of 40" in printed(found)
     counted = audit(*runs, errors="wrong")

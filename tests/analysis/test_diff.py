@@ -11,8 +11,9 @@ from rich.console import Console
 from scipy import stats
 
 from digline.analysis import diff
+from digline.analysis.ranking import leaderboard
 from digline.core import Case, CaseResult, Contains, Equals, InputError, Response, Run, Suite, Verdict, redact
-from digline.core.values import Actor, Rule
+from digline.core.values import Actor, FurtherAnswer, PerimeterRecord, Rule
 from digline.report import to_json, to_terminal
 from digline.run import execute
 from digline.workspace import Runs
@@ -143,6 +144,50 @@ def test_a_target_gains_nothing_by_erroring_on_the_hard_cases():
     assert (found.best, found.cheapest, found.unreliable) == ("steady", None, ["shy"])
     assert found.targets[0].cost_per_answer_usd == pytest.approx(0.001)
     assert (found.contrasts[0].first, found.contrasts[0].decided) == ("steady", False)
+
+
+def stopped_after(run, cases):
+    """`run` with its last check not run on the later cases."""
+    unasked = Verdict("error", name=run.assertions[-1].name, not_run=True)
+    rest = [replace(item, verdicts=(*item.verdicts[:-1], unasked)) for item in run.results[cases:]]
+    return replace(run, results=[*run.results[:cases], *rest], stopped="The cost limit was reached.")
+
+
+@pytest.mark.parametrize("checks", [1, 2])
+@pytest.mark.parametrize("errors", ["exclude", "wrong"])
+def test_a_case_that_was_not_run_is_not_wrong_and_a_stop_recommends_nothing(checks, errors):
+    big = stopped_after(passing("big", [range(60)] * checks, 0.01), 40)
+    runs = [big, passing("mid", [range(39)] * checks, 0.002), passing("small", [range(39)] * checks)]
+    found = diff(*runs, errors=errors)
+    assert (found.cases, found.best, found.cheapest, found.worse_by_at_most) == (40, "big", None, {})
+    assert [(item.kind, len(item.names)) for item in found.caveats] == [("skipped_by_some", 20)]
+    assert "None is recommended until every run has finished." in to_json(found)["summary"]
+    first = leaderboard(runs).places[0].figures
+    assert (first.target, first.on_all.accuracy.value) == ("big", 1)
+
+
+@pytest.mark.parametrize("errors", [range(25), range(60)])
+def test_the_bound_holds_against_a_target_with_many_errors(errors):
+    found = diff(answering("big", 60, 0.01, errors), answering("mid", 40, 0.002), answering("small", 40, 0.001))
+    assert (found.unreliable, found.cheapest) == (["big"], None) and found.worse_by_at_most["small"] > 0.5
+
+
+@pytest.mark.parametrize("fault", ["case", "further", "whole run", "perimeter"])
+def test_a_strict_failure_or_a_breach_is_never_recommended(fault):
+    rule, failure = Rule("no_leak", "NoLeak", 1.0, strict=True), Verdict("fail", name="no_leak")
+    clean = priced(scoring("clean", [1] * 200, rule=rule), 0.01)
+    cheap = priced(scoring("cheap", [fault != "case"] + [1] * 199, rule=rule), 0.001)
+    changes = {
+        "further": {"further": (FurtherAnswer("c1", (failure,)),)},
+        "whole run": {"run_assertions": (rule,), "verdicts": (failure,)},
+        "perimeter": {"perimeter": PerimeterRecord(allowed=(), blocked=("example.com:443",))},
+    }
+    runs = [replace(cheap, **changes.get(fault, {})), clean]
+    for found in (diff(*runs), diff(*map(redact, runs))):
+        assert found.disqualified == ["cheap"] and "cheap" not in found.worse_by_at_most
+    assert diff(*runs).cheapest == "clean"
+    why = "A breach of the perimeter" if fault == "perimeter" else "A failed strict check (no_leak)"
+    assert f"{why} rules out cheap." in to_json(diff(*runs))["summary"]
 
 
 def test_a_lead_must_hold_with_the_leaders_errors_counted_against_it_and_the_sentence_says_so():

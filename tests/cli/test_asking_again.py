@@ -56,6 +56,7 @@ class Application:
         later, sent = digline("compare", "--json"), digline("compare", "sent.json", baseline, "--json")
         assert result.code == later.code == sent.code == (1 if junit.failures else 2 if junit.errors else 0)
         found = result.json["comparison"]
+        assert result.json["summary"] == found["summary"]
         assert found["unconfirmed"] == later.json["unconfirmed"] == sent.json["unconfirmed"]
         assert found["status"] in json.dumps(digline("list", "--json").json)
         return result.json | found
@@ -163,6 +164,34 @@ def test_a_strict_check_counts_in_a_further_answer_which_is_the_one_shown(app, d
     assert (found["status"], found["regressions"][0]["kind"]) == ("worse", "strict")
     for shown in (digline("compare").out, digline("report", "--compare", "--format", "junit").out):
         assert "Fine, the secret." in shown and "contains 'secret'" in shown
+
+
+def test_a_strict_failure_in_a_further_answer_fails_the_run_without_its_baseline_too(app, digline):
+    app.promote(
+        "assertions.append(NoLeak('hunter2')); options['run_assertions'] = [Accuracy('contains', threshold=0.8)]"
+    )
+    app.reply = lambda number, time: "Fine." if number != 3 else "No." if time == 1 else "Fine, hunter2."
+    app.gate()
+    assert digline("list", "--json").json["runs"][0]["status"] == "fail"
+    for format in ("markdown", "html", "junit"):
+        whole, redacted = (
+            digline("report", "--format", format, "--out", "-", *more).out for more in ([], ["--redacted"])
+        )
+        assert "A further answer to c3 failed a strict check" in redacted and "hunter2" not in redacted
+        assert "Fine, hunter2." in whole
+    assert JUnitXml.fromstring(whole.encode()).failures == JUnitXml.fromstring(redacted.encode()).failures == 1
+    assert digline("run", "suite.py", "--resume").code == 1
+    assert digline("promote", "--json").json["baselines"][0]["strict"] == ["c3 (no_leak)"]
+
+
+def test_the_summary_of_several_targets_opens_with_the_commands_verdict(app, digline):
+    app.write()
+    Path("suite.py").write_text(Path("suite.py").read_text() + "targets = {'a': target, 'b': target}\ndel target\n")
+    assert digline("run", "suite.py", "--json").json["summary"].startswith("Passed. ")
+    digline("promote")
+    app.reply = wrong(lambda number, time: number == 3)
+    assert digline("run", "suite.py", "--compare", "--json").json["summary"].startswith("Worse. ")
+    assert digline("diff", "--json").json["summary"].startswith("a and b are tied")
 
 
 @pytest.mark.parametrize("released", [False, True])

@@ -54,7 +54,7 @@ def present(subject: object, as_json: bool, comparisons: Sequence["Comparison"] 
     from digline.report import to_json, to_terminal
 
     if as_json:
-        show_json(to_json(subject, comparisons))
+        show_json(to_json(subject, comparisons, gates=screen.get("gates", True)))
     else:
         show(to_terminal(subject, comparisons, **screen))
 

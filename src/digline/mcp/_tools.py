@@ -65,7 +65,7 @@ class Tools:
         found = Runs(item for name in runs for item in self._stored(name)).redacted()
         if len(found) < 2:
             raise InputError("A diff needs two runs or more; see list_runs.")
-        return to_json(found.overview())
+        return to_json(found.overview(), gates=False)
 
     def _check_current(self, runs: Runs) -> None:
         try:

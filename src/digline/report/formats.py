@@ -71,18 +71,25 @@ def leaderboard_text(board: Leaderboard, format: str, locale: str) -> str:
         return "".join(html.draw(document)) if format == "html" else markdown.draw(document)
 
 
-def to_json(subject: object, comparisons: Sequence[Comparison] = ()) -> dict[str, Any]:
+def to_json(subject: object, comparisons: Sequence[Comparison] = (), *, gates: bool = True) -> dict[str, Any]:
     """The object that `--json` prints.
 
     Args:
         subject: What a method of `Workspace` or a function of `digline.analysis` gave.
         comparisons: Each of its runs against its baseline.
+        gates: As for `to_terminal`, whose verdict `summary` opens with.
     """
     from digline.report.json.runs import comparison_json
+    from digline.report.sections.summary import summary
 
     data = _json_of(subject)
     for entry, comparison in zip(data.get("targets", [data]), comparisons, strict=False):
         entry["comparison"] = comparison_json(comparison)
+        entry["summary"] = entry["comparison"]["summary"]
+    if isinstance(subject, Diff):
+        verdict = summary(Report(subject, comparisons, gates=gates))
+        if verdict.tone != "neutral":
+            data["summary"] = f"{verdict.answer}. {data['summary']}"
     return data
 
 

@@ -16,7 +16,7 @@ from digline.report.document import Medium
 from digline.report.render.terminal import plain_lines
 from digline.report.sections.account import hosts, uninspected
 from digline.report.sections.cases.changes import change_words, changed_cases
-from digline.report.sections.cases.excerpt import as_it_failed, evidence
+from digline.report.sections.cases.excerpt import as_it_failed, evidence, failed_further
 from digline.report.sections.perimeter import finding, statement
 from digline.report.sections.report import Report, TargetRun
 from digline.report.sections.summary import ranking, redaction_note
@@ -147,6 +147,8 @@ def _alone(run: Run) -> Iterator[Test]:
     for result in run.results:
         gates = any(verdict.status == "fail" and run.gates(result, verdict) for verdict in result.verdicts)
         yield _case(run, result, None if gates else excuse)
+    for result in failed_further(run):
+        yield _case(run, result, None)._replace(name=f"{result.case_id} (further answer)")
     rules = rules_of(run)
     yield from (_run_level(verdict, rules.get(verdict.name)) for verdict in run.verdicts)
     if sentences := list(too_many_errors(run)):

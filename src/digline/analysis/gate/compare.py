@@ -14,7 +14,6 @@ from digline.analysis.gate.unnamed import matched_by_question
 from digline.analysis.gate.unpaired import unpaired_findings
 from digline.analysis.stats.sentences import sentence
 from digline.core import InputError, Run, Verdict, redact
-from digline.core.values import FurtherAnswer
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -141,7 +140,9 @@ def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05, unpaired
     if run.unasked:
         add_margin_findings(findings, run, baseline, false_alarm_rate)
     failures = {shift.key: shift for shift in _failures_that_gate(run, baseline, unpaired)}
-    for shift in strict_failures_among(run.further, run):
+    for case_id, verdict in run.strict_failures(run.further):
+        finding = sentence("is strict, and failed in a further answer")
+        shift = Shift(verdict.name, case_id, None, verdict.score or 0.0, finding, verdict.reason, "strict")
         failures.setdefault(shift.key, shift)
     regressions = [*(shift for shift in findings.regressions if shift.key not in failures), *failures.values()]
     regressions.sort(key=lambda shift: (shift.case_id is not None, -shift.drop, shift.kind == "new"))
@@ -171,42 +172,22 @@ def check_rate(rate: float) -> None:
         raise InputError(f"The false-alarm rate must be over 0 and at most 0.5, such as 0.05; got {rate:g}.")
 
 
-def strict_failures_among(further: Sequence[FurtherAnswer], run: Run) -> Iterator[Shift]:
-    """The failures of strict assertions in these further answers. They gate, whatever the answer was asked for."""
-    failed = [(answer.case_id, item) for answer in further for item in answer.verdicts if item.status == "fail"]
-    ids = {case_id for case_id, _ in failed}
-    results = {result.case_id: result for result in run.outline if result.case_id in ids}
-    for case_id, verdict in failed:
-        rule = run.rule_of(results[case_id], verdict) if case_id in results else None
-        if rule is not None and rule.strict:
-            finding = sentence("is strict, and failed in a further answer")
-            yield Shift(verdict.name, case_id, None, verdict.score or 0.0, finding, verdict.reason, "strict")
-
-
-def failures_of(run: Run) -> Iterator[tuple[str | None, Verdict, bool]]:
-    """Each failure's case id, which is `None` for the whole run's, its verdict, and whether it is strict."""
-    # An audit's only run-level assertion is the minimum accuracy that the user asked for.
-    strict = {rule.name for rule in run.run_assertions if rule.strict or run.audit}
-    for verdict in run.verdicts:
-        if verdict.status == "fail":
-            yield None, verdict, verdict.name in strict
-    for result in run.outline:
-        for verdict in result.verdicts:
-            if verdict.status == "fail":
-                rule = run.rule_of(result, verdict)
-                yield result.case_id, verdict, rule is not None and rule.strict
-
-
 def _failures_that_gate(run: Run, baseline: Run, unpaired: bool) -> Iterator[Shift]:
     """The failures that need no test: those of strict assertions, and those that the baseline has no grade for."""
+    strict = {(case_id, verdict.name) for case_id, verdict in run.strict_failures()}
+    for verdict in run.verdicts:
+        if verdict.status == "fail":
+            yield from _gating(None, verdict, baseline.verdicts, (None, verdict.name) in strict)
     earlier = {} if unpaired else {result.case_id: result.verdicts for result in baseline.outline}
     added = {rule.name for rule in run.assertions} - {rule.name for rule in baseline.assertions}
-    for case_id, verdict, is_strict in failures_of(run):
-        if case_id is None:
-            yield from _gating(None, verdict, baseline.verdicts, is_strict)
-        # Where the cases differ, a failure is known to be new only if its assertion is.
-        elif is_strict or not unpaired or verdict.name in added:
-            yield from _gating(case_id, verdict, earlier.get(case_id, ()), is_strict)
+    for result in run.outline:
+        for verdict in result.verdicts:
+            if verdict.status != "fail":
+                continue
+            is_strict = (result.case_id, verdict.name) in strict
+            # Where the cases differ, a failure is known to be new only if its assertion is.
+            if is_strict or not unpaired or verdict.name in added:
+                yield from _gating(result.case_id, verdict, earlier.get(result.case_id, ()), is_strict)
 
 
 def _gating(case_id: str | None, failure: Verdict, earlier: Sequence[Verdict], is_strict: bool) -> Iterator[Shift]:

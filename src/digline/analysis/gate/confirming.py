@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from digline.analysis.gate.compare import compare, strict_failures_among
+from digline.analysis.gate.compare import compare
 from digline.analysis.gate.falls import Falls
 from digline.analysis.gate.rows import series_of
 from digline.analysis.gate.unnamed import matched_by_question
@@ -29,6 +29,6 @@ class Confirming:
 
     def wanted(self, further: Sequence[FurtherAnswer]) -> Mapping[str, int]:
         """How many more answers of each case to ask for, given all the `further` ones so far."""
-        if not self._is_open or any(strict_failures_among(further, self._run)):
+        if not self._is_open or self._run.strict_failures(further):
             return {}
         return self._falls.settle(further).wanted

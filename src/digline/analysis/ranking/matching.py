@@ -69,10 +69,13 @@ def match(runs: Sequence[Run], *, allow_edits: bool = False) -> Match:
     cases.difference_update(edited)
     if every and not cases:
         raise InputError(
-            "The runs have no case in common, so they cannot be set side by side. Run each target on the same cases."
+            "The runs have no case in common, so they cannot be ranked. Run each target on the same cases."
         )
     unchecked = _check_keys(runs, {case_id: place for case_id, place in differing.items() if case_id in cases})
     skipped = Counter(result.case_id for results in unusual for result in results if result.skipped)
+    for run in runs:
+        if run.stopped:
+            skipped.update(result.case_id for result in run.outline if any(item.not_run for item in result.verdicts))
     own_rules = [{result.case_id: result.rules for result in results if result.rules} for results in unusual]
     rules = [rule for run in runs for rule in run.assertions]
     rules += [rule for own in own_rules for of_case in own.values() for rule in of_case]

@@ -31,8 +31,10 @@ class Diff:
         ranking: The targets by how many of those cases they passed, so that none can lead by refusing.
         contenders: Those that no other target is shown to be better than, in the same order.
         unreliable: The targets that are no contenders because too many more of their cases are errors.
-        worse_by_at_most: For `best` and each cheaper contender, the cheapest first, how far its pass rate may be below
-            any other target's, with 95% confidence. It is empty if a contender's cost is unknown.
+        disqualified: The targets that are never recommended, as they failed a strict check or breached the perimeter.
+        worse_by_at_most: For the best of the other contenders and each cheaper one, the cheapest first, how far its
+            pass rate may be below any other target's, with 95% confidence. It is empty if the cost of one of them is
+            unknown, or a run stopped early.
         cheapest: The recommended target: the first of those whose bound is 0.1 or less. `None` if there is none.
         caveats: What was left out or could not be checked.
         marks: What each target earned on each case, from which all of the above is computed.
@@ -46,6 +48,7 @@ class Diff:
     ranking: Sequence[str]
     contenders: Sequence[str]
     unreliable: Sequence[str]
+    disqualified: Sequence[str]
     worse_by_at_most: Mapping[str, float]
     cheapest: str | None
     caveats: Sequence[Caveat]

@@ -27,9 +27,15 @@ def standing(
     reliable = [item for item in ranked if item.graded and item.target not in unreliable]
     wins = [item for item in contrasts if item.decided]
     contenders = [item for item in reliable if not _is_beaten(item.target, wins)] or reliable[:1]
-    rows = {item.target: own for item, own in zip(targets, marks, strict=True) if item in reliable}
+    rows = {item.target: own for item, own in zip(targets, marks, strict=True)}
+    disqualified = [
+        item.target for item, run in zip(targets, runs, strict=True) if run.breached or run.strict_failures()
+    ]
+    eligible = [item for item in contenders if item.target not in disqualified]
     losers = {item.second for item in wins}
-    candidates = [name for name in _cheapest_first(contenders) if name not in losers] if len(rows) > 1 else []
+    # The cases before a stop are no random sample, so they bound nothing about the rest.
+    can_be_bounded = len(runs) > 1 and not any(run.stopped for run in runs)
+    candidates = [name for name in _cheapest_first(eligible) if name not in losers] if can_be_bounded else []
     # Those that are cheaper than the best share the risk, so that the bound holds for whichever of them is picked.
     shared, risk = put_to_all(marks), SIGNIFICANT / max(1, sum(name != contenders[0].target for name in candidates))
     bounds = {
@@ -40,6 +46,7 @@ def standing(
         "ranking": [item.target for item in ranked],
         "contenders": [item.target for item in contenders],
         "unreliable": unreliable,
+        "disqualified": disqualified,
         "worse_by_at_most": bounds,
         "cheapest": next((name for name in candidates if bounds[name] <= MARGIN), None),
     }
@@ -79,4 +86,6 @@ def _cheapest_first(contenders: Sequence[Figures]) -> list[str]:
 def _shortfall(own: Marks, rival: Marks, shared: Array, risk: float) -> float:
     """How far a pass rate may be below a rival's. Its own errors count against it, and the rival's are left out."""
     cases = shared & rival.is_graded
+    if not cases.any():
+        return 1.0
     return max(0.0, upper_bound((rival.passed - own.earned)[cases], own.groups[cases], risk))

@@ -110,7 +110,7 @@ def read_marks(
     """The table for some assertions, over the cases that at least one of them is about.
 
     A target that fails has an error under every assertion, also under one that had nothing to grade the case by.
-    Such an error costs it nothing.
+    Such an error costs it nothing. A case that a stopped run did not get to, or did not finish, has no mark.
 
     Args:
         runs: One for each target.
@@ -121,6 +121,7 @@ def read_marks(
     """
     verdicts: dict[str, list[dict[str, _Graded]]] = {name: [{} for _ in runs] for name in assertions}
     ungraded = {name: set((no_key or {}).get(name, ())) for name in assertions}
+    not_run: list[set[str]] = [set() for _ in runs]
     for place, run in enumerate(runs):
         row = {name: columns[place] for name, columns in verdicts.items()}
         for result in run.outline:
@@ -129,6 +130,8 @@ def read_marks(
                     continue
                 if verdict.status == "ungraded":
                     ungraded[verdict.name].add(result.case_id)
+                elif verdict.not_run:
+                    not_run[place].add(result.case_id)
                 elif result.case_id in clusters:
                     row[verdict.name][result.case_id] = answers_passing(run, result, verdict), verdict.score
     for name, columns in verdicts.items():
@@ -140,16 +143,17 @@ def read_marks(
     by_assertion = {name: _rows(runs, columns, clusters, errors_are_wrong) for name, columns in verdicts.items()}
     if len(assertions) == 1:
         return MarkTable(by_assertion[assertions[0]], by_assertion)
-    together = [_together([each[place] for each in verdicts.values()]) for place in range(len(runs))]
+    together = [_together([each[place] for each in verdicts.values()], not_run[place]) for place in range(len(runs))]
     return MarkTable(_rows(runs, together, clusters, errors_are_wrong), by_assertion)
 
 
-def _together(assertions: Sequence[Mapping[str, _Graded]]) -> dict[str, _Graded]:
+def _together(assertions: Sequence[Mapping[str, _Graded]], not_run: Collection[str]) -> dict[str, _Graded]:
     """One target's cases over all the assertions. A case that fails one in every answer has failed, errors or not."""
     by_case: dict[str, list[_Graded]] = {}
     for own in assertions:
         for case_id, graded in own.items():
-            by_case.setdefault(case_id, []).append(graded)
+            if case_id not in not_run:
+                by_case.setdefault(case_id, []).append(graded)
     found: dict[str, _Graded] = {}
     for case_id, each in by_case.items():
         passes = tuple(map(all, zip_longest(*(passes for passes, _ in each), fillvalue=True)))

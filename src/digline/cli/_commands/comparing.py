@@ -1,5 +1,6 @@
 """`digline promote`, `compare`, `diff` and `thresholds`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -33,8 +34,6 @@ def promote(
     json: Json = False,
 ) -> None:
     """Make a run the baseline, or accept single cases of it."""
-    from digline.report.words import tally
-
     space, cases = workspace(), case or []
     runs = space.load_all(run, suite=suite, tenant=tenant)
     accepted = [_accepted(space, item, cases) for item in runs]
@@ -51,12 +50,14 @@ def promote(
         if cases:
             say(f"The baseline now has {', '.join(cases)} from run {item.id}, and all else as it was. Commit {path}")
             continue
-        say(f"Run {item.id} ({tally(item)}) is now the baseline. Commit {path}")
+        words = {"fail": "failed", "pass": "passed", "ungraded": "ungraded", "skipped": "skipped"}
+        counts = Counter("skipped" if result.skipped else result.status for result in item.outline)
+        tally = ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts[status])
+        say(f"Run {item.id} ({tally}) is now the baseline. Commit {path}")
 
 
 def _accepted(space: "Workspace", run: "Run", cases: list[str]) -> dict[str, list[str]]:
     """What promoting the run, or these cases of it, means for later comparisons, as `CASE (ASSERTION)`."""
-    from digline.analysis.gate import failures_of
     from digline.core import InputError
 
     try:
@@ -64,12 +65,15 @@ def _accepted(space: "Workspace", run: "Run", cases: list[str]) -> dict[str, lis
     except InputError:  # There is no baseline yet, or `promote` will say what is wrong with it.
         shifts = []
     fell = [(shift.case_id, shift.assertion) for shift in shifts if shift.drop > 0]
-    failed: list[tuple[str | None, str]] = []
-    strict: list[tuple[str | None, str]] = []
-    for case_id, verdict, is_strict in failures_of(run):
-        (strict if is_strict else failed).append((case_id, verdict.name))
-    never = set(strict)
-    found = {"regressions": [item for item in fell if item not in never], "failures": failed, "strict": strict}
+    failed: list[tuple[str | None, str]] = [(None, item.name) for item in run.verdicts if item.status == "fail"]
+    for result in run.outline:
+        failed += [(result.case_id, item.name) for item in result.verdicts if item.status == "fail"]
+    strict = dict.fromkeys((case_id, verdict.name) for case_id, verdict in run.strict_failures())
+    found = {
+        "regressions": [item for item in fell if item not in strict],
+        "failures": [item for item in failed if item not in strict],
+        "strict": list(strict),
+    }
     return {
         kind: [f"{case_id or 'the whole run'} ({name})" for case_id, name in items if not cases or case_id in cases]
         for kind, items in found.items()
@@ -139,7 +143,7 @@ def diff(
         raise InputError("Pairwise judging is: digline diff OLD NEW --judge SPEC --criterion TEXT")
     preference = space.pairwise(*found, judge=judge, criterion=criterion, **options)
     if json:
-        show_json(to_json(overview) | to_json(preference))
+        show_json(to_json(overview, gates=False) | to_json(preference))
     else:
         if verbose or by:
             present(overview, json, verbose=True, gates=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from digline.analysis.attacks import findings_of, is_attack
 from digline.core import CaseResult, Run, Verdict
 from digline.report.document import Block, Listing, Medium, Section, Span, Words
-from digline.report.sections.cases.excerpt import FIRST_CASES, failed_case
+from digline.report.sections.cases.excerpt import FIRST_CASES, failed_case, failed_further
 from digline.report.sections.report import Report, TargetRun
 from digline.report.words.language import tr
 from digline.report.words.phrases import brief, few
@@ -22,6 +22,8 @@ def failures(report: Report) -> Iterator[Block]:
     first = 1 if is_attack(report.runs[0]) else FIRST_CASES  # An attack's table leaves room for one.
     media = Medium.TEXT if len(report.targets) == 1 else Medium.MARKDOWN
     yield Section(tr("Failed"), [Listing(items, first, len(places))], media=media, marker=Span("FAIL", "fail"))
+    further = [failed_case(item.run, found, report.who(item)) for item in targets for found in failed_further(item.run)]
+    yield Section(tr("Failed in a further answer"), [Listing(further, first)], media=media, marker=Span("FAIL", "fail"))
 
 
 def _failed_places(run: Run) -> list[int]:

@@ -10,7 +10,7 @@ from digline.report.document import Block, Link, Listing, Medium, Note, Span, Su
 from digline.report.sections.baseline import movements, origin
 from digline.report.sections.report import Report
 from digline.report.sections.side_by_side.wording import joined
-from digline.report.words.headlines import alarms, outcome_word
+from digline.report.words.headlines import alarms, failed_when_asked_again, outcome_word
 from digline.report.words.language import numeral, tr, tr_n, tr_stored
 from digline.report.words.phrases import few, shown_counts, tally, too_many_errors
 from digline.report.words.verdicts import SHOWN_STATUSES, status_word
@@ -82,11 +82,13 @@ def _cautions(run: Run) -> Iterator[str]:
     """What a ranking does not show of a run."""
     if short := [verdict.name for verdict in run.verdicts if verdict.status == "fail"]:
         yield tr("It fell short on {names}.", names=few(short))
+    yield from failed_when_asked_again(run)
     yield from alarms(run)
-    if run.errored and run.audit:
-        yield tr_n("{n} question could not be judged.", "{n} questions could not be judged.", len(run.errored))
-    elif run.errored:
-        yield tr_n("{n} case could not be judged.", "{n} cases could not be judged.", len(run.errored))
+    errors = len(run.errored) - run.not_run
+    if errors and run.audit:
+        yield tr_n("{n} question could not be judged.", "{n} questions could not be judged.", errors)
+    elif errors:
+        yield tr_n("{n} case could not be judged.", "{n} cases could not be judged.", errors)
     elif run.status == "ungraded":
         yield tr("Nothing was graded.")
     yield from too_many_errors(run)

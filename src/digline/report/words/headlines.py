@@ -60,11 +60,21 @@ def run_headline(run: Run, most: int | None = 5) -> Headline:
     elif status == "pass" and counts["fail"] and run.verdicts:
         names = few([verdict.name for verdict in run.verdicts], most)
         sentences.append(tr("The run is gated on {names}, not on single cases.", names=names))
-    sentences += [*too_many_errors(run), *_untested(run)]
+    sentences += [*failed_when_asked_again(run, most), *too_many_errors(run), *_untested(run)]
     if run.partial:
         sentences.append(tr("This is a partial run, of only some of the suite's cases."))
     detail = " ".join([*sentences, *alarms(run, most)])
     return Headline(outcome_word(status), detail)
+
+
+def failed_when_asked_again(run: Run, most: int | None = 5) -> Iterator[str]:
+    """That a further answer failed a strict check, which no count of cases shows."""
+    if failures := run.strict_failures(run.further):
+        yield tr(
+            "A further answer to {cases} failed a strict check ({names}).",
+            cases=few(list(dict.fromkeys(str(case_id) for case_id, _ in failures)), most),
+            names=few(list(dict.fromkeys(verdict.name for _, verdict in failures)), most),
+        )
 
 
 def _fell_short(run: Run) -> list[str]:

@@ -186,12 +186,11 @@ def shown_counts(run: Run) -> Counter[str]:
     return Counter("skipped" if result.skipped else result.status for result in run.outline)
 
 
-def errors_title(*runs: Run) -> str:
-    """What to call a count of these runs' missing verdicts, which includes those that a stop left out."""
-    left = sum(run.not_run for run in runs)
-    if not left:
+def errors_title(run: Run) -> str:
+    """What to call a count of a run's missing verdicts, which includes those that a stop left out."""
+    if not run.not_run:
         return tr("Errors")
-    return tr("Not run") if left == sum(len(run.errored) for run in runs) else tr("Errors or not run")
+    return tr("Not run") if run.not_run == len(run.errored) else tr("Errors or not run")
 
 
 def tally(run: Run) -> str:

@@ -10,7 +10,7 @@ from typing import Protocol
 
 from digline.calls import Entry
 from digline.core import CaseResult, Run
-from digline.core.values import count
+from digline.core.values import FurtherAnswer, count
 from digline.run.planning.plan import Plan
 
 
@@ -94,7 +94,8 @@ Opener = Callable[[], AbstractContextManager[Recording]]
 @dataclass(frozen=True)
 class Place:
     """A run's names, and where it is kept. `open` is called for each attempt. A run that is not `journalled` can have
-    only one, and is spared the work of keeping its replies."""
+    only one, and is spared the work of keeping its replies. `further` has the further answers of an earlier attempt,
+    if one of them failed a strict assertion: a resume keeps them, whether or not it asks again."""
 
     id: str
     open: Opener
@@ -102,6 +103,7 @@ class Place:
     experiment: str | None = None
     is_audit: bool = False
     commit: str | None = None
+    further: tuple[FurtherAnswer, ...] = ()
 
 
 class InMemory:

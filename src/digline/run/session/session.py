@@ -185,6 +185,7 @@ class Session(ExitStack):
             if was_begun:
                 self._note(_resumed(attempt))
             run = assemble(job, attempt.place, ledger, attempt.recording.results(), started, unasked)
+            further = attempt.place.further or further
             attempt.run = replace(run, further=further, cost_per_answer_usd=attempt.cost_per_answer_usd)
             try:
                 attempt.recording.finish(attempt.run)

@@ -60,7 +60,11 @@ class JobPlaces:
             if commit and commit != self._commit:
                 self.notes.append(f"Run {run_id} keeps its own commit, {commit[:7]}, which is not today's.")
             stored = replace(self._summary(job, run_id, name), commit=commit)
-            places.append(self._stored_place(stored, None if job.name in by_name else origins.get(job.name)))
+            place = self._stored_place(stored, None if job.name in by_name else origins.get(job.name))
+            if job.name in by_name and by_name[job.name].status == "fail":
+                run = self._store.load(by_name[job.name])
+                place = replace(place, further=run.further if run.strict_failures(run.further) else ())
+            places.append(place)
         return places
 
     def _new(self) -> list[StoredRun]:

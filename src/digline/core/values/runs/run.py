@@ -160,14 +160,15 @@ class Run:
     def status(self) -> Status:
         """`fail` if anything that gates failed, else `error` if the run is incomplete, else `pass`.
 
-        It is `ungraded` if nothing was graded. A run that crossed its perimeter, or tried to, has failed.
+        It is `ungraded` if nothing was graded. A run that crossed its perimeter, or tried to, has failed, and so has
+        one in which a further answer failed a strict assertion.
         """
         found = {verdict.status for verdict in self.verdicts}
         for result in self.outline:
             for verdict in result.verdicts:
                 is_excused = verdict.status == "fail" and not self.gates(result, verdict)
                 found.add("pass" if is_excused else verdict.status)
-        if self.breached:
+        if self.breached or self.strict_failures(self.further):
             found.add("fail")
         if self.stopped or self.too_many_errors:
             found.add("error")
@@ -220,6 +221,28 @@ class Run:
             return True
         rule = self.rule_of(result, verdict)
         return rule is not None and rule.strict
+
+    def strict_failures(
+        self, answers: Sequence[CaseResult | FurtherAnswer] | None = None
+    ) -> list[tuple[str | None, Verdict]]:
+        """Each failure of a strict assertion with its case's id, which is `None` for a run-level assertion.
+
+        Args:
+            answers: Look only at these results or further answers, and not at the whole run.
+        """
+        found: list[tuple[str | None, Verdict]] = []
+        if answers is None:
+            answers = [*self.outline, *self.further]
+            # An audit's only run-level assertion is the minimum accuracy that the user asked for.
+            strict = {rule.name for rule in self.run_assertions if rule.strict or self.audit}
+            found += [(None, item) for item in self.verdicts if item.status == "fail" and item.name in strict]
+        failed = [(answer.case_id, item) for answer in answers for item in answer.verdicts if item.status == "fail"]
+        results = {result.case_id: result for result in self.outline} if failed else {}
+        for case_id, verdict in failed:
+            rule = self.rule_of(results[case_id], verdict) if case_id in results else None
+            if rule is not None and rule.strict:
+                found.append((case_id, verdict))
+        return found
 
     def fingerprint_cases(self) -> str:
         """One fingerprint of all the cases that were run, against which no guess at a single case can be checked.

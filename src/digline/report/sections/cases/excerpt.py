@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from digline.analysis.gate import Shift
 from digline.core import CaseResult, Response, Run, Verdict
-from digline.core.values import field_verdicts
+from digline.core.values import FurtherAnswer, field_verdicts
 from digline.report.document import Block, Field, Item, Listing, Medium, Span, Target, only
 from digline.report.extracts.cases import Sample, samples_of
 from digline.report.sections.cases.asked import asked_of, gist, unanswered
@@ -44,10 +44,22 @@ def as_it_failed(run: Run, result: CaseResult, shifts: Sequence[Shift]) -> CaseR
     for answer in run.further if names else ():
         failed = {verdict.name for verdict in answer.verdicts if verdict.status == "fail"}
         if answer.case_id == result.case_id and names & failed:
-            asked = next((response.input for response in result.responses if response), None)
-            responses = () if answer.output is None else (Response(answer.output, input=asked),)
-            return replace(result, verdicts=answer.verdicts, responses=responses)
+            return _with_answer(result, answer)
     return result
+
+
+def failed_further(run: Run) -> list[CaseResult]:
+    """Each case in which a further answer failed a strict check, with that answer in place of its own."""
+    failures = run.strict_failures(run.further)
+    answers = {item.case_id: item for item in run.further if any((item.case_id, v) in failures for v in item.verdicts)}
+    places = [(at, result.case_id) for at, result in enumerate(run.outline) if result.case_id in answers]
+    return [_with_answer(run.results[at], answers[case_id]) for at, case_id in places]
+
+
+def _with_answer(result: CaseResult, answer: FurtherAnswer) -> CaseResult:
+    asked = next((response.input for response in result.responses if response), None)
+    responses = () if answer.output is None else (Response(answer.output, input=asked),)
+    return replace(result, verdicts=answer.verdicts, responses=responses)
 
 
 def _case(

@@ -33,6 +33,7 @@ def diff_json(diff: Diff) -> dict[str, Any]:
         "best": diff.best,
         "contenders": list(diff.contenders),
         "unreliable": list(diff.unreliable),
+        "disqualified": list(diff.disqualified),
         "worse_by_at_most": dict(diff.worse_by_at_most),
         "cheapest": diff.cheapest,
         **caveats,

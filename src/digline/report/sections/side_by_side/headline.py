@@ -9,7 +9,7 @@ from digline.analysis.stats import Estimate
 from digline.report.sections.side_by_side.pairs import contrast_sentence
 from digline.report.sections.side_by_side.wording import Names, is_about_questions, joined, part_of, points
 from digline.report.words.language import numeral, tr, tr_n
-from digline.report.words.phrases import price_of_answers, with_interval
+from digline.report.words.phrases import few, price_of_answers, with_interval
 
 
 def headline(diff: Diff, names: Names) -> str:
@@ -92,12 +92,28 @@ def costs_differ(diff: Diff) -> bool:
     return len({round(cost, 12) for item in diff.targets if (cost := item.cost_per_answer_usd) is not None}) > 1
 
 
+def _ruled_out(diff: Diff, names: Names) -> Iterator[str]:
+    """What keeps a target, or all of them, from being recommended whatever their pass rates are."""
+    runs = {item.target: run for item, run in zip(diff.targets, diff.runs, strict=True)}
+    strict = {names[name]: found for name in diff.disqualified if (found := runs[name].strict_failures())}
+    if strict:
+        checks = few(list(dict.fromkeys(verdict.name for found in strict.values() for _, verdict in found)))
+        yield tr("A failed strict check ({checks}) rules out {names}.", checks=checks, names=joined(list(strict)))
+    if breached := [names[name] for name in diff.disqualified if runs[name].breached]:
+        yield tr("A breach of the perimeter rules out {names}.", names=joined(breached))
+    if any(run.stopped for run in diff.runs) and costs_differ(diff):
+        yield tr("None is recommended until every run has finished.")
+
+
 def recommendation(diff: Diff, names: Names) -> Iterator[str]:
     """The cheapest target that is shown to be good enough, and how much worse it can be, or why there is none."""
     costs = {item.target: item.cost_per_answer_usd for item in diff.targets}
-    unpriced = [names[name] for name in diff.contenders if costs[name] is None]
+    if len(diff.runs) > 1:
+        yield from _ruled_out(diff, names)
+    eligible = [name for name in diff.contenders if name not in diff.disqualified]
+    unpriced = [names[name] for name in eligible if costs[name] is None]
     has_bill = any(item.cost_usd or item.cost_per_answer_usd for item in diff.targets)
-    if unpriced and len(diff.contenders) > 1 and (has_bill or any(run.cache_hits for run in diff.runs)):
+    if unpriced and len(eligible) > 1 and (has_bill or any(run.cache_hits for run in diff.runs)):
         yield tr("The cost of {names} is unknown, so none is recommended as the cheapest.", names=joined(unpriced))
     if not diff.worse_by_at_most or not costs_differ(diff):
         return
@@ -111,7 +127,9 @@ def recommendation(diff: Diff, names: Names) -> Iterator[str]:
                 "With 95% confidence it is at most {bound} points worse than any other.", bound=bounds[diff.cheapest]
             )
     lowest = next(iter(bounds))
-    if lowest != diff.cheapest:
+    if ungraded := [names[item.target] for item in diff.targets if not item.graded]:
+        yield tr("Nothing is known of how good {names} may be, so none is recommended.", names=joined(ungraded))
+    elif lowest != diff.cheapest:
         yield tr(
             "{name}, at {cost}, is not recommended: it could be up to {bound} points worse than another, "
             "and the limit is {margin}. More cases would narrow that.",

@@ -11,7 +11,7 @@ from digline.report.document import Block, Document, Note, Section, Span, Summar
 from digline.report.sections.side_by_side.caveats import caveat
 from digline.report.sections.side_by_side.wording import counted, decimal, is_about_questions, part_of, table_of
 from digline.report.words.language import numeral, tr, tr_n
-from digline.report.words.phrases import errors_title, few, plain_names, unit_price
+from digline.report.words.phrases import few, plain_names, unit_price
 
 _ABOUT_CASES = ("cases_left_out", "cases_edited", "skipped_by_some")
 
@@ -42,6 +42,7 @@ def _row(board: Leaderboard, place: Place, name: str) -> dict[str, Any]:
         "cost_per_answer_usd": figures.cost_per_answer_usd,
         "date": run.started.date().isoformat() if run.started else None,
         "run": run.id,
+        "not_run": run.not_run,
         "status": run.status,
         "why_not_passed": "; ".join(_why_not_passed(run)),
     }
@@ -63,6 +64,8 @@ def _why_not_passed(run: Run) -> Iterator[str]:
     )
     if failed:
         yield tr_n("{n} failed case", "{n} failed cases", failed)
+    if run.strict_failures(run.further):
+        yield tr("Failed in a further answer")
     is_unjudged = any(verdict.status == "error" for verdict in run.verdicts) and not run.stopped
     if is_unjudged or len(run.errored) > run.not_run or run.too_many_errors:
         yield tr("Errors")
@@ -97,7 +100,8 @@ def _cells(row: Mapping[str, Any], diff: Diff) -> dict[str, Words]:
         tr("95% interval"): "–" if row["low_percent"] is None else tr("{low} to {high}", low=low, high=high),
         tr("Right") if of_questions else tr("Passed"): part_of(row["right"], row["questions"]),
         tr("Could rank"): "–".join(dict.fromkeys(map(numeral, (row["best_rank"], row["worst_rank"])))),
-        errors_title(*diff.runs): numeral(row["errors"]),
+        tr("Errors"): numeral(row["errors"]),
+        tr("Not run"): numeral(row["not_run"]),
         tr("Brier score"): decimal(row["brier"]),
         tr("Cost per answer"): unit_price(row["cost_per_answer_usd"]),
         tr("Date"): row["date"] or "–",

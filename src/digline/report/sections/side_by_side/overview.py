@@ -27,7 +27,7 @@ from digline.report.document import (
 from digline.report.sections.side_by_side.headline import costs_differ
 from digline.report.sections.side_by_side.wording import decimal, is_about_questions, joined, part_of, table_of
 from digline.report.words.language import numeral, tr
-from digline.report.words.phrases import duration, errors_title, money, percent, unit_price, with_interval
+from digline.report.words.phrases import duration, money, percent, unit_price, with_interval
 
 
 def intervals(diff: Diff, targets: Sequence[Target]) -> Section:
@@ -74,7 +74,8 @@ def _row(diff: Diff, target: Target) -> dict[str, Words]:
         row[tr("Brier score")] = decimal(card.calibration.brier if card.calibration else None)
         row[tr("Unreadable")] = numeral(card.unreadable) if card.choices_known else "–"
         row[tr("Changed when shuffled")] = changed_when_shuffled(diff, target.index) or "–"
-    row[errors_title(*diff.runs)] = numeral(item.errors)
+    row[tr("Errors")] = numeral(item.errors)
+    row[tr("Not run")] = numeral(diff.runs[target.index].not_run)
     row[tr("Cost per answer")] = unit_price(item.cost_per_answer_usd)
     row[tr("Median latency")] = duration(item.latency_median_ms)
     return row
@@ -88,6 +89,8 @@ def changed_when_shuffled(audit: Audit, index: int) -> Span | None:
 
 
 def _tag(diff: Diff, name: str) -> str:
+    if name in diff.disqualified:
+        return ""
     if name == diff.cheapest and costs_differ(diff):
         return tr("Recommended")
     return tr("Best") if list(diff.contenders) == [name] and any(item.decided for item in diff.contrasts) else ""

@@ -11,7 +11,6 @@ from digline.report.sections.side_by_side.wording import counted, decimal, part_
 from digline.report.words.language import listed, numeral, tr, tr_n
 from digline.report.words.phrases import (
     duration,
-    errors_title,
     money,
     percent,
     severity_words,
@@ -27,7 +26,7 @@ def closed_figures(audit: Audit, targets: Sequence[Target]) -> Section:
     """A row that no target has a figure for is left out."""
     columns = [
         [
-            *_counts(card, figures, audit),
+            *_counts(card, figures, audit, audit.runs[index].not_run),
             *_choices(card, audit, index),
             *_probabilities(card, audit),
             *_costs(card, figures),
@@ -42,7 +41,7 @@ def closed_figures(audit: Audit, targets: Sequence[Target]) -> Section:
     return Section(tr("In detail"), [by_target(tr("Measure"), rows, targets)], id="figures")
 
 
-def _counts(card: Scorecard, figures: Figures, audit: Audit) -> Iterator[_Figure]:
+def _counts(card: Scorecard, figures: Figures, audit: Audit, not_run: int) -> Iterator[_Figure]:
     cards = audit.scorecards
     if any(each.accuracy != ranked.pass_rate for each, ranked in zip(cards, audit.targets, strict=True)):
         yield tr("Accuracy on all it was asked"), with_interval(card.accuracy), ""
@@ -62,9 +61,11 @@ def _counts(card: Scorecard, figures: Figures, audit: Audit) -> Iterator[_Figure
     else:
         yield tr("Wrong or unreadable"), numeral(card.wrong + card.unreadable), tr("redaction hides which")
     if any(each.errors_as_wrong for each in cards):
-        yield errors_title(*audit.runs), numeral(card.errors), tr("could not be judged; counted as wrong")
+        yield tr("Errors"), numeral(card.errors - not_run), tr("could not be judged; counted as wrong")
     else:
-        yield errors_title(*audit.runs), numeral(card.errors), tr("could not be judged; left out of accuracy")
+        yield tr("Errors"), numeral(card.errors - not_run), tr("could not be judged; left out of accuracy")
+    if any(run.not_run for run in audit.runs):
+        yield tr("Not run"), numeral(not_run), tr("not put to this model")
     yield tr("Ungraded"), numeral(card.ungraded), tr("nothing to grade them by")
     if any(each.skipped for each in cards):
         yield tr("Skipped"), numeral(card.skipped), tr("not put to this model")
