@@ -2,5 +2,5 @@
 
 from digline.report.words.headlines import comparison_headline, run_headline
 from digline.report.words.language import chunks_in
-from digline.report.words.phrases import brief, few, inert, plural, tally
+from digline.report.words.phrases import brief, few, inert, plural
 from digline.report.words.verdicts import shifted
