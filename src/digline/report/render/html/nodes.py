@@ -35,7 +35,8 @@ def el(tag: str, /, *children: Child, **attributes: object) -> Node:
 
 
 @lru_cache(maxsize=1024)
-def _parsed(tag: _Tag) -> dict[str, str]:
+def attributes_of(tag: _Tag) -> dict[str, str]:
+    """An element's attributes, with its name under `tag`."""
     text, given = (tag, ()) if isinstance(tag, str) else tag
     selector, *fixed = text.split()
     name, *classes = filter(None, selector.split("."))
@@ -55,7 +56,7 @@ def markup(node: Node | str, written: set[str] | None = None) -> str:
                 return markup(tr("{start}… (in full further up)", start=node[:120]))
             written.add(node)
         return escape(inert(node), quote=False)
-    tag = _parsed(node[0])
+    tag = attributes_of(node[0])
     if tag["tag"] == "img" and written is None:
         return f'<img src="{escape(node[1])}" alt="{escape(tr("A picture in this case"))}">'
     if tag["tag"] == "img":
@@ -83,7 +84,7 @@ class Packer:
     @property
     def tags(self) -> list[dict[str, str]]:
         """Each tag so far, as its attributes and its name under `tag`."""
-        return [_parsed(tag) for tag in self._tags]
+        return [attributes_of(tag) for tag in self._tags]
 
     def take_texts(self) -> list[str]:
         """The long texts that are new since the last call."""

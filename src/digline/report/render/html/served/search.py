@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence, Set
 
-from digline.report.render.html.nodes import Node, _parsed
+from digline.report.render.html.nodes import Node, attributes_of
 from digline.report.words.phrases import inert
 
 _TERM = re.compile('["“”„«]([^"“”»]*)["“”»]?|([^\\s"“”„«]+)')
@@ -38,7 +38,7 @@ def _plain(text: str) -> str:
 
 
 def _texts(node: Node, targets: Set[str]) -> Iterator[str]:
-    attributes = _parsed(node[0])
+    attributes = attributes_of(node[0])
     if targets and "data-target" in attributes and attributes["data-target"] not in targets:
         return
     for child in node[1:]:
