@@ -116,6 +116,7 @@ def test_thresholds(audit, digline):
     assert data["cascades"][0]["cost_usd"] == pytest.approx(0.006)
     result = digline("thresholds")
     assert result.code == 0 and "small: trust it at 0.95 or more" in flat(result)
+    assert "Cascades" not in result.out and "Cascades" in digline("thresholds", "--verbose").out
     refused = digline("thresholds", "--max-error", "5")
     assert refused.code == 64 and "such as 0.05" in refused.err
 

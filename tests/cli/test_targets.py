@@ -150,10 +150,10 @@ def test_one_named_target_has_its_failed_cases_shown(digline, targets):
     assert "c0" in out and "c1" in out
 
 
-def test_the_recommendation_comes_before_the_ranking(digline, targets):
+def test_the_ranking_comes_before_the_recommendation(digline, targets):
     targets(size=40, dear=5, cheap=2, bad=1)
     out = " ".join(digline("run", "suite.py").out.split())
-    assert out.index("good enough is cheap") < out.index("are tied")
+    assert out.index("are tied") < out.index("good enough is cheap")
 
 
 @pytest.mark.parametrize("chosen", [["--target", "one"], []])

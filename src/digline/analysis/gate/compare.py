@@ -1,6 +1,5 @@
 """The regression gate."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -157,7 +156,7 @@ def compare(run: Run, baseline: Run, *, false_alarm_rate: float = 0.05, unpaired
         compared=findings.compared,
         regressions=_with_reasons(regressions, run),
         within_noise=_with_reasons([shift for shift in findings.within_noise if shift.key not in failures], run),
-        new_checks_failing=_new_checks_failing(run, baseline, unpaired),
+        new_checks_failing={name: len(ids) for name, ids in failing_new_checks(run, baseline, unpaired).items()},
         gaps=missing,
         changes=list(changes(run, baseline)),
         unchecked=unchecked(run, baseline),
@@ -226,20 +225,20 @@ def _with_reasons(shifts: Sequence[Shift], run: Run) -> list[Shift]:
     return [replace(shift, reason=reason_of(shift)) for shift in shifts]
 
 
-def _new_checks_failing(run: Run, baseline: Run, unpaired: bool) -> dict[str, int]:
-    """How many cases fail each assertion that is new to the suite, or new to a case that the baseline has."""
+def failing_new_checks(run: Run, baseline: Run, unpaired: bool) -> dict[str, list[str]]:
+    """The cases that fail each assertion that is new to the suite, or new to a case that the baseline has."""
     known = {rule.name for rule in baseline.assertions}
     shared = {rule.name for rule in run.assertions}
     own = {} if unpaired else {result.case_id: result.rules for result in baseline.outline}
-    failing: Counter[str] = Counter()
+    failing: dict[str, list[str]] = {}
     for result in run.outline:
         for verdict in result.verdicts:
             if verdict.status != "fail" or verdict.name in known:
                 continue
             could_have_had_it = verdict.name in shared or result.case_id in own
             if could_have_had_it and all(rule.name != verdict.name for rule in own.get(result.case_id, ())):
-                failing[verdict.name] += 1
-    return dict(failing)
+                failing.setdefault(verdict.name, []).append(result.case_id)
+    return failing
 
 
 def _with_cases(comparison: Comparison) -> Comparison:

@@ -164,9 +164,10 @@ def thresholds(
     suite: SuiteName = None,
     tenant: Tenant = None,
     json: Json = False,
+    verbose: Verbose = False,
 ) -> None:
     """Find the probability at which to trust each target, and what a cheap one saves before a dear one."""
     from digline import analysis
 
     found = workspace().load_all(runs, suite=suite, tenant=tenant)
-    present(analysis.thresholds(*found, max_error=max_error, confidence=confidence), json)
+    present(analysis.thresholds(*found, max_error=max_error, confidence=confidence), json, verbose=verbose)

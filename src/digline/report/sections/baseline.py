@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from digline.analysis import Comparison
-from digline.analysis.gate import Shift
+from digline.analysis.gate import Shift, failing_new_checks
 from digline.report.document import Block, Folded, Item, Link, Listing, Medium, Note, Section, Span, Words, only
 from digline.report.sections.cases.changes import change_words, changed_cases
 from digline.report.sections.cases.excerpt import FIRST_CASES, failed_case, shifted_case
@@ -69,8 +69,8 @@ def _findings(report: Report, target: TargetRun, comparison: Comparison) -> Iter
     overall = [shift for shift in (*comparison.regressions, *comparison.within_noise) if shift.case_id is None]
     yield Section(tr("Over all cases"), [Listing([_overall(report, target, comparison, shift) for shift in overall])])
     new_checks = [
-        Span(new_check_fails(name, number), link=report.link(target, check=name, status="fail"))
-        for name, number in comparison.new_checks_failing.items()
+        Span(new_check_fails(name, len(ids)), link=Link(report.link(target).filters, ids, name))
+        for name, ids in failing_new_checks(comparison.run, comparison.baseline, comparison.unpaired).items()
     ]
     yield Section(tr("New checks that fail"), [Listing(new_checks, first=20)], media=Medium.PAGE)
     yield Section(tr("What could not be compared"), [_sentences(comparison.gaps)], marker=Span("NOT COMPARED", "error"))
