@@ -51,7 +51,7 @@ FLAGS = {
     "generate": f"{SIDE_RUN} model count out kind with-extension tenant force json",
     "check": "json",
     "diff": f"{SIDE_RUN} suite tenant json by errors judge criterion verbose",
-    "thresholds": "suite tenant json max-error confidence",
+    "thresholds": "suite tenant json verbose max-error confidence",
     "import": """
         out layout map question options type index-base label-is columns sheet where limit skip-bad-rows force json
         each grade""",
