@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from digline.analysis import diff
-from digline.core import Case, Contains, InputError, Response, Suite, redact
+from digline.core import Accuracy, Case, Contains, InputError, NoLeak, Response, Suite, redact
 from digline.store import Store
 from digline.workspace import Workspace
 from digline_openai import OpenAITarget
@@ -119,6 +119,22 @@ def test_rejudging_one_case_does_not_narrow_the_next_rejudging(tmp_path):
     assert space.rejudge(by=suite, case=["c3"])[0].status == "fail"
     (again,) = space.rejudge(by=suite)
     assert (again.rejudged_from, again.counts["fail"]) == (whole.id, 3)
+
+
+def test_a_leak_in_a_further_answer_outlives_a_rejudging(tmp_path):
+    def guarding(secret):
+        checks, rate = [Contains("ok"), NoLeak(secret)], Accuracy(over="contains", threshold=0.8)
+        return Suite("s", [Case(f"c{n}") for n in range(8)], checks, run_assertions=[rate])
+
+    def target(case):
+        return slips.pop() if slips and case.id == "c1" else "ok"
+
+    space, suite, slips = Workspace(tmp_path), guarding("hunter2-secret"), []
+    space.promote(space.run(suite, target))
+    slips += ["ok hunter2-secret", "no"]
+    (leaked,) = space.run(suite, target, compare=True)
+    assert space.rejudge(leaked.id, suite)[0].status == leaked.status == "fail"
+    assert space.rejudge(leaked.id, guarding("another-secret"))[0].status == "pass"
 
 
 def test_what_a_suites_program_prints_stays_out_of_the_json(tmp_path):

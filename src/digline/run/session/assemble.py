@@ -77,10 +77,14 @@ def _run_verdicts(plan: Plan, ledger: Ledger, results: Sequence[CaseResult]) -> 
 def _rejudged(run: Run, earlier: Run) -> Run:
     """What qualified the answers still does, and what qualified their earlier judging does not."""
     warnings = [text for text in earlier.warnings if text not in earlier.judging_warnings]
+    # Further answers are not judged again, so one that failed a strict assertion stands unless that was edited.
+    edited = {rule.name for rule in run.assertions if rule not in earlier.assertions}
+    failed = {case_id for case_id, verdict in run.strict_failures(earlier.further) if verdict.name not in edited}
     return replace(
         run,
         rejudged_from=earlier.id,
         answered_in=earlier.answered_in or earlier.rejudged_from or earlier.id,
+        further=tuple(answer for answer in earlier.further if answer.case_id in failed),
         target=earlier.target,
         user=earlier.user,
         cache_hits=run.cache_hits + earlier.cache_hits,

@@ -185,7 +185,7 @@ class Session(ExitStack):
             if was_begun:
                 self._note(_resumed(attempt))
             run = assemble(job, attempt.place, ledger, attempt.recording.results(), started, unasked)
-            further = attempt.place.further or further
+            further = attempt.place.further or further or run.further
             attempt.run = replace(run, further=further, cost_per_answer_usd=attempt.cost_per_answer_usd)
             try:
                 attempt.recording.finish(attempt.run)
