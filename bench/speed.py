@@ -2,7 +2,7 @@
 
     uv run --with pydantic-evals --with 'pydantic-ai-slim[openai]' python bench/speed.py [PART ...]
 
-The parts are start, peer, watch, faults, cap, scale and files. It needs Linux and an otherwise idle machine.
+The parts are start, peer, watch, faults, cap, busy, scale and files. It needs Linux and an otherwise idle machine.
 """
 
 import json
@@ -102,6 +102,12 @@ def cap():
         )
 
 
+def busy():
+    with endpoint("--latency-ms", 0) as url:
+        further = median(run(url, 5000).cpu - run(url, 1000).cpu for _ in range(3))
+    print(f"CPU for each further case, when the endpoint answers at once: {further / 4:.2f} ms")
+
+
 def scale():
     with endpoint("--latency-ms", 50) as url:
         small, medium, large = (run(url, cases) for cases in (1000, 10_000, 100_000))
@@ -155,7 +161,7 @@ def statistics_seconds(pack):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, peer, watch, faults, cap, scale, files)}
+    parts = {part.__name__: part for part in (start, peer, watch, faults, cap, busy, scale, files)}
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         for name in sys.argv[1:] or parts:
             parts[name]()
