@@ -51,8 +51,9 @@ def as_finished(stored: StoredRun, run: Run) -> StoredRun:
 
 def _cases_digest(run: Run) -> str:
     """A fingerprint of the cases that were asked, in any order, with their answer keys and their own assertions."""
-    asked = sorted((result for result in run.outline if not result.skipped), key=lambda result: result.case_id)
-    return digest([(result.digest, list(map(_fingerprint, result.rules))) for result in asked])
+    asked = (result for result in run.outline if not result.skipped)
+    # A sum is the same in any order, and needs no list of all the cases.
+    return digest(sum(int(digest([result.digest, *map(_fingerprint, result.rules)]), 16) for result in asked))
 
 
 def _fingerprint(rule: Rule) -> str:

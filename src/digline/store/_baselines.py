@@ -178,4 +178,4 @@ def _chunks(run: Run) -> Iterator[bytes]:
         bill=safe.bill if safe.disclosure.judging_bill else Bill(),
         cost_per_answer_usd=None,
     )
-    return run_chunks(stable, "baseline", redacted_results(run, run.results))
+    return run_chunks(stable, "baseline", redacted_results(run))

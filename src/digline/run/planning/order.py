@@ -1,8 +1,7 @@
 """The order in which a suite's cases are asked."""
 
 from array import array
-from collections.abc import Callable, Hashable, Sequence
-from itertools import accumulate, chain
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import overload
 
 from digline.core import Case
@@ -27,23 +26,31 @@ def asking_order(cases: Sequence[Case], batch_key: Callable[[Case], Hashable]) -
         cases: The suite's.
         batch_key: Gives the same value for the cases of one batch, and `None` for a case that is asked alone.
     """
-    by_documents: dict[Hashable, dict[Hashable, list[int]]] = {}
-    for index, case in enumerate(cases):
-        documents = document_texts(case) if case.documents else index
-        by_documents.setdefault(documents, {}).setdefault(batch_key(case) or index, []).append(index)
+    first_with: dict[tuple[str, ...], int] = {}
+    places = [
+        first_with.setdefault(document_texts(case), index) if case.documents else index
+        for index, case in enumerate(cases)
+    ]
     batches: dict[Hashable, list[int]] = {}
-    for by_key in by_documents.values():
-        for key, indices in by_key.items():
-            batches.setdefault(key, []).extend(indices)
-    return _Groups(list(batches.values()))
+    alone_or_first = []
+    for index in sorted(range(len(cases)), key=places.__getitem__):
+        key = batch_key(cases[index])
+        if key not in batches:
+            alone_or_first.append(index)
+        if key is not None:
+            batches.setdefault(key, []).append(index)
+    batch_of = {batch[0]: batch for batch in batches.values()}
+    return _Groups(batch_of.get(index, [index]) for index in alone_or_first)
 
 
 class _Groups(Sequence[Group]):
     """Groups end to end in one array. Most are of one case, and an object for each would take six times the memory."""
 
-    def __init__(self, groups: Sequence[Group]) -> None:
-        self._positions = array("q", chain.from_iterable(groups))
-        self._starts = array("q", accumulate(map(len, groups), initial=0))
+    def __init__(self, groups: Iterable[Group]) -> None:
+        self._positions, self._starts = array("q"), array("q", [0])
+        for group in groups:
+            self._positions.extend(group)
+            self._starts.append(len(self._positions))
 
     def __len__(self) -> int:
         return len(self._starts) - 1

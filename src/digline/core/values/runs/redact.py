@@ -38,10 +38,7 @@ def redact(run: Run, disclosure: Disclosure | None = None) -> Run:
         disclosure: What to release. By default, what the suite does.
     """
     allowed = run.disclosure if disclosure is None else disclosure
-    needs_payload = allowed.inputs or allowed.outputs or allowed.reasons or allowed.metadata
-    needs_payload = needs_payload or any(result.is_unnamed for result in run.outline)
     named = common_fields(run)
-    results = run.results if needs_payload else run.outline
     return Run(
         suite=run.suite,
         id=run.id,
@@ -79,14 +76,21 @@ def redact(run: Run, disclosure: Disclosure | None = None) -> Run:
         disclosure=allowed,
         redacted=True,
         cases_fingerprint=run.cases_fingerprint or run.fingerprint_cases(),
-        results=tuple(_result(result, run, allowed, named) for result in results),
+        results=tuple(_result(result, run, allowed, named) for result in _results_to_read(run, allowed)),
     )
 
 
-def redacted_results(run: Run, results: Iterable[CaseResult]) -> Iterator[CaseResult]:
-    """Some of a run's `results`, one at a time, as `redact` leaves them in the whole `run`."""
+def redacted_results(run: Run, results: Iterable[CaseResult] | None = None) -> Iterator[CaseResult]:
+    """A run's results one at a time, or only these `results` of it, as `redact` leaves them in the whole run."""
     named = common_fields(run)
-    return (_result(result, run, run.disclosure, named) for result in results)
+    for result in _results_to_read(run, run.disclosure) if results is None else results:
+        yield _result(result, run, run.disclosure, named)
+
+
+def _results_to_read(run: Run, allowed: Disclosure) -> Sequence[CaseResult]:
+    """The outline if that has all that is kept, since it is far quicker to read."""
+    is_released = allowed.inputs or allowed.outputs or allowed.reasons or allowed.metadata
+    return run.results if is_released or any(result.is_unnamed for result in run.outline) else run.outline
 
 
 def common_fields(run: Run) -> set[tuple[str, str]]:
