@@ -23,10 +23,10 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def no_provider_settings(monkeypatch, request):
-    """A developer's own keys, addresses and proxies stay out of the tests. Live ones need the proxy to download."""
+    """A developer's own keys, addresses, proxies and terminal width stay out. Live tests need the proxy."""
     for name in list(os.environ):
         proxy = name.lower().endswith("_proxy") and not request.node.get_closest_marker("live")
-        if proxy or name.startswith(("OPENAI_", "ANTHROPIC_", "OPENROUTER_", "TYPESAFE_", "AWS_")):
+        if proxy or name.startswith(("OPENAI_", "ANTHROPIC_", "OPENROUTER_", "TYPESAFE_", "AWS_", "COLUMNS")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):

@@ -68,7 +68,7 @@ def test_a_shuffled_question_that_fails(audit, serve):
 
 
 def test_a_crash(audit, serve, monkeypatch):
-    def crash(*arguments):
+    def crash(*arguments, **options):
         raise KeyError(ECHO)
 
     monkeypatch.setattr("digline.report.to_json", crash)

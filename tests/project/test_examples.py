@@ -33,14 +33,10 @@ def test_three_prompts_by_two_models_in_one_command(digline, serve):
 
 
 def test_the_toml_in_the_manual_is_valid(digline):
-    Path("cases.csv").write_text("question,expected\nWhy?,Because\n")
     Path("log.jsonl").write_text(
         '{"messages": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]}'
     )
-    first, second = re.findall(
-        r"^```toml\n(.*?)^```", (ROOT / "docs" / "toml.md").read_text(), re.MULTILINE | re.DOTALL
-    )
-    for text in (first, second):
-        Path("suite.toml").write_text(text)
-        assert digline("check", "suite.toml").code == 0
+    (text,) = re.findall(r"^```toml\n(.*?)^```", (ROOT / "docs" / "toml.md").read_text(), re.MULTILINE | re.DOTALL)
+    Path("suite.toml").write_text(text)
+    assert digline("check", "suite.toml").code == 0
     assert digline("check", ROOT / "examples" / "rag-service" / "suite.toml").code == 0

@@ -168,7 +168,7 @@ def test_new_checks_that_fail_are_in_the_headline_and_all_listed():
 
     page = figures(compare(run(8), run(0)))
     assert page.reads("Failed", "3 more new checks fail", "The new check new7 fails")
-    assert "#check=new7&status=fail" in page.section("baseline").links
+    assert len({link for link in page.section("baseline").links if link.startswith("#set=")}) == 8
 
 
 def test_a_drop_in_the_mean_leads_to_its_cases():

@@ -6,6 +6,7 @@ Text is never parsed as markup, and each line of a user's or a model's text is i
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from io import StringIO
 from itertools import groupby, zip_longest
 
 from rich.cells import cell_len
@@ -63,11 +64,11 @@ def draw(document: doc.Document, verbose: bool) -> Iterator[RenderableType]:
 
 def plain_lines(blocks: Iterable[doc.Block], medium: doc.Medium = doc.Medium.SCREEN) -> list[str]:
     """Blocks as text with no colour, in lines that are never wrapped."""
-    console = Console(width=200, color_system=None)
-    with console.capture() as captured:
-        for item in _blocks(blocks, medium):
-            console.print(item, soft_wrap=True)
-    return [line for line in captured.get().split("\n") if line]
+    text = StringIO()
+    console = Console(file=text, width=200, color_system=None)
+    for item in _blocks(blocks, medium):
+        console.print(item, soft_wrap=True)
+    return [line for line in text.getvalue().split("\n") if line]
 
 
 def _blocks(
