@@ -165,7 +165,7 @@ class Ledger:
             self.reached_cost_limit = self.reached_cost_limit or not self.stopped
             self.stop(f"The cost limit of ${self.max_cost:g} was reached.")
         for host in () if self.stopped else route:
-            if host not in self.requests and str(host) not in self.hosts:
+            if str(host) not in self.hosts:
                 self.enter(Contact(str(host)))
         if self.stopped:
             raise Stopped(self.stopped)

@@ -1,6 +1,6 @@
 """A run against its baseline: what got worse, what changed, and what could have been detected."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from digline.analysis import Comparison
 from digline.analysis.gate import Shift, failing_new_checks
@@ -94,7 +94,7 @@ def _cases(comparison: Comparison) -> Iterator[Block]:
     def shifted_cases(shifts: Sequence[Shift], first: int) -> list[Block]:
         by_case = {case_id: own for case_id, own in shifts_by_case(shifts).items() if case_id is not None}
         items = (shifted_case(run, run.results[places[case_id]], own) for case_id, own in by_case.items())
-        found = _gate_findings([shift for own in by_case.values() for shift in own], list(by_case)[:first])
+        found = _gate_findings([shift for own in by_case.values() for shift in own], set(list(by_case)[:first]))
         return [Listing(items, first, len(by_case)), only(Medium.SCREEN, *found)]
 
     worse = [shift for shift in comparison.regressions if shift.fell]
@@ -113,15 +113,17 @@ def _cases(comparison: Comparison) -> Iterator[Block]:
         yield Section(title, [Listing([Span(case_id, "key") for case_id in ids])], media=Medium.MARKDOWN)
 
 
-def _gate_findings(shifts: Sequence[Shift], shown: Sequence[str]) -> Iterator[Note]:
+def _gate_findings(shifts: Sequence[Shift], shown: Set[str]) -> Iterator[Note]:
     """Each finding about the cases that are `shown`, once. A check is named with its case unless all are alike."""
+    findings: dict[str, set[str]] = {}
+    for shift in shifts:
+        findings.setdefault(shift.assertion, set()).add(shift_finding(shift))
     names: dict[str, dict[str, None]] = {}
     for shift in shifts:
         if shift.case_id in shown:
-            finding = shift_finding(shift)
-            is_alike = all(shift_finding(other) == finding for other in shifts if other.assertion == shift.assertion)
+            is_alike = len(findings[shift.assertion]) == 1
             name = shift.assertion if is_alike else f"{shift.assertion} ({shift.case_id})"
-            names.setdefault(finding, {})[name] = None
+            names.setdefault(shift_finding(shift), {})[name] = None
     for finding, alike in names.items():
         yield Note(f"{few(list(alike))}: {finding}.")
 

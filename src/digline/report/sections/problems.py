@@ -35,10 +35,11 @@ def _failed_places(run: Run) -> list[int]:
 
 def failed_checks(report: Report) -> Iterator[Block]:
     """For a terminal, which has no room for several targets' cases: the checks that each one fails on."""
+    if len(report.targets) < 2:
+        return
     failing = [item for item in report.targets if item.tone == "fail" and (item.comparison or not report.is_audit)]
     lines = [(target, checks) for target in failing if (checks := "; ".join(_checks_that_gate(target)))]
-    if len(report.targets) > 1:
-        yield Section("", [Listing(lines, first=None)], media=Medium.TERMINAL, marker=Span("FAIL", "fail"))
+    yield Section("", [Listing(lines, first=None)], media=Medium.TERMINAL, marker=Span("FAIL", "fail"))
 
 
 def _checks_that_gate(target: TargetRun) -> Iterator[str]:
